@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ratings._style import STYLES, style_counts
+from ratings.internal import STYLES, style_counts
 
 _OWNER = r"(?:(?:vote|voter|prompt|response)_)*"
 _MARK = re.compile(_OWNER + r"(?:is_?)?h[eo]ld_?out(?:_?prompt)?(?:_[ab])?[\W_]*")

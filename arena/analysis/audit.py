@@ -14,8 +14,7 @@ from arena.analysis.refusals import as_arena_errors
 from arena.analysis.source import Source
 from arena.config import Ranking
 from arena.records import VoteSet
-from ratings._audit.finding import Finding
-from ratings._audit.fragility import FLAGGED
+from ratings.internal import FLAGGED, Finding
 
 WITHHELD = "(not shown: not a pool prompt)"
 

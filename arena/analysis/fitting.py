@@ -10,8 +10,7 @@ from arena.analysis.filters import find_column
 from arena.analysis.refusals import as_arena_errors
 from arena.config import Ranking
 from arena.errors import ArenaError
-from ratings._bradley_terry import fitted
-from ratings._verdict import verdict_beside
+from ratings.internal import fitted, verdict_beside
 
 
 def fit(

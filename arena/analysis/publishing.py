@@ -16,7 +16,7 @@ from arena.formats import columns
 from arena.formats.writing import csv_bytes
 from arena.privacy import with_style_counts
 from arena.records import VoteSet
-from ratings._style import STYLES
+from ratings.internal import STYLES
 
 _CORE = ("model_a", "model_b", "winner", "voter", "prompt", "count")
 _CONTEXT = ("time", "seconds", "simulated", "llm_judge")

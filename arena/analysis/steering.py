@@ -27,7 +27,7 @@ from arena.store import aim, pool, rulings, settings
 from arena.store.aim import Aim
 from arena.store.contestants import all_contestants, versions
 from arena.store.database import Connection
-from ratings._clusters import MIN_CLUSTERS
+from ratings.internal import MIN_CLUSTERS
 
 WORKING_SHARE = 0.1
 LEAST_REST_SECONDS = 1.0

@@ -9,7 +9,7 @@ from arena.analysis.filters import keep_only
 from arena.analysis.refusals import as_arena_errors
 from arena.errors import ArenaError
 from arena.records import VoteSet
-from ratings._style import STYLES
+from ratings.internal import STYLES
 
 
 def has_style(frame: pd.DataFrame) -> bool:

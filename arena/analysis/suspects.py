@@ -7,7 +7,7 @@ from arena.records import VoteSet
 from arena.store import oversight
 from arena.store.database import Database
 from arena.store.labels import pseudonyms
-from ratings._audit.voters import suspect_voters
+from ratings.internal import suspect_voters
 
 Suspects = dict[int, list[str]]
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from ratings._style import STYLES, style_counts
+from ratings.internal import STYLES, style_counts
 
 VOTERS, VOTES_EACH, ALWAYS_A = 90, 40, 2
 FIRST_DAY = pd.Timestamp("2026-01-05", tz="UTC")

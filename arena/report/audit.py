@@ -15,7 +15,7 @@ from arena.report.kinds import Format
 from arena.report.tables import sentence
 from arena.report.templating import render
 from arena.report.terminal import column_widths
-from ratings._audit.finding import Finding
+from ratings.internal import Finding
 
 _PAGE_ROWS, _TEXT_ROWS = 30, 15
 

@@ -6,7 +6,7 @@ from arena.analysis.frozen import Record
 from arena.report.exports import FORMAT_VERSION, json_text
 from arena.report.kinds import Format
 from ratings import Plan
-from ratings._plan_words import as_text
+from ratings.internal import as_text
 
 
 def plan_bytes(plan: Plan, kind: Format, width: int) -> bytes:

@@ -11,7 +11,7 @@ from arena.store.battles import Exchange
 from arena.store.conversations import conversations
 from arena.store.database import Database
 from arena.store.frame import vote_set
-from ratings._style import style_counts
+from ratings.internal import style_counts
 
 _CARRIED = ("voter", "battle_id", "count", "simulated", "llm_judge")
 

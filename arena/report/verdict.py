@@ -4,7 +4,7 @@ from arena.analysis.board import Board
 from arena.analysis.judges import marked
 from arena.phrases import counted
 from ratings import Verdict
-from ratings._verdict import PEEKING
+from ratings.internal import PEEKING
 
 _SMALL_LEAD = "A lead can be real and still be smaller than the margin."
 _SELECTED = "The verdict allows for checking again and again, but not for trying many filters."

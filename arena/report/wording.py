@@ -8,7 +8,7 @@ from arena.analysis.groups import Groups
 from arena.report.plain import printable as printable
 from arena.report.verdict import explanation as explanation
 from arena.report.verdict import headline as headline
-from ratings._style import STYLES
+from ratings.internal import STYLES
 
 SIMULATED = "Simulated votes: these results include made-up voters and say nothing of the models."
 RANK_RANGE = (

@@ -18,7 +18,7 @@ from arena.store.rulings import apply_rulings
 from arena.store.sources import never_stored, simulated_ids
 from arena.store.tables import battles, responses, turns, votes
 from arena.store.texts import held_out_prompts
-from ratings._style import STYLES
+from ratings.internal import STYLES
 
 MODES = ("live", "pool")
 _RESERVED = frozenset(

@@ -11,7 +11,7 @@ from sqlalchemy import JSON, Connection, Table, bindparam, func, select
 
 from arena.store.bulk import insert_columns
 from arena.store.tables import battles, contestants, prompts, responses, sources, voters, votes
-from ratings._style import STYLES, style_counts
+from ratings.internal import STYLES, style_counts
 
 _ROWS_AT_ONCE = 50_000
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from arena.formats.foreign.cells import Row, dig, items
-from ratings._style import STYLES, style_counts
+from ratings.internal import STYLES, style_counts
 
 
 def style(side: str, answers: Iterable[Any]) -> Row:
