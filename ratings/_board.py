@@ -10,6 +10,7 @@ import pandas as pd
 from ratings._covariance import Covariance, Errors
 from ratings._encode import Votes, locate, tally
 from ratings._leaderboard import Leaderboard
+from ratings._note import Note
 from ratings._notes import board_notes
 from ratings._ranks import separations
 from ratings._scale import CENTRE, POINTS, Bools, Floats, Ints
@@ -32,7 +33,7 @@ def leaderboard(
     estimate: Estimate,
     inference: Inference,
     settings: Mapping[str, Any],
-    notes: Sequence[str],
+    notes: Sequence[Note],
     anchor: tuple[Hashable, float] | None = None,
 ) -> Leaderboard:
     size, component, covariance = len(votes.models), estimate.component, estimate.covariance

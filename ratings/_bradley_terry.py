@@ -14,6 +14,7 @@ from ratings._encode import encode, locate, without_ties
 from ratings._errors import RatingsError
 from ratings._fit import Fit, pooled_fit, unchained
 from ratings._leaderboard import Leaderboard
+from ratings._note import Note
 from ratings._notes import simulated_notes
 from ratings._resample import is_large, one_step_covariance, refit_covariance
 from ratings._validate import (
@@ -110,10 +111,21 @@ def fitted(
         anchor = encoded.models[locate(encoded.models, anchor[0])], anchor[1]
     if position and not votes.attrs.get("sides_recorded", True):
         position = False
-        notes.append("These votes do not record sides, so there is no position effect to report.")
+        notes.append(
+            Note(
+                "These votes do not record sides, so there is no position effect to report.",
+                code="sides_not_recorded",
+            )
+        )
     used = without_ties(encoded) if ties == "drop" else encoded
     if dropped := encoded.count.sum() - used.count.sum():
-        notes.append(f"{counted(dropped, 'tied or both-bad vote')} did not affect the ratings.")
+        notes.append(
+            Note(
+                f"{counted(dropped, 'tied or both-bad vote')} did not affect the ratings.",
+                code="ties_dropped",
+                votes=int(dropped),
+            )
+        )
     fit = pooled_fit(used, position=position)
     groups, cautions = clusterings(used)
     covariance, shortcut = None, None
@@ -146,5 +158,7 @@ def check_model(
         column_names(votes, [weights], "weights")
     if position and POSITION in controls:
         raise RatingsError(
-            f"The control {POSITION!r} has the same name as the position effect. Rename it."
+            f"The control {POSITION!r} has the same name as the position effect. Rename it.",
+            code="control_named_position",
+            column=POSITION,
         )

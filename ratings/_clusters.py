@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ratings._encode import Votes
+from ratings._note import Note
 from ratings._scale import Floats, Ints
 from ratings._words import counted
 
@@ -39,7 +40,7 @@ class Clustering:
         return self.name if self.name in ("voter", "prompt") else f"{self.name!r} value"
 
 
-def clusterings(votes: Votes) -> tuple[list[Clustering], list[str]]:
+def clusterings(votes: Votes) -> tuple[list[Clustering], list[Note]]:
     """The cluster columns worth resampling, and notes on what limits them."""
     found, notes = [], []
     mass = votes.count * votes.weight
@@ -54,19 +55,40 @@ def clusterings(votes: Votes) -> tuple[list[Clustering], list[str]]:
         number = int(np.count_nonzero(counts[1:]) + counts[0])
         group = Clustering(name, codes, number, max(effective, MIN_EFFECTIVE))
         if counts[0]:
-            notes.append(f"{counted(counts[0], 'vote')} with no {name} counted as independent.")
+            notes.append(
+                Note(
+                    f"{counted(counts[0], 'vote')} with no {name} counted as independent.",
+                    code="missing_cluster_ids",
+                    column=name,
+                    votes=int(counts[0]),
+                )
+            )
         if number < MIN_CLUSTERS:
             notes.append(
-                f"The votes come from only {counted(number, group.noun)}, so the result describes "
-                f"{'that one' if number == 1 else 'those'} alone, not {group.noun}s in general."
+                Note(
+                    f"The votes come from only {counted(number, group.noun)}, so the result "
+                    f"describes {'that one' if number == 1 else 'those'} alone, not {group.noun}s "
+                    "in general.",
+                    code="fixed_clusters",
+                    column=name,
+                    noun=group.noun,
+                    clusters=number,
+                )
             )
         elif counts[1:].max() > 1:
             found.append(group)
             if effective < MIN_EFFECTIVE:
                 notes.append(
-                    f"One {group.noun} accounts for {sizes.max() / mass.sum():.0%} of the "
-                    f"{'votes' if votes.weight.min() == votes.weight.max() else 'weight'}, "
-                    f"so the intervals are wide and rough. Spread votes over more {group.noun}s."
+                    Note(
+                        f"One {group.noun} accounts for {sizes.max() / mass.sum():.0%} of the "
+                        f"{'votes' if votes.weight.min() == votes.weight.max() else 'weight'}, "
+                        "so the intervals are wide and rough. Spread votes over more "
+                        f"{group.noun}s.",
+                        code="dominant_cluster",
+                        column=name,
+                        noun=group.noun,
+                        share=sizes.max() / mass.sum(),
+                    )
                 )
     return found, notes
 

@@ -13,6 +13,7 @@ from ratings._encode import Votes, encode, in_time_order
 from ratings._errors import RatingsError
 from ratings._fit import pooled_fit
 from ratings._leaderboard import Leaderboard
+from ratings._note import Note
 from ratings._notes import simulated_notes
 from ratings._replay import REPLAY_VOTES, diffusion_covariance, play, replay_covariance
 from ratings._scale import POINTS, Bools, Floats
@@ -41,23 +42,40 @@ def elo(
     check_frame(votes)
     inference = check_inference(votes, cluster, joint, confidence_level, n_resamples, rng)
     if not (is_number(k) and 0 < k <= MAX_K):
-        raise RatingsError(f"k must be above 0 and at most {MAX_K}, such as 4, not {k!r}.")
+        raise RatingsError(
+            f"k must be above 0 and at most {MAX_K}, such as 4, not {k!r}.",
+            code="invalid_option",
+            option="k",
+            given=repr(k),
+        )
     encoded, notes = encode(votes, clusters=inference.cluster if n_resamples else ())
     if (n_votes := int(encoded.count.sum())) > MAX_VOTES:
         raise RatingsError(
             f"Elo plays votes one at a time, up to {MAX_VOTES:,}, and there are {n_votes:,}. "
-            "Use Bradley-Terry, which has no such limit."
+            "Use Bradley-Terry, which has no such limit.",
+            code="too_many_votes",
+            votes=n_votes,
+            limit=MAX_VOTES,
         )
     encoded, undated = in_time_order(encoded, votes)
     order = "time" if "time" in votes.columns else "row"
     notes += [
-        f"Elo depends on the order of the votes (here, {order} order), and its intervals show only "
-        "the spread over resampled, reshuffled votes. For models that do not change, "
-        "use Bradley-Terry.",
+        Note(
+            f"Elo depends on the order of the votes (here, {order} order), and its intervals show "
+            "only the spread over resampled, reshuffled votes. For models that do not change, "
+            "use Bradley-Terry.",
+            code="elo_depends_on_order",
+            order=order,
+        ),
         *undated,
     ]
     if encoded.count.max() > 1:
-        notes.append("The votes in a row with a count were played in a run, which can distort Elo.")
+        notes.append(
+            Note(
+                "The votes in a row with a count were played in a run, which can distort Elo.",
+                code="elo_counted_rows",
+            )
+        )
     cells, step = collapse(encoded), float(k) / POINTS
     groups, cautions = clusterings(encoded)
     covariance, shortcut, replays = None, None, inference.n_resamples
@@ -75,8 +93,11 @@ def elo(
     unordered = _made_by_order(encoded, strength, covariance) if covariance else None
     if unordered is not None and unordered.any():
         cautions.append(
-            "The latest votes put some models in the opposite order to the votes as a whole, so "
-            "those pairs are left open. Either the models changed or the votes are sorted."
+            Note(
+                "The latest votes put some models in the opposite order to the votes as a whole, "
+                "so those pairs are left open. Either the models changed or the votes are sorted.",
+                code="elo_order_reversed",
+            )
         )
     estimate = Estimate(strength, components(cells.design), covariance, unordered=unordered)
     return leaderboard(

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ratings._errors import RatingsError
+from ratings._note import Note
 from ratings._scale import Bools, Floats, Ints
 from ratings._validate import as_floats, column, numbers, refuse_rows
 from ratings._words import counted
@@ -56,7 +57,7 @@ def encode(
     clusters: Sequence[str] = (),
     controls: Sequence[str] = (),
     weights: str | None = None,
-) -> tuple[Votes, list[str]]:
+) -> tuple[Votes, list[Note]]:
     """The votes that can count, and a note on each kind that cannot."""
     votes, notes = _usable(encode_rows(frame, clusters, controls, weights))
     if weights is not None:
@@ -91,18 +92,23 @@ def without_ties(votes: Votes) -> Votes:
     if not decisive.any():
         raise RatingsError(
             f"0 of {counted(votes.count.sum(), 'vote')} counted: all are ties or both-bad votes, "
-            "and ties are being dropped. Set ties to 'half' to count them."
+            "and ties are being dropped.",
+            code="only_ties",
+            advice="Set ties to 'half' to count them.",
+            votes=int(votes.count.sum()),
+            models=votes.models.tolist(),
         )
     return votes.take(decisive)
 
 
-def in_time_order(votes: Votes, frame: pd.DataFrame) -> tuple[Votes, list[str]]:
+def in_time_order(votes: Votes, frame: pd.DataFrame) -> tuple[Votes, list[Note]]:
     """Oldest first; votes cast at the same time keep the order of their rows."""
     if "time" not in frame.columns:
         return votes, []
     times = read_times(column(frame, "time")).iloc[votes.row].reset_index(drop=True)
     undated = votes.count[times.isna().to_numpy()].sum()
-    notes = [f"{counted(undated, 'vote')} with no time went last, in row order."] if undated else []
+    sentence = f"{counted(undated, 'vote')} with no time went last, in row order."
+    notes = [Note(sentence, code="missing_times", votes=int(undated))] if undated else []
     return votes.take(times.sort_values(kind="stable").index.to_numpy()), notes
 
 
@@ -122,7 +128,12 @@ def locate(models: "pd.Index[Any]", model: Hashable) -> int:
     names = [str(name) for name in models]
     if str(model) not in names:
         some = ", ".join(map(repr, names[:10])) + (", ..." if len(names) > 10 else "")
-        raise RatingsError(f"No votes were counted for a model named {model!r}. Use one of {some}.")
+        raise RatingsError(
+            f"No votes were counted for a model named {model!r}. Use one of {some}.",
+            code="unknown_model",
+            model=str(model),
+            models=names,
+        )
     return names.index(str(model))
 
 
@@ -132,7 +143,9 @@ def factorise(values: "pd.Series[Any]") -> tuple[Ints, "pd.Index[Any]"]:
         codes, distinct = pd.factorize(values)
     except (TypeError, NotImplementedError):
         raise RatingsError(
-            f"Column {values.name!r} holds lists or other nested values. Use text or numbers."
+            f"Column {values.name!r} holds lists or other nested values. Use text or numbers.",
+            code="nested_values",
+            column=values.name,
         ) from None
     # Looking a value up among many categories would hash them all; comparing them does not.
     if isinstance(distinct, pd.CategoricalIndex) and not (distinct.categories == "").any():
@@ -145,12 +158,21 @@ def factorise(values: "pd.Series[Any]") -> tuple[Ints, "pd.Index[Any]"]:
 def _models(frame: pd.DataFrame) -> tuple["pd.Index[Any]", Ints, Ints]:
     sides = [factorise(frame[name]) for name in ("model_a", "model_b")]
     for name, (codes, _) in zip(("model_a", "model_b"), sides, strict=True):
-        refuse_rows(frame[name], codes < 0, "no model", "Name both models of every vote.")
+        refuse_rows(
+            frame[name],
+            codes < 0,
+            "no model",
+            "Name both models of every vote.",
+            code="missing_model",
+        )
     labels = {str(label): label for _, distinct in sides for label in distinct.tolist()}
     if len(labels) > MAX_MODELS:
         raise RatingsError(
             f"The votes name {len(labels):,} models, and the limit is {MAX_MODELS:,}. "
-            "Check that model_a and model_b hold model names, or rank a subset."
+            "Check that model_a and model_b hold model names, or rank a subset.",
+            code="too_many_models",
+            models=len(labels),
+            limit=MAX_MODELS,
         )
     place = {name: position for position, name in enumerate(sorted(labels))}
     a, b = (
@@ -165,7 +187,13 @@ def _outcomes(winner: "pd.Series[Any]") -> Ints:
     known["tie (bothbad)"] = BOTH_BAD
     codes, distinct = factorise(winner)
     outcome: Ints = np.array([*(known.get(word, -1) for word in distinct), -1])[codes]
-    refuse_rows(winner, outcome < 0, "an unknown value", "Use model_a, model_b, tie or both_bad.")
+    refuse_rows(
+        winner,
+        outcome < 0,
+        "an unknown value",
+        "Use model_a, model_b, tie or both_bad.",
+        code="unknown_winner",
+    )
     return outcome
 
 
@@ -178,6 +206,7 @@ def row_counts(frame: pd.DataFrame) -> Floats:
         (count < 0) | (count > 1e12) | (count != np.rint(count)),
         "an impossible number of votes",
         "Use whole numbers from 0 to a trillion; fractions belong in a weights column.",
+        code="invalid_count",
     )
     return count
 
@@ -186,7 +215,13 @@ def _weights(frame: pd.DataFrame, name: str | None) -> Floats:
     if name is None:
         return np.ones(len(frame))
     weight = numbers(frame, name)
-    refuse_rows(frame[name], weight < 0, "a negative weight", "Use weights of 0 or more.")
+    refuse_rows(
+        frame[name],
+        weight < 0,
+        "a negative weight",
+        "Use weights of 0 or more.",
+        code="negative_weight",
+    )
     return weight
 
 
@@ -199,30 +234,35 @@ def read_times(values: "pd.Series[Any]") -> "pd.Series[Any]":
         return pd.Series(seconds)
     dates = pd.to_datetime(values.astype(object), errors="coerce", utc=True, format="ISO8601")
     fix = "Use dates such as 2025-03-31 14:05 throughout, or numbers throughout."
-    refuse_rows(values, given & dates.isna().to_numpy(), "an unreadable time", fix)
+    refuse_rows(
+        values, given & dates.isna().to_numpy(), "an unreadable time", fix, code="unreadable_time"
+    )
     return dates
 
 
-def _usable(votes: Votes) -> tuple[Votes, list[str]]:
+def _usable(votes: Votes) -> tuple[Votes, list[Note]]:
     keep = votes.count > 0
-    reasons = []
-    for reason, rows in (
-        ("a model on both sides", votes.a == votes.b),
-        ("a weight of zero", votes.weight == 0),
+    reasons, notes = [], []
+    for code, reason, rows in (
+        ("same_model_votes", "a model on both sides", votes.a == votes.b),
+        ("zero_weight_votes", "a weight of zero", votes.weight == 0),
     ):
         if lost := votes.count[rows & keep].sum():
             reasons.append(f"{counted(lost, 'vote')} with {reason}")
+            notes.append(Note(f"Left out {reasons[-1]}.", code=code, votes=int(lost)))
             keep &= ~rows
     if keep.all():
         return votes, []
     if not keep.any():
         raise RatingsError(
             f"0 of {counted(votes.count.sum(), 'vote')} counted: "
-            f"{' and '.join(reasons) or 'every count is zero'}. Nothing is left to rank."
+            f"{' and '.join(reasons) or 'every count is zero'}. Nothing is left to rank.",
+            code="no_usable_votes",
+            votes=int(votes.count.sum()),
         )
     votes = votes.take(keep)
     present = np.zeros(len(votes.models), dtype=bool)
     present[votes.a] = present[votes.b] = True
     place = np.cumsum(present) - 1
     votes = replace(votes, models=votes.models[present], a=place[votes.a], b=place[votes.b])
-    return votes, [f"Left out {reason}." for reason in reasons]
+    return votes, notes

@@ -12,6 +12,7 @@ from ratings._design import Cells, Design, collapse, components, identified, wit
 from ratings._encode import Votes
 from ratings._errors import RatingsError
 from ratings._newton import maximise, pinned
+from ratings._note import Note
 from ratings._scale import Bools, Floats, Ints
 from ratings._words import listed
 
@@ -24,7 +25,7 @@ class Fit:
     cells: Cells
     component: Ints
     params: Floats
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     @cached_property
     def chance(self) -> Floats:
@@ -47,15 +48,26 @@ class Fit:
 
 def pooled_fit(votes: Votes, *, position: bool = False) -> Fit:
     constant = [name for name, values in votes.controls.items() if values.min() == values.max()]
-    notes = [f"Dropped the control {name!r}: it is the same in every vote." for name in constant]
+    notes = [
+        Note(
+            f"Dropped the control {name!r}: it is the same in every vote.",
+            code="constant_control",
+            control=name,
+        )
+        for name in constant
+    ]
     varying = {name: values for name, values in votes.controls.items() if name not in constant}
     cells = collapse(replace(votes, controls=varying), position=position)
     mass = votes.count * votes.weight
     component = components(cells.design)
     kept = identified(cells.design, cells.sum(mass), component)
     notes += [
-        f"Dropped the {name!r} effect: these votes cannot tell it apart from the models "
-        "and the other controls."
+        Note(
+            f"Dropped the {name!r} effect: these votes cannot tell it apart from the models "
+            "and the other controls.",
+            code="collinear_control",
+            control=name,
+        )
         for feature, name in enumerate(cells.features)
         if feature not in kept
     ]
@@ -77,7 +89,7 @@ def unchained(votes: Votes) -> Bools:
 
 def _by_tiers(
     votes: Votes, cells: Cells, mass: Floats, component: Ints
-) -> tuple[Floats, Cells, list[str]] | None:
+) -> tuple[Floats, Cells, list[Note]] | None:
     """Maximum likelihood within each tier, and a weak prior only on the gaps between tiers.
 
     A tier is a set of models linked by wins in both directions; exactly the gaps within one have
@@ -120,7 +132,7 @@ def _with_one_tie(ladder: Design, wins: Floats, total: Floats, count: Floats) ->
     return np.asarray((wins * votes + total / 2) / (votes + 1))
 
 
-def _softened(cells: Cells, mass: Floats, component: Ints) -> tuple[Floats, Cells, list[str]]:
+def _softened(cells: Cells, mass: Floats, component: Ints) -> tuple[Floats, Cells, list[Note]]:
     """The last resort: one tie for each free parameter, spread over all the votes."""
     ties = cells.design.n_params - component.max() - 1
     score = cells.score + (0.5 - cells.score) * ties / (mass.sum() + ties)
@@ -129,21 +141,29 @@ def _softened(cells: Cells, mass: Floats, component: Ints) -> tuple[Floats, Cell
     if params is None:
         raise RatingsError(
             "The ratings could not be fitted. Look for extreme weights or control values, "
-            "or fit with fewer controls."
+            "or fit with fewer controls.",
+            code="fit_failed",
         )
-    note = (
+    note = Note(
         "Some results are predicted perfectly, so a weak prior keeps the ratings and effects "
-        "finite. Their sizes are rough; collect more votes or use fewer controls."
+        "finite. Their sizes are rough; collect more votes or use fewer controls.",
+        code="perfect_prediction",
     )
     return params, replace(cells, score=score), [note]
 
 
-def _one_sided_note(votes: Votes, beat: Bools) -> str:
+def _one_sided_note(votes: Votes, beat: Bools) -> Note:
     won, lost = beat.any(axis=1), beat.any(axis=0)
+    unbeaten, winless = (votes.models[np.flatnonzero(at)] for at in (won & ~lost, lost & ~won))
     records = [
-        f"{listed(votes.models[np.flatnonzero(models)])} {verb} every vote"
-        for models, verb in ((won & ~lost, "won"), (lost & ~won, "lost"))
-        if models.any()
+        f"{listed(models)} {verb} every vote"
+        for models, verb in ((unbeaten, "won"), (winless, "lost"))
+        if len(models)
     ]
     cause = "; ".join(records) or "One set of models won every vote against another"
-    return f"{cause}. A weak prior keeps the gap finite, so its size is only a guess."
+    return Note(
+        f"{cause}. A weak prior keeps the gap finite, so its size is only a guess.",
+        code="one_sided_record",
+        unbeaten=unbeaten,
+        winless=winless,
+    )

@@ -12,6 +12,7 @@ from ratings._covariance import Errors
 from ratings._display import as_html, as_text
 from ratings._encode import locate
 from ratings._errors import RatingsError
+from ratings._note import Note
 from ratings._notes import conclusion
 from ratings._scale import POINTS
 
@@ -41,11 +42,11 @@ class Leaderboard:
     table: pd.DataFrame
     effects: pd.DataFrame
     settings: dict[str, Any]
-    notes: list[str]
+    notes: list[Note]
     _gaps: Errors | None = None
 
     @property
-    def conclusion(self) -> str:
+    def conclusion(self) -> Note:
         """One plain sentence on what can be concluded."""
         return conclusion(self.table, has_intervals=bool(self.table["low"].notna().any()))
 
@@ -70,7 +71,9 @@ class Leaderboard:
         if component[first] != component[second]:
             raise RatingsError(
                 f"No chain of votes links {a!r} and {b!r}, so there is no gap to report. "
-                "Collect votes between their groups."
+                "Collect votes between their groups.",
+                code="models_not_linked",
+                models=[str(a), str(b)],
             )
         gap = float(rating[first] - rating[second])
         if self._gaps is None:

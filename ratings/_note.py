@@ -17,9 +17,16 @@ class Note(str):
 
     def __new__(cls, fact: str, /, *, code: str = "note", advice: str = "", **values: Any) -> Self:
         note = super().__new__(cls, f"{fact} {advice}" if advice else fact)
-        note.code, note.fact, note.advice, note.values = code, str(fact), advice, values
+        note.code, note.fact, note.advice = code, str(fact), advice
+        # numpy's scalars and pandas' indexes become Python's own types, which JSON can hold.
+        note.values = {k: v.tolist() if hasattr(v, "tolist") else v for k, v in values.items()}
         return note
 
     def with_advice(self, advice: str) -> Self:
         """The same note with other advice, or with none."""
         return type(self)(self.fact, code=self.code, advice=advice, **self.values)
+
+    def followed_by(self, sentence: str, /, **values: Any) -> Self:
+        """The same note with a sentence added to its fact. Unlike ``+``, it keeps the code."""
+        fact = f"{self.fact} {sentence}"
+        return type(self)(fact, code=self.code, advice=self.advice, **self.values | values)

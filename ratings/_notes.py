@@ -5,50 +5,75 @@ from collections.abc import Hashable
 import pandas as pd
 
 from ratings._covariance import Covariance
+from ratings._note import Note
 from ratings._resample import THIN
 from ratings._words import counted, listed
 
 FEW_CLUSTERS = 7  # below this, their number alone widens the intervals by a quarter or more
 
 
-def simulated_notes(votes: pd.DataFrame) -> list[str]:
+def simulated_notes(votes: pd.DataFrame) -> list[Note]:
     if "simulated" in votes.columns and votes["simulated"].isin([True]).to_numpy().any():
-        return ["Simulated votes: this board includes made-up voters."]
+        return [
+            Note("Simulated votes: this board includes made-up voters.", code="simulated_votes")
+        ]
     return []
 
 
 def board_notes(
     table: pd.DataFrame, covariance: Covariance | None, anchor: Hashable | None
-) -> list[str]:
+) -> list[Note]:
     notes = []
     if (groups := table["component"].nunique()) > 1:
         notes.append(
-            f"The models fall into {groups} groups that never met. Each group is ranked on its "
-            "own, and ratings cannot be compared across groups."
+            Note(
+                f"The models fall into {groups} groups that never met. Each group is ranked on its "
+                "own, and ratings cannot be compared across groups.",
+                code="disconnected_models",
+                groups=groups,
+            )
         )
         if anchor is not None:
-            notes.append(f"The anchor moves only the group that holds {anchor}.")
+            notes.append(
+                Note(
+                    f"The anchor moves only the group that holds {anchor}.",
+                    code="anchor_moves_one_group",
+                    model=anchor,
+                )
+            )
     if len(thin := table.index[table["votes"] < THIN]):
         who = "Every model has" if len(thin) == len(table) else f"{listed(thin)} had"
-        notes.append(f"{who} fewer than {THIN} votes, which gives only a rough rating.")
+        notes.append(
+            Note(
+                f"{who} fewer than {THIN} votes, which gives only a rough rating.",
+                code="models_with_few_votes",
+                models=thin,
+                minimum=THIN,
+            )
+        )
     notes += _tie_rates(table)
     if covariance is not None:
         notes += _advice(covariance, len(table))
     return notes
 
 
-def conclusion(table: pd.DataFrame, has_intervals: bool) -> str:
-    votes = counted(table["votes"].sum() // 2, "vote")
+def conclusion(table: pd.DataFrame, has_intervals: bool) -> Note:
+    total = table["votes"].sum() // 2
+    votes = counted(total, "vote")
     if (groups := table["component"].nunique()) > 1:
-        return (
+        return Note(
             f"The models fall into {groups} groups that never met, so there is no overall order "
-            "and each group is ranked on its own."
+            "and each group is ranked on its own.",
+            code="no_overall_order",
+            groups=groups,
         )
     leader, top = table.index[0], table.index[table["rank"] == 1]
     if not has_intervals:
-        return (
+        return Note(
             f"{listed(top)} {'has' if len(top) == 1 else 'share'} the highest rating, but with "
-            "no intervals there is no telling which differences are real."
+            "no intervals there is no telling which differences are real.",
+            code="no_intervals",
+            leaders=top,
         )
     few = table["votes"].median() < THIN
     contenders = table.index[table["rank_best"] == 1].tolist()
@@ -56,26 +81,44 @@ def conclusion(table: pd.DataFrame, has_intervals: bool) -> str:
         contenders += table["overlaps"].iloc[0]
     if table["rank_worst"].iloc[0] == 1:
         lead = f"{leader} is ahead of {table.index[1] if len(table) == 2 else 'every other model'}"
-        return f"{lead}, though on only {votes}." if few else f"{lead} after {votes}."
+        sentence = f"{lead}, though on only {votes}." if few else f"{lead} after {votes}."
+        return Note(sentence, code="leader_ahead", leader=leader, votes=total, few_votes=few)
     if len(contenders) < len(table):
         caveat = f", with only {votes} so far" if few else ""
-        return f"First place is too close to call between {listed(contenders)}{caveat}."
+        return Note(
+            f"First place is too close to call between {listed(contenders)}{caveat}.",
+            code="too_close_to_call",
+            contenders=contenders,
+            votes=total,
+            few_votes=few,
+        )
     if few:
-        return f"With only {votes}, it is too close to call: too few votes to name a best model."
-    return f"First place is too close to call: after {votes}, no model can be ruled out."
+        return Note(
+            f"With only {votes}, it is too close to call: too few votes to name a best model.",
+            code="too_few_votes_to_call",
+            votes=total,
+        )
+    return Note(
+        f"First place is too close to call: after {votes}, no model can be ruled out.",
+        code="none_ruled_out",
+        votes=total,
+    )
 
 
-def _tie_rates(table: pd.DataFrame) -> list[str]:
-    total = table["votes"].sum() // 2
+def _tie_rates(table: pd.DataFrame) -> list[Note]:
+    total, ties, both_bad = (table[name].sum() // 2 for name in ("votes", "ties", "both_bad"))
     rates = [
         f"{counted(number, noun)} ({number / total:.1%})"
-        for name, noun in (("ties", "tie"), ("both_bad", "both-bad vote"))
-        if (number := table[name].sum() // 2)
+        for number, noun in ((ties, "tie"), (both_bad, "both-bad vote"))
+        if number
     ]
-    return [f"The total of {counted(total, 'vote')} includes {listed(rates)}."] if rates else []
+    if not rates:
+        return []
+    sentence = f"The total of {counted(total, 'vote')} includes {listed(rates)}."
+    return [Note(sentence, code="tie_rates", votes=total, ties=ties, both_bad=both_bad)]
 
 
-def _advice(covariance: Covariance, n_models: int) -> list[str]:
+def _advice(covariance: Covariance, n_models: int) -> list[Note]:
     """What to collect next, where the votes say who cast them or on what."""
     shares = covariance.shares(n_models)
     if not shares:
@@ -83,17 +126,20 @@ def _advice(covariance: Covariance, n_models: int) -> list[str]:
     scarce = min((group for group, _ in covariance.clustered), key=lambda group: group.effective)
     noun = scarce.noun if scarce.effective < FEW_CLUSTERS else max(shares, key=shares.__getitem__)
     if scarce.effective >= FEW_CLUSTERS and shares[noun] <= 1 - sum(shares.values()):
-        return ["More votes would narrow the intervals most."]
+        return [Note("More votes would narrow the intervals most.", code="few_votes")]
     group = next(group for group, _ in covariance.clustered if group.noun == noun)
-    note = (
-        f"More {noun}s would narrow the intervals most: they allow for other {noun}s "
-        f"like these {group.n_clusters:,}."
-    )
+    other, advice = None, ""
     if shares.keys() <= {"prompt", "voter"}:
         other = next(iter(shares.keys() - {noun}), None)
-        flag, value = (other, f'"{other}"') if other else ("none", "None")
-        note += (
-            f" For a result about these {noun}s only, use --cluster {flag} "
-            f"(in Python, cluster={value})."
-        )
+        value = f'"{other}"' if other else "None"
+        advice = f"For a result about these {noun}s only, use cluster={value}."
+    note = Note(
+        f"More {noun}s would narrow the intervals most: they allow for other {noun}s "
+        f"like these {group.n_clusters:,}.",
+        code="few_clusters",
+        advice=advice,
+        noun=noun,
+        cluster=other,
+        clusters=group.n_clusters,
+    )
     return [note]

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ratings._clusters import MIN_CLUSTERS
 from ratings._errors import RatingsError
+from ratings._note import Note
 from ratings._notes import simulated_notes
 from ratings._plan_words import as_text, conclusion, plan_notes
 from ratings._power import MOST, Prospect, Threshold, least, one_look, peeking
@@ -34,10 +35,10 @@ class Plan:
 
     table: pd.DataFrame
     settings: dict[str, Any]
-    notes: list[str]
+    notes: list[Note]
 
     @property
-    def conclusion(self) -> str:
+    def conclusion(self) -> Note:
         """What to ask for, in plain sentences."""
         return conclusion(self.table, self.settings)
 
@@ -100,7 +101,11 @@ def plan(
         models = len(cast.models) if cast else 2
     check_ties(ties)
     if flag(live, "live") and prompts is not None:
-        raise RatingsError("Live votes bring their own prompts. Leave out prompts, or live.")
+        raise RatingsError(
+            "Live votes bring their own prompts.",
+            code="live_with_prompts",
+            advice="Leave out prompts, or live.",
+        )
     settings: dict[str, Any] = {
         "gap": bounded("gap", gap, 1, 1000),
         "power": bounded("power", power, 0.5, 0.99),
@@ -165,7 +170,10 @@ def _row(prospect: Prospect, threshold: Threshold, settings: dict[str, Any]) -> 
             more = least(lambda number: enough(number, prompts))
     if more is None:
         raise RatingsError(
-            f"A gap of {settings['gap']:g} would take over {MOST:,} votes. Plan for a wider gap."
+            f"A gap of {settings['gap']:g} would take over {MOST:,} votes. Plan for a wider gap.",
+            code="gap_too_small",
+            gap=settings["gap"],
+            limit=MOST,
         )
     each = prospect.per_voter(more, prompts)
     voters = math.ceil(more / each)

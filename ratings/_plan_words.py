@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 from scipy.special import expit
 
+from ratings._note import Note
 from ratings._scale import POINTS
 from ratings._words import counted, listed, printable
 
@@ -27,7 +28,7 @@ _LINES = (
 TIGHT = 1.5  # with fewer than this many times the fewest prompts, votes are poor value
 
 
-def conclusion(table: pd.DataFrame, settings: Settings) -> str:
+def conclusion(table: pd.DataFrame, settings: Settings) -> Note:
     gap, have = settings["gap"], settings["prompts"]
     sentences = [
         f"To resolve a gap of {gap:g} points (the better model wins {expit(gap / POINTS):.0%} "
@@ -50,17 +51,26 @@ def conclusion(table: pd.DataFrame, settings: Settings) -> str:
         else:
             pool = "" if settings["live"] else f", on {counted(row['prompts'], 'prompt')}"
             sentences.append(f"{name} takes {size}{pool}.")
-    return " ".join(sentences)
+    votes = table["votes"].to_dict()
+    return Note(
+        " ".join(sentences), code="study_size", gap=gap, power=settings["power"], votes=votes
+    )
 
 
-def plan_notes(table: pd.DataFrame, settings: Settings) -> list[str]:
+def plan_notes(table: pd.DataFrame, settings: Settings) -> list[Note]:
     notes = [
-        "One look: if two models truly lie that far apart, the final table has that chance of "
-        "putting the better above the other and not too close to call. It holds only if you do "
-        "not stop early because of what the table shows.",
-        "A verdict may be consulted after every vote, and so needs more. Its size is for a best "
-        "model that leads the second by that gap, the rest being well behind. Most such studies "
-        "are decided sooner.",
+        Note(
+            "One look: if two models truly lie that far apart, the final table has that chance of "
+            "putting the better above the other and not too close to call. It holds only if you do "
+            "not stop early because of what the table shows.",
+            code="one_look_explained",
+        ),
+        Note(
+            "A verdict may be consulted after every vote, and so needs more. Its size is for a "
+            "best model that leads the second by that gap, the rest being well behind. Most such "
+            "studies are decided sooner.",
+            code="verdict_explained",
+        ),
         _basis(settings),
     ]
     for rule, name in RULES.items():
@@ -71,25 +81,45 @@ def plan_notes(table: pd.DataFrame, settings: Settings) -> list[str]:
             and settings["prompts"] < TIGHT * row["fewest_prompts"]
         ):
             notes.append(
-                f"{name} needs at least {row['fewest_prompts']:,.0f} prompts even with endless "
-                "votes. Near that number, more prompts save many votes."
+                Note(
+                    f"{name} needs at least {row['fewest_prompts']:,.0f} prompts even with endless "
+                    "votes. Near that number, more prompts save many votes.",
+                    code="near_fewest_prompts",
+                    rule=rule,
+                    fewest_prompts=int(row["fewest_prompts"]),
+                )
             )
     shown = table["prompts"].min() * settings["pairs_per_prompt"]
     if shown < settings["votes_per_voter"]:
         notes.append(
-            f"A pool of {counted(table['prompts'].min(), 'prompt')} can show one voter only "
-            f"{counted(int(shown), 'pair')}, not the {settings['votes_per_voter']:,} asked for."
+            Note(
+                f"A pool of {counted(table['prompts'].min(), 'prompt')} can show one voter only "
+                f"{counted(int(shown), 'pair')}, not the {settings['votes_per_voter']:,} asked "
+                "for.",
+                code="few_pairs_per_voter",
+                pairs=int(shown),
+                votes_per_voter=settings["votes_per_voter"],
+            )
         )
     if settings["live"]:
-        notes.append("Voting is live: each vote is on a new prompt and two new responses.")
+        notes.append(
+            Note(
+                "Voting is live: each vote is on a new prompt and two new responses.",
+                code="live_voting",
+            )
+        )
     notes.append(
-        f"Pairs are taken to be drawn evenly, and a vote to take "
-        f"{settings['seconds_per_vote']:.0f} seconds."
+        Note(
+            f"Pairs are taken to be drawn evenly, and a vote to take "
+            f"{settings['seconds_per_vote']:.0f} seconds.",
+            code="plan_assumptions",
+            seconds_per_vote=settings["seconds_per_vote"],
+        )
     )
     return notes
 
 
-def _basis(settings: Settings) -> str:
+def _basis(settings: Settings) -> Note:
     def taste(name: str) -> str:
         share = settings["measured"][name]
         source = f"{share:.0%} measured, the rest assumed" if share else "assumed"
@@ -99,13 +129,21 @@ def _basis(settings: Settings) -> str:
         f"{taste('voter')}, {taste('prompt')}, and {settings['tie_rate']:.0%} of votes are ties"
     )
     so_far = counted(settings["votes_so_far"], "vote")
+    values = {key: settings[key] for key in ("votes_so_far", "voter_sd", "prompt_sd", "tie_rate")}
     if settings["race"]:
-        return (
+        return Note(
             f"From {so_far} so far: {figures}. The sizes are for the gap between the two "
-            f"leaders, {listed(settings['race'])}, whatever it looks like today."
+            f"leaders, {listed(settings['race'])}, whatever it looks like today.",
+            code="variance_measured",
+            leaders=settings["race"],
+            **values,
         )
     few = f"With only {so_far} so far, nothing" if settings["votes_so_far"] else "Nothing"
-    return f"{few} is measured yet: {figures}. Plan again after a few hundred votes."
+    return Note(
+        f"{few} is measured yet: {figures}. Plan again after a few hundred votes.",
+        code="variance_assumed",
+        **values,
+    )
 
 
 def as_text(table: pd.DataFrame, settings: Settings, notes: Sequence[str], width: int = 80) -> str:

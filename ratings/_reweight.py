@@ -11,6 +11,7 @@ import pandas as pd
 
 from ratings._encode import factorise, row_counts
 from ratings._errors import RatingsError
+from ratings._note import Note
 from ratings._scale import Floats, Ints
 from ratings._validate import check_frame, column, flag, is_number
 from ratings._words import counted, listed
@@ -29,7 +30,7 @@ class _Margin:
     labels: list[Hashable]
     codes: Ints  # by row
     shares: Floats
-    notes: list[str]
+    notes: list[Note]
 
 
 def reweight(
@@ -60,7 +61,9 @@ def reweight(
     _check_options(targets, flag(per_voter, "per_voter"), cap)
     count = row_counts(votes)
     if not count.any():
-        raise RatingsError("Every count is zero, so there are no votes to weigh.")
+        raise RatingsError(
+            "Every count is zero, so there are no votes to weigh.", code="no_usable_votes", votes=0
+        )
     weight, notes = _level_voters(votes, count) if per_voter else (np.ones(len(votes)), [])
     mass = weight * count / count.sum()
     margins = [_margin(votes, name, shares, mass) for name, shares in targets.items()]
@@ -81,21 +84,39 @@ def reweight(
 
 def _check_options(targets: object, per_voter: bool, cap: object) -> None:
     if not (isinstance(targets, Mapping) and all(isinstance(s, Mapping) for s in targets.values())):
-        raise RatingsError("Write targets like {'role': {'agent': 0.2, 'customer': 0.8}}.")
+        raise RatingsError(
+            "Write targets like {'role': {'agent': 0.2, 'customer': 0.8}}.",
+            code="invalid_option",
+            option="targets",
+            given=repr(targets),
+        )
     if not targets and not per_voter:
-        raise RatingsError("There is nothing to weigh by. Give targets, or set per_voter.")
+        raise RatingsError(
+            "There is nothing to weigh by.",
+            code="no_targets",
+            advice="Give targets, or set per_voter.",
+        )
     if not (isinstance(cap, Real) and float(cap) >= 1):
-        raise RatingsError(f"The cap on weights must be a number of 1 or more, not {cap!r}.")
+        raise RatingsError(
+            f"The cap on weights must be a number of 1 or more, not {cap!r}.",
+            code="invalid_option",
+            option="cap",
+            given=repr(cap),
+        )
 
 
-def _level_voters(votes: pd.DataFrame, count: Floats) -> tuple[Floats, list[str]]:
+def _level_voters(votes: pd.DataFrame, count: Floats) -> tuple[Floats, list[Note]]:
     voter = factorise(column(votes, "voter"))[0] + 1
     cast = np.bincount(voter, count)
     if not cast[1:].any():
-        raise RatingsError("No vote names its voter, so voters cannot be weighed. Fill in 'voter'.")
+        raise RatingsError(
+            "No vote names its voter, so voters cannot be weighed. Fill in 'voter'.",
+            code="no_voter_ids",
+        )
     each = cast[1:].sum() / np.count_nonzero(cast[1:]) / np.maximum(cast, 1)
     each[0] = 1
-    note = f"{counted(cast[0], 'vote')} with no voter kept the weight of an average vote."
+    sentence = f"{counted(cast[0], 'vote')} with no voter kept the weight of an average vote."
+    note = Note(sentence, code="missing_voter_weight", votes=int(cast[0]))
     return each[voter], [note] if cast[0] else []
 
 
@@ -110,23 +131,35 @@ def _margin(votes: pd.DataFrame, name: str, wanted: Mapping[Any, float], mass: F
     found = np.bincount(place[codes], mass, len(keys) + 1)
     shares = np.array([*(wanted[key] for key in keys), sum(wanted[key] for key in blank)], float)
     labels: list[Hashable] = [*keys, MISSING]
-    if absent := [_group(labels[at]) for at in np.flatnonzero((shares > 0) & (found == 0))]:
+    if absent := [labels[at] for at in np.flatnonzero((shares > 0) & (found == 0))]:
         present = listed([repr(values[at]) for at in np.flatnonzero(held)], 8) or "no values"
         raise RatingsError(
-            f"No vote has {name} {listed(absent)}, and weights cannot speak for a group that never "
-            f"voted. The votes hold {present}. Collect such votes, or change the targets."
+            f"No vote has {name} {listed(map(_group, absent))}, and weights cannot speak for a "
+            f"group that never voted. The votes hold {present}.",
+            code="target_without_votes",
+            advice="Collect such votes, or change the targets.",
+            column=name,
+            groups=[str(label) for label in absent],
         )
-    if others := [repr(values[at]) for at in np.flatnonzero(held & (place[:-1] == len(keys)))]:
+    if others := [values[at] for at in np.flatnonzero(held & (place[:-1] == len(keys)))]:
         raise RatingsError(
-            f"The targets give no share to {name} {listed(others)}. "
-            "Give every value a share; 0 leaves its votes out."
+            f"The targets give no share to {name} {listed(map(repr, others))}. "
+            "Give every value a share; 0 leaves its votes out.",
+            code="group_without_target",
+            column=name,
+            groups=[str(value) for value in others],
         )
     shares, notes = shares / shares.sum(), []
     if found[-1] and not blank:
         shares = np.append(shares[:-1] * (1 - found[-1]), found[-1])
         notes.append(
-            f"Votes with no {name} keep their {found[-1]:.1%} of the weight, "
-            "and the targets divide the rest."
+            Note(
+                f"Votes with no {name} keep their {found[-1]:.1%} of the weight, "
+                "and the targets divide the rest.",
+                code="missing_values_keep_share",
+                column=name,
+                share=found[-1],
+            )
         )
     return _Margin(name, labels, place[codes], shares, notes)
 
@@ -135,17 +168,31 @@ def _check_shares(name: str, wanted: Mapping[Any, float]) -> None:
     for key, share in wanted.items():
         if not (is_number(share) and 0 <= share <= 1):
             raise RatingsError(
-                f"The share of {name} {key!r} must be from 0 to 1, such as 0.25, not {share!r}."
+                f"The share of {name} {key!r} must be from 0 to 1, such as 0.25, not {share!r}.",
+                code="invalid_share",
+                column=name,
+                group=str(key),
+                given=repr(share),
             )
     if abs((total := sum(wanted.values())) - 1) > _SLACK:
-        raise RatingsError(f"The shares of {name} add up to {total:g}. Make them add up to 1.")
+        raise RatingsError(
+            f"The shares of {name} add up to {total:g}. Make them add up to 1.",
+            code="shares_do_not_add_up",
+            column=name,
+            total=float(total),
+        )
 
 
 def _place(name: str, value: object, keys: list[Any]) -> int:
     """Which target a value belongs to, or one past the last."""
     places = [at for at, key in enumerate(keys) if _means(key, value)]
     if len(places) > 1:
-        raise RatingsError(f"The targets name {name} {value!r} twice. Keep one.")
+        raise RatingsError(
+            f"The targets name {name} {value!r} twice. Keep one.",
+            code="duplicate_target",
+            column=name,
+            group=str(value),
+        )
     return places[0] if places else len(keys)
 
 
@@ -189,7 +236,11 @@ def _rake(margins: list[_Margin], mass: Floats, cap: float) -> Floats:
 def _trim(factor: Floats, sizes: Floats, cap: float) -> Floats:
     """Factors that average one, with what is cut from the largest spread over the others."""
     if not sizes @ factor:
-        raise RatingsError("Every vote is in some group with a share of 0. Change the targets.")
+        raise RatingsError(
+            "Every vote is in some group with a share of 0.",
+            code="all_shares_zero",
+            advice="Change the targets.",
+        )
     # Votes with a share of zero are gone, so the cap is measured against those that remain.
     limit = cap / sizes[factor > 0].sum()
     factor, capped = factor / (sizes @ factor), np.zeros(len(factor), dtype=bool)
@@ -200,16 +251,26 @@ def _trim(factor: Floats, sizes: Floats, cap: float) -> Floats:
     return factor
 
 
-def _shortfall(margin: _Margin, shares: Floats, cap: float, largest: float) -> list[str]:
+def _shortfall(margin: _Margin, shares: Floats, cap: float, largest: float) -> list[Note]:
     worst = int(np.argmax(margin.shares - shares))
     if margin.shares[worst] - shares[worst] < _NEAR:
         return []
-    cause = (
-        f"weights are capped at {cap:g}. Collect more such votes, or raise the cap"
-        if largest >= cap * (1 - 1e-9)
-        else "the votes cannot meet all the targets at once. Drop a column from the targets"
+    if largest >= cap * (1 - 1e-9):
+        code, cause = "weights_capped", f"weights are capped at {cap:g}"
+        advice = "Collect more such votes, or raise the cap."
+    else:
+        code, cause = "targets_conflict", "the votes cannot meet all the targets at once"
+        advice = "Drop a column from the targets."
+    label, share, target = margin.labels[worst], shares[worst], margin.shares[worst]
+    note = Note(
+        f"Votes with {margin.name} {_group(label)} reach {share:.1%} of the weight, "
+        f"short of the target of {target:.1%}: {cause}.",
+        code=code,
+        advice=advice,
+        column=margin.name,
+        group=str(label),
+        share=share,
+        target=target,
+        cap=float(cap),
     )
-    return [
-        f"Votes with {margin.name} {_group(margin.labels[worst])} reach {shares[worst]:.1%} of the "
-        f"weight, short of the target of {margin.shares[worst]:.1%}: {cause}."
-    ]
+    return [note]

@@ -180,7 +180,10 @@ def _fitted(names: list[str], scores: Floats) -> dict[str, float]:
     design = Design(size, *_pairs(size), np.empty((0, len(scores))))
     params = maximise(design, scores, np.ones_like(scores), np.zeros(size, dtype=np.intp))
     if params is None:
-        raise RatingsError("Some models would never lose. Bring the ratings closer together.")
+        raise RatingsError(
+            "Some models would never lose. Bring the ratings closer together.",
+            code="ratings_too_far_apart",
+        )
     return dict(zip(names, (CENTRE + POINTS * (params - params.mean())).tolist(), strict=True))
 
 
@@ -201,7 +204,12 @@ def _models(models: int | Mapping[str, float], spread: float) -> tuple[list[str]
         return [f"m{number + 1}" for number in range(size)], ratings
     bounded("The number of models", len(models), 2, MAX_MODELS, whole=True)
     if not all(isinstance(name, str) and name for name in models):
-        raise RatingsError("Name each model with text, as in {'a': 1050, 'b': 950}.")
+        raise RatingsError(
+            "Name each model with text, as in {'a': 1050, 'b': 950}.",
+            code="invalid_option",
+            option="models",
+            given=repr(models),
+        )
     given = [bounded(f"The rating of {name!r}", models[name], -1e6, 1e6) for name in models]
     _points("The gap from the best rating to the worst", max(given) - min(given), 0)
     return list(models), np.array(given)
@@ -218,13 +226,26 @@ def _groups(
     except (AttributeError, TypeError, ValueError):
         raise RatingsError(
             "groups must give each name a share and its shifts, as in "
-            "{'lay': (0.7, {}), 'expert': (0.3, {'m2': 80})}."
+            "{'lay': (0.7, {}), 'expert': (0.3, {'m2': 80})}.",
+            code="invalid_option",
+            option="groups",
+            given=repr(groups),
         ) from None
     shares = np.array([bounded("A group's share", share, 0, 1) for share, _ in pairs])
     if abs(shares.sum() - 1) > 1e-6:
-        raise RatingsError(f"The groups' shares must add up to 1, not {shares.sum():g}.")
+        raise RatingsError(
+            f"The groups' shares must add up to 1, not {shares.sum():g}.",
+            code="shares_do_not_add_up",
+            column="group",
+            total=float(shares.sum()),
+        )
     if unknown := [name for _, shift in pairs for name in shift if name not in names]:
-        raise RatingsError(f"groups shifts {unknown[0]!r}. Use a model's name, like {names[0]!r}.")
+        raise RatingsError(
+            f"groups shifts {unknown[0]!r}. Use a model's name, like {names[0]!r}.",
+            code="unknown_model",
+            model=str(unknown[0]),
+            models=names,
+        )
     shifts = [[_points("A shift", shift.get(name, 0)) for name in names] for _, shift in pairs]
     return shares / shares.sum(), np.array(shifts)
 
@@ -234,7 +255,10 @@ def _generator(rng: int | np.random.Generator | None) -> np.random.Generator:
         return np.random.default_rng(rng)
     except (TypeError, ValueError):
         raise RatingsError(
-            f"rng must be a seed of 0 or more or a Generator, not {rng!r}."
+            f"rng must be a seed of 0 or more or a Generator, not {rng!r}.",
+            code="invalid_option",
+            option="rng",
+            given=repr(rng),
         ) from None
 
 

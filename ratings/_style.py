@@ -39,7 +39,11 @@ def style_features(votes: pd.DataFrame) -> pd.DataFrame:
         RatingsError: There are no counts and no texts.
     """
     if not isinstance(votes, pd.DataFrame):
-        raise RatingsError(f"votes must be a DataFrame, not {type(votes).__name__}.")
+        raise RatingsError(
+            f"votes must be a DataFrame, not {type(votes).__name__}.",
+            code="not_a_frame",
+            given=type(votes).__name__,
+        )
     sides = {
         name: (_given(votes, f"{name}_a"), _given(votes, f"{name}_b"))
         for name in STYLES
@@ -51,7 +55,8 @@ def style_features(votes: pd.DataFrame) -> pd.DataFrame:
     if not sides:
         raise RatingsError(
             "Style control needs the responses, and these votes have none. Add their text as "
-            "response_a and response_b, or counts such as length_a and length_b."
+            "response_a and response_b, or counts such as length_a and length_b.",
+            code="no_responses",
         )
     count = as_floats(votes["count"]) if "count" in votes else np.ones(len(votes))
     features = {name: _contrast(a, b, count) for name, (a, b) in sides.items()}
@@ -62,7 +67,13 @@ def _given(votes: pd.DataFrame, name: str) -> Floats:
     cells = column(votes, name)
     values = as_floats(cells)
     bad = cells.notna().to_numpy() & ~(np.isfinite(values) & (values >= 0))
-    refuse_rows(cells, bad, "something other than a count", "Use numbers of 0 or more.")
+    refuse_rows(
+        cells,
+        bad,
+        "something other than a count",
+        "Use numbers of 0 or more.",
+        code="invalid_style_count",
+    )
     return values
 
 

@@ -31,7 +31,12 @@ def suggest_pairs(
         RatingsError: The votes or an option cannot be used, or there are not two models.
     """
     if not isinstance(goal, str) or goal not in ("ranking", "best"):
-        raise RatingsError(f"goal must be 'ranking' or 'best', not {goal!r}.")
+        raise RatingsError(
+            f"goal must be 'ranking' or 'best', not {goal!r}.",
+            code="invalid_option",
+            option="goal",
+            given=repr(goal),
+        )
     encoded = None
     if not isinstance(votes, pd.DataFrame) or len(votes):
         check_frame(votes)
@@ -52,12 +57,20 @@ def suggest_pairs(
 
 def _offered(models: Iterable[Hashable]) -> dict[str, Hashable]:
     if isinstance(models, str | bytes) or not isinstance(models, Iterable):
-        raise RatingsError(f"models must be a list of names, like ['a', 'b'], not {models!r}.")
+        raise RatingsError(
+            f"models must be a list of names, like ['a', 'b'], not {models!r}.",
+            code="invalid_option",
+            option="models",
+            given=repr(models),
+        )
     wanted = {str(model): model for model in models}
     if not 2 <= len(wanted) <= MAX_MODELS:
         raise RatingsError(
-            f"Pairs need from 2 to {MAX_MODELS:,} models, not {counted(len(wanted), 'model')}. "
-            "Name them in models."
+            f"Pairs need from 2 to {MAX_MODELS:,} models, not {counted(len(wanted), 'model')}.",
+            code="wrong_number_of_models",
+            advice="Name them in models.",
+            models=len(wanted),
+            limit=MAX_MODELS,
         )
     return wanted
 

@@ -30,10 +30,16 @@ class Inference:
 def check_frame(votes: pd.DataFrame) -> None:
     if not isinstance(votes, pd.DataFrame):
         raise RatingsError(
-            f"votes must be a pandas DataFrame with a row per vote, not {type(votes).__name__}."
+            f"votes must be a pandas DataFrame with a row per vote, not {type(votes).__name__}.",
+            code="not_a_frame",
+            given=type(votes).__name__,
         )
     if len(votes) == 0:
-        raise RatingsError("There are no votes to rank. Pass a frame with at least one vote.")
+        raise RatingsError(
+            "There are no votes to rank.",
+            code="no_votes",
+            advice="Pass a frame with at least one vote.",
+        )
     for name in ("model_a", "model_b", "winner"):
         column(votes, name)
 
@@ -48,20 +54,29 @@ def check_inference(
 ) -> Inference:
     if not (is_number(confidence_level) and 0 < confidence_level < 1):
         raise RatingsError(
-            f"confidence_level must lie between 0 and 1, such as 0.95, not {confidence_level!r}."
+            f"confidence_level must lie between 0 and 1, such as 0.95, not {confidence_level!r}.",
+            code="invalid_option",
+            option="confidence_level",
+            given=repr(confidence_level),
         )
     if not (isinstance(n_resamples, Integral) and 0 <= n_resamples <= MAX_RESAMPLES) or (
         n_resamples == 1
     ):
         raise RatingsError(
             f"n_resamples must be a whole number from 2 to {MAX_RESAMPLES:,}, "
-            f"or 0 for no intervals, not {n_resamples!r}."
+            f"or 0 for no intervals, not {n_resamples!r}.",
+            code="invalid_option",
+            option="n_resamples",
+            given=repr(n_resamples),
         )
     try:
         generator = np.random.default_rng(rng)
     except (TypeError, ValueError):
         raise RatingsError(
-            f"rng must be a whole number of 0 or more, or a numpy Generator, not {rng!r}."
+            f"rng must be a whole number of 0 or more, or a numpy Generator, not {rng!r}.",
+            code="invalid_option",
+            option="rng",
+            given=repr(rng),
         ) from None
     if isinstance(cluster, str) and cluster == "auto":
         cluster = [name for name in ("voter", "prompt") if name in votes.columns]
@@ -77,7 +92,12 @@ def check_inference(
 
 def check_ties(ties: object) -> None:
     if not isinstance(ties, str) or ties not in ("half", "drop"):
-        raise RatingsError(f"ties must be 'half' or 'drop', not {ties!r}.")
+        raise RatingsError(
+            f"ties must be 'half' or 'drop', not {ties!r}.",
+            code="invalid_option",
+            option="ties",
+            given=repr(ties),
+        )
 
 
 def check_anchor(anchor: Any) -> tuple[Hashable, float] | None:
@@ -85,7 +105,10 @@ def check_anchor(anchor: Any) -> tuple[Hashable, float] | None:
         return None
     if not (isinstance(anchor, tuple | list) and len(anchor) == 2 and is_number(anchor[1])):
         raise RatingsError(
-            f"anchor must be a model and its rating, such as ('small', 1000), not {anchor!r}."
+            f"anchor must be a model and its rating, such as ('small', 1000), not {anchor!r}.",
+            code="invalid_option",
+            option="anchor",
+            given=repr(anchor),
         )
     return anchor[0], float(anchor[1])
 
@@ -99,12 +122,24 @@ def bounded(name: str, value: object, low: float, high: float, *, whole: bool = 
     if fits and isinstance(value, Real) and low <= float(value) <= high:
         return float(value)
     kind = "a whole number" if whole else "a number"
-    raise RatingsError(f"{name} must be {kind} from {low:,} to {high:,}, not {value!r}.")
+    raise RatingsError(
+        f"{name} must be {kind} from {low:,} to {high:,}, not {value!r}.",
+        code="out_of_range",
+        option=name,
+        given=repr(value),
+        low=low,
+        high=high,
+    )
 
 
 def flag(value: object, option: str) -> bool:
     if not isinstance(value, bool | np.bool_):
-        raise RatingsError(f"{option} must be True or False, not {value!r}.")
+        raise RatingsError(
+            f"{option} must be True or False, not {value!r}.",
+            code="invalid_option",
+            option=option,
+            given=repr(value),
+        )
     return bool(value)
 
 
@@ -116,7 +151,11 @@ def column_names(
         return ()
     listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
     if not all(isinstance(name, str) for name in listed):
-        raise RatingsError(f"{option} takes column names. Add the values to the votes as a column.")
+        raise RatingsError(
+            f"{option} takes column names. Add the values to the votes as a column.",
+            code="not_column_names",
+            option=option,
+        )
     for name in listed:
         column(votes, name)
     return tuple(dict.fromkeys(listed))
@@ -126,19 +165,34 @@ def column(votes: pd.DataFrame, name: str) -> "pd.Series[Any]":
     found = list(votes.columns).count(name)
     if found == 0:
         present = ", ".join(repr(label) for label in votes.columns[:20])
-        raise RatingsError(f"The votes have no column {name!r}. Their columns are {present}.")
+        raise RatingsError(
+            f"The votes have no column {name!r}. Their columns are {present}.",
+            code="missing_column",
+            column=name,
+            columns=[str(label) for label in votes.columns],
+        )
     if found > 1:
-        raise RatingsError(f"The votes have {found} columns named {name!r}. Keep one.")
+        raise RatingsError(
+            f"The votes have {found} columns named {name!r}. Keep one.",
+            code="duplicate_column",
+            column=name,
+            columns=found,
+        )
     return votes[name]
 
 
-def refuse_rows(values: "pd.Series[Any]", bad: Bools, problem: str, fix: str) -> None:
+def refuse_rows(values: "pd.Series[Any]", bad: Bools, problem: str, fix: str, *, code: str) -> None:
     """Raise if any row is bad, saying how many are and which comes first."""
     if bad.any():
         first = values.iloc[[int(bad.argmax())]]
         raise RatingsError(
             f"Column {values.name!r} has {problem} in {bad.sum():,} of {len(bad):,} rows, "
-            f"first {first.tolist()[0]!r:.60} in row {first.index.tolist()[0]!r}. {fix}"
+            f"first {first.tolist()[0]!r:.60} in row {first.index.tolist()[0]!r}. {fix}",
+            code=code,
+            column=values.name,
+            rows=int(bad.sum()),
+            total=len(bad),
+            first_position=int(bad.argmax()),
         )
 
 
@@ -152,5 +206,11 @@ def as_floats(values: "pd.Series[Any]") -> Floats:
 def numbers(votes: pd.DataFrame, name: str) -> Floats:
     values = column(votes, name)
     floats = as_floats(values)
-    refuse_rows(values, ~np.isfinite(floats), "no finite number", "Give every vote a number.")
+    refuse_rows(
+        values,
+        ~np.isfinite(floats),
+        "no finite number",
+        "Give every vote a number.",
+        code="not_a_number",
+    )
     return floats

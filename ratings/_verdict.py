@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from ratings._errors import RatingsError
 from ratings._fit import Fit, pooled_fit, unchained
 from ratings._leaderboard import Leaderboard
 from ratings._lopsided import lopsided_factors
+from ratings._note import Note
 from ratings._notes import FEW_CLUSTERS, simulated_notes
 from ratings._outlook import outlook, rounded_up
 from ratings._race import race
@@ -25,9 +26,10 @@ from ratings._support import Support, supports, votes_by_model
 from ratings._validate import check_frame, check_inference, column_names, flag, is_number
 from ratings._words import counted, listed, printable
 
-PEEKING = (
+PEEKING = Note(
     "The table is meant for one look. The verdict may be checked after every vote, so it asks "
-    "for more evidence, and can stay open after the table has separated the leader."
+    "for more evidence, and can stay open after the table has separated the leader.",
+    code="peeking",
 )
 
 
@@ -48,12 +50,12 @@ class Verdict:
     """
 
     state: Literal["decided", "equivalent", "undecided"]
-    sentence: str
+    sentence: Note
     best: Hashable | None = None
     contenders: list[Hashable] = field(default_factory=list)
     votes_needed: int | None = None
     limit: str | None = None
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
 
     def __str__(self) -> str:
         return printable(self.sentence)
@@ -89,9 +91,14 @@ def verdict(
         RatingsError: The votes or an option cannot be used.
     """
     if not (is_number(margin) and margin >= 0):
-        raise RatingsError(f"margin must be 0 or more points, such as 20, not {margin!r}.")
+        raise RatingsError(
+            f"margin must be 0 or more points, such as 20, not {margin!r}.",
+            code="invalid_option",
+            option="margin",
+            given=repr(margin),
+        )
     if isinstance(votes, pd.DataFrame) and len(votes) == 0:
-        return Verdict("undecided", "Keep voting: there are no votes yet.")
+        return _undecided("there are no votes yet.", [], code="no_votes")
     check_frame(votes)
     inference = check_inference(votes, cluster, True, confidence_level, 0, 0)
     controls = column_names(votes, controls, "controls")
@@ -99,8 +106,8 @@ def verdict(
     used, _ = encode(votes, clusters=inference.cluster, controls=controls, weights=weights)
     if ties == "drop":
         if (used.outcome >= TIE).all():
-            sentence = "Keep voting: every vote so far is a tie, and ties are being dropped."
-            return Verdict("undecided", sentence, contenders=used.models.tolist())
+            reason = "every vote so far is a tie, and ties are being dropped."
+            return _undecided(reason, used.models.tolist(), code="only_ties")
         used = without_ties(used)
     fit = pooled_fit(used, position=position and votes.attrs.get("sides_recorded", True))
     groups, cautions = clusterings(used)
@@ -172,10 +179,16 @@ def _judge(evidence: _Evidence, margin: float, confidence_level: float) -> Verdi
     standing = race(evidence.rating, evidence.gaps, evidence.comparable, margin, confidence_level)
     names = evidence.names(standing.contenders)
     if standing.decided:
-        return Verdict("decided", f"{names[0]} is best{_scope(evidence)}.", names[0], names, 0)
+        sentence = Note(f"{names[0]} is best{_scope(evidence)}.", code="decided", best=names[0])
+        return Verdict("decided", sentence, names[0], names, 0)
     if standing.equivalent:
         rest = ", and the rest are behind" if len(names) < len(evidence.rating) else ""
-        sentence = f"{listed(names)} are within {margin:g} points{_scope(evidence)}{rest}."
+        sentence = Note(
+            f"{listed(names)} are within {margin:g} points{_scope(evidence)}{rest}.",
+            code="equivalent",
+            contenders=names,
+            margin=margin,
+        )
         return Verdict("equivalent", sentence, None, names, 0)
     if obstacle := _obstacle(evidence, standing.contenders):
         return obstacle
@@ -201,19 +214,24 @@ def _obstacle(evidence: _Evidence, contenders: Bools) -> Verdict | None:
     """What stands in the way of any verdict, however many such votes are added."""
     names = evidence.names(contenders)
     if (groups := evidence.fit.component.max() + 1) > 1:
-        sentence = f"Keep voting: the models fall into {groups} groups that have yet to meet."
-        return Verdict("undecided", sentence, contenders=names)
+        reason = f"the models fall into {groups} groups that have yet to meet."
+        return _undecided(reason, names, code="disconnected_models", groups=groups)
     for support in evidence.supports:
         if (narrow := support.narrow & contenders & (evidence.played >= THIN)).any():
-            sentence = (
+            sentence = Note(
                 f"More {support.noun}s are needed: most votes on {listed(evidence.names(narrow))} "
-                f"come from one or two {support.noun}s."
+                f"come from one or two {support.noun}s.",
+                code="votes_from_few_clusters",
+                column=support.name,
+                noun=support.noun,
+                models=evidence.names(narrow),
             )
             return Verdict("undecided", sentence, contenders=names, limit=support.name)
     leader, seasoned = evidence.rating.argmax(), evidence.played >= THIN
     if seasoned[leader] and (apart := seasoned & contenders & ~evidence.comparable[leader]).any():
-        sentence = f"Keep voting: {names[0]} has yet to meet {listed(evidence.names(apart))}."
-        return Verdict("undecided", sentence, contenders=names)
+        rivals = evidence.names(apart)
+        reason = f"{names[0]} has yet to meet {listed(rivals)}."
+        return _undecided(reason, names, code="rivals_not_met", leader=names[0], rivals=rivals)
     return None
 
 
@@ -223,21 +241,29 @@ def _forecast(
     rating, names = evidence.rating, evidence.names(contenders)
     rivals = np.setdiff1d(np.flatnonzero(contenders), [rating.argmax()])
     if margin == 0 and rating.max() - rating[rivals].max() < 1e-3:
-        sentence = "Keep voting: the leaders are level, and a margin of 0 allows no draw."
-        return Verdict("undecided", sentence, contenders=names)
+        reason = "the leaders are level, and a margin of 0 allows no draw."
+        return _undecided(reason, names, code="level_with_no_margin")
     ahead = outlook(rating, rivals, evidence.covariance, evidence.gaps, margin, confidence_level)
     if group := ahead.limit:
-        sentence = (
+        sentence = Note(
             f"More {group.noun}s are needed: more votes with the same "
-            f"{counted(group.n_clusters, group.noun)} are unlikely to decide it."
+            f"{counted(group.n_clusters, group.noun)} are unlikely to decide it.",
+            code="more_clusters_needed",
+            column=group.name,
+            noun=group.noun,
+            clusters=group.n_clusters,
         )
-        note = (
+        note = Note(
             f"If the gaps are what they now seem, it takes a study about "
-            f"{max(ahead.growth, 1.1):,.1f} times as large, in {group.noun}s as well as votes."
+            f"{max(ahead.growth, 1.1):,.1f} times as large, in {group.noun}s as well as votes.",
+            code="growth_needed",
+            growth=max(ahead.growth, 1.1),
+            noun=group.noun,
         )
         for other, _ in evidence.covariance.clustered:
             if other is not group and other.effective < FEW_CLUSTERS:
-                note += f" The {other.noun}s are few too, so add more of both."
+                also = f"The {other.noun}s are few too, so add more of both."
+                note = note.followed_by(also, also_few=other.noun)
         return Verdict("undecided", sentence, contenders=names, limit=group.name, notes=[note])
     so_far = evidence.fit.votes.count.sum()
     catching_up = np.maximum(THIN - evidence.played, 0)
@@ -246,8 +272,17 @@ def _forecast(
     )
 
 
+def _undecided(reason: str, contenders: list[Hashable], *, code: str, **values: Any) -> Verdict:
+    """An undecided verdict with no forecast, whose sentence also holds ``reason`` as a value."""
+    sentence = Note(f"Keep voting: {reason}", code=code, reason=reason, **values)
+    return Verdict("undecided", sentence, contenders=contenders)
+
+
 def _keep_voting(contenders: list[Hashable], more: float) -> Verdict:
     needed = rounded_up(more)
-    sentence = f"Keep voting, about {needed:,} more."
-    note = "The number of votes is rough: it takes the gaps and the mix of pairs to stay the same."
+    sentence = Note(f"Keep voting, about {needed:,} more.", code="more_votes_needed", votes=needed)
+    note = Note(
+        "The number of votes is rough: it takes the gaps and the mix of pairs to stay the same.",
+        code="rough_forecast",
+    )
     return Verdict("undecided", sentence, contenders=contenders, votes_needed=needed, notes=[note])

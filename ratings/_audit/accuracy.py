@@ -5,9 +5,10 @@ import pandas as pd
 from scipy.special import ndtri, stdtrit
 
 from ratings._audit.finding import Finding
-from ratings._audit.study import Study, checked, unchecked
+from ratings._audit.study import Study, checked, needs_columns, unchecked
 from ratings._encode import A_WINS, TIE, factorise
 from ratings._errors import RatingsError
+from ratings._note import Note
 from ratings._scale import Floats, Ints
 from ratings._validate import as_floats, column, refuse_rows
 
@@ -18,11 +19,11 @@ _TOLERATED = 0.25  # halfway from voters who never err to voters who guess
 def accuracy(study: Study) -> list[Finding]:
     if not {"correct_a", "correct_b"} <= set(study.frame.columns):
         reason = "This check needs responses marked right or wrong, in correct_a and correct_b."
-        return [unchecked(name, reason) for name in _NAMES]
+        return [unchecked(name, needs_columns(reason, "correct_a", "correct_b")) for name in _NAMES]
     try:
         correct = np.array([_marks(study.frame, f"correct_{side}") for side in "ab"])
     except RatingsError as error:
-        return [unchecked(name, str(error)) for name in _NAMES]
+        return [unchecked(name, error) for name in _NAMES]
     length = np.array([_lengths(study.frame, side) for side in "ab"])
     return [_by_model(study, correct, length), _wrong_answers(study, correct, length)]
 
@@ -35,7 +36,7 @@ def _marks(frame: pd.DataFrame, name: str) -> Floats:
     codes, distinct = factorise(column(frame, name))
     marks: Floats = np.array([*(words.get(str(v).strip().lower(), -1) for v in distinct), np.nan])
     fix = "Use true or false, or leave it empty."
-    refuse_rows(frame[name], marks[codes] < 0, "an unknown value", fix)
+    refuse_rows(frame[name], marks[codes] < 0, "an unknown value", fix, code="unknown_correctness")
     return marks[codes]
 
 
@@ -50,7 +51,10 @@ def _lengths(frame: pd.DataFrame, side: str) -> Floats:
 def _by_model(study: Study, correct: Floats, length: Floats) -> Finding:
     table = _accuracies(study, correct, length)
     if len(table) < 2:
-        return unchecked(_NAMES[0], "This check needs marked responses from two models.")
+        return unchecked(
+            _NAMES[0],
+            Note("This check needs marked responses from two models.", code="needs_marked_models"),
+        )
     first = table.iloc[0]
     rivals = table[table["component"] == first["component"]]
     best = rivals.iloc[int(rivals["accuracy"].argmax())]
@@ -64,7 +68,15 @@ def _by_model(study: Study, correct: Floats, length: Floats) -> Finding:
     else:
         sentence += f" of its responses, against {best['accuracy']:.0%} for {best['model']}"
         sentence += ". Preference is not accuracy here." if flagged else ": too close to call."
-    return checked(_NAMES[0], flagged, sentence, table.drop(columns="component"))
+    note = Note(
+        sentence,
+        code="leader_accuracy",
+        leader=first["model"],
+        accuracy=first["accuracy"],
+        most_accurate=best["model"],
+        best_accuracy=best["accuracy"],
+    )
+    return checked(_NAMES[0], flagged, note, table.drop(columns="component"))
 
 
 def _accuracies(study: Study, correct: Floats, length: Floats) -> pd.DataFrame:
@@ -99,7 +111,13 @@ def _wrong_answers(study: Study, correct: Floats, length: Floats) -> Finding:
     outcome, a_wrong = study.votes.outcome, correct[0] == 0
     mixed = (correct.sum(axis=0) == 1) & (outcome < TIE)
     if not mixed.any():
-        return unchecked(_NAMES[1], "No vote chose between a right and a wrong answer.")
+        return unchecked(
+            _NAMES[1],
+            Note(
+                "No vote chose between a right and a wrong answer.",
+                code="needs_right_against_wrong",
+            ),
+        )
     extra = (length[0] - length[1]) * np.where(a_wrong, 1, -1)
     won = ((outcome == A_WINS) == a_wrong).astype(float)
     cases = {"all": mixed, "longer": mixed & (extra > 0), "not longer": mixed & (extra <= 0)}
@@ -116,7 +134,9 @@ def _wrong_answers(study: Study, correct: Floats, length: Floats) -> Finding:
     )
     for share in table.loc[table["wrong_answer"] == "longer", "win_share"]:
         sentence += f", and in {share:.0%} when the wrong one was the longer"
-    return checked(_NAMES[1], (table["low"] > _TOLERATED).any(), f"{sentence}.", table)
+    figures = {name: whole[name] for name in ("win_share", "low", "high", "votes")}
+    note = Note(f"{sentence}.", code="wrong_answer_share", **figures)
+    return checked(_NAMES[1], (table["low"] > _TOLERATED).any(), note, table)
 
 
 def _share(study: Study, rows: Ints, won: Floats) -> dict[str, float]:

@@ -4,27 +4,41 @@ import numpy as np
 import pandas as pd
 
 from ratings._audit.finding import Finding
-from ratings._audit.study import MIN_VOTES, Study, checked, too_few, unchecked
+from ratings._audit.study import MIN_VOTES, Study, checked, needs_columns, too_few, unchecked
 from ratings._bradley_terry import bradley_terry
 from ratings._design import POSITION
 from ratings._encode import A_WINS, B_WINS
 from ratings._errors import RatingsError
+from ratings._note import Note
 from ratings._scale import Bools, Floats
 from ratings._style import STYLES, style_features
 from ratings._words import listed
 
 _CORE = ("model_a", "model_b", "winner", "voter", "prompt", "count")
+_EFFECT = ("effect", "low", "high")
 
 
 def position_bias(study: Study) -> Finding:
     name = "position bias"
     if not study.frame.attrs.get("sides_recorded", True):
-        return unchecked(name, "These votes do not record which response was shown first.")
+        return unchecked(
+            name,
+            Note(
+                "These votes do not record which response was shown first.",
+                code="sides_not_recorded",
+            ),
+        )
     if study.votes.count.sum() < MIN_VOTES:
         return too_few(name)
     effects = _effects(study, {}, np.ones(len(study.frame), bool), study.level)
     if POSITION not in effects.index:
-        return unchecked(name, "The sides cannot be told apart from the models. Shuffle the sides.")
+        return unchecked(
+            name,
+            Note(
+                "The sides cannot be told apart from the models. Shuffle the sides.",
+                code="sides_confounded",
+            ),
+        )
     evidence = effects.assign(win_share=_win_share(study, np.ones(len(study.frame))))
     row = evidence.iloc[0]
     flagged = _sure(evidence).any()
@@ -34,7 +48,8 @@ def position_bias(study: Study) -> Finding:
     sentence = f"{lead}: being first (left) is worth {_worth(study.interval, row)}."
     if np.isfinite(row["win_share"]):
         sentence += f" The first won {row['win_share']:.0%} of the votes that chose a side."
-    return checked(name, flagged, sentence, evidence.reset_index(names="feature"))
+    note = Note(sentence, code="position_effect", **{key: row[key] for key in _EFFECT})
+    return checked(name, flagged, note, evidence.reset_index(names="feature"))
 
 
 def style_biases(study: Study) -> list[Finding]:
@@ -43,13 +58,13 @@ def style_biases(study: Study) -> list[Finding]:
     if not any(pair <= set(study.frame.columns) for pair in pairs):
         reason = "This check needs response_a and response_b, or counts such as {0}_a and {0}_b."
         return [
-            unchecked(names[0], reason.format("length")),
-            unchecked(names[1], reason.format("bold")),
+            unchecked(name, needs_columns(reason.format(style), "response_a", "response_b"))
+            for name, style in zip(names, ("length", "bold"), strict=True)
         ]
     try:
         features = style_features(study.frame).dropna(axis=1, how="all")
     except RatingsError as error:
-        return [unchecked(name, str(error)) for name in names]
+        return [unchecked(name, error) for name in names]
     known = features.notna().all(axis=1).to_numpy() & (not features.empty)
     if study.votes.count[known].sum() < MIN_VOTES:
         return [too_few(name, "votes whose responses are known") for name in names]
@@ -66,7 +81,13 @@ def style_biases(study: Study) -> list[Finding]:
 def _length(effects: pd.DataFrame, interval: str) -> Finding:
     name = "length bias"
     if effects.empty:
-        return unchecked(name, "Length is unknown, or does not vary apart from the models.")
+        return unchecked(
+            name,
+            Note(
+                "Length is unknown, or does not vary apart from the models.",
+                code="length_does_not_vary",
+            ),
+        )
     row, flagged = effects.iloc[0], _sure(effects).any()
     lead = "No evidence that length matters"
     if flagged:
@@ -77,13 +98,20 @@ def _length(effects: pd.DataFrame, interval: str) -> Finding:
     )
     if flagged:
         sentence += " Length can go with substance, so compare the board under style control."
-    return checked(name, flagged, sentence, effects.reset_index(names="feature"))
+    note = Note(sentence, code="length_effect", **{key: row[key] for key in _EFFECT})
+    return checked(name, flagged, note, effects.reset_index(names="feature"))
 
 
 def _formatting(effects: pd.DataFrame, interval: str) -> Finding:
     name = "formatting bias"
     if effects.empty:
-        return unchecked(name, "Formatting is unknown, or does not vary apart from the models.")
+        return unchecked(
+            name,
+            Note(
+                "Formatting is unknown, or does not vary apart from the models.",
+                code="formatting_does_not_vary",
+            ),
+        )
     sure = effects[_sure(effects)]
     worth = [f"in {style} is worth {_worth(interval, row)}" for style, row in sure.iterrows()]
     sentence = (
@@ -91,7 +119,8 @@ def _formatting(effects: pd.DataFrame, interval: str) -> Finding:
         if worth
         else f"No evidence that formatting ({listed(effects.index)}) sways votes."
     )
-    return checked(name, worth, sentence, effects.reset_index(names="feature"))
+    note = Note(sentence, code="formatting_effects", tested=effects.index, significant=sure.index)
+    return checked(name, worth, note, effects.reset_index(names="feature"))
 
 
 def _effects(study: Study, controls: dict[str, Floats], rows: Bools, level: float) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from scipy.special import fdtrc
 from ratings._audit.finding import Finding
 from ratings._audit.study import MIN_VOTES, Study, checked, cluster_totals, too_few, unchecked
 from ratings._covariance import MAX_DF, Covariance
+from ratings._note import Note
 from ratings._scale import Floats, Ints
 
 _NAME = "cycles"
@@ -22,22 +23,31 @@ def cycles(study: Study) -> Finding:
     pair, keys = pd.factorize(np.minimum(votes.a, votes.b) * size + np.maximum(votes.a, votes.b))
     fitted = size - study.board.table["component"].nunique()
     if len(keys) <= fitted:
-        return unchecked(_NAME, "This check needs three models that have all met each other.")
+        return unchecked(
+            _NAME,
+            Note(
+                "This check needs three models that have all met each other.",
+                code="needs_three_models",
+            ),
+        )
     p_value = _misfit(study, pair, keys, fitted)
     circles, beyond = _circles(study), p_value < 1 - study.level
     p = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
     if not beyond:
         sentence = f"Head-to-head results fit a single ranking as well as chance allows ({p})."
-        return checked(_NAME, False, sentence, circles.iloc[:0])
+        note = Note(sentence, code="single_ranking_fits", p_value=p_value)
+        return checked(_NAME, False, note, circles.iloc[:0])
     sentence = f"Head-to-head results stray from a single ranking by more than chance ({p})"
     if circles.empty:
-        return checked(_NAME, False, f"{sentence}, but no three models form a circle.", circles)
+        sentence += ", but no three models form a circle."
+        return checked(_NAME, False, Note(sentence, code="lack_of_fit", p_value=p_value), circles)
     first, second, third = circles.iloc[0, :3]
     sentence += (
         f". In the clearest circle, {first} beats {second}, which beats {third}, which beats "
         f"{first}. Read close ranks with their head-to-head record."
     )
-    return checked(_NAME, True, sentence, circles)
+    note = Note(sentence, code="cycle", p_value=p_value, models=pd.Index([first, second, third]))
+    return checked(_NAME, True, note, circles)
 
 
 def _misfit(study: Study, pair: Ints, keys: Ints, fitted: int) -> float:

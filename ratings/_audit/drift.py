@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from ratings._audit.finding import Finding
-from ratings._audit.study import MIN_VOTES, Study, checked, unchecked
+from ratings._audit.study import MIN_VOTES, Study, checked, needs_columns, unchecked
 from ratings._encode import read_times
 from ratings._errors import RatingsError
+from ratings._note import Note
 from ratings._scale import POINTS, Bools, Ints
 from ratings._validate import column
 from ratings._words import listed
@@ -16,29 +17,33 @@ _NAME = "drift"
 
 def drift(study: Study) -> Finding:
     if "time" not in study.frame:
-        return unchecked(_NAME, "This check needs a time column.")
+        return unchecked(_NAME, needs_columns("This check needs a time column.", "time"))
     try:
         moment = pd.factorize(read_times(column(study.frame, "time")), sort=True)[0]
     except RatingsError as error:
-        return unchecked(_NAME, str(error))
+        return unchecked(_NAME, error)
     rows = np.flatnonzero(moment >= 0)
     so_far = np.bincount(moment[rows], study.votes.count[rows], 1).cumsum()
     table = _shifts(study, rows, moment[rows] > np.abs(so_far - so_far[-1] / 2).argmin())
     if table.empty:
         reason = f"This check needs a model with {MIN_VOTES} early and {MIN_VOTES} late votes."
-        return unchecked(_NAME, reason)
+        return unchecked(_NAME, Note(reason, code="needs_early_and_late_votes", minimum=MIN_VOTES))
     moved = table[(table["low"] > 0) | (table["high"] < 0)]
     if moved.empty:
         missed = ((table["high"] - table["low"]) / 2).median()
-        sentence = (
+        sentence = Note(
             "No evidence that any model fares differently in the later half of the votes. "
-            f"A shift of about {missed:.0f} points could have been missed."
+            f"A shift of about {missed:.0f} points could have been missed.",
+            code="no_drift",
+            detectable=missed,
         )
         return checked(_NAME, False, sentence, table)
     moves = listed(f"{model} ({shift:+.0f} points)" for model, shift in moved.to_numpy()[:, :2])
-    sentence = (
+    sentence = Note(
         f"Results shift in the later half of the votes for {moves}. "
-        "The models, the prompts or the voters may have changed."
+        "The models, the prompts or the voters may have changed.",
+        code="drift",
+        models=moved["model"],
     )
     return checked(_NAME, True, sentence, table)
 

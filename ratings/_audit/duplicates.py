@@ -13,6 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from ratings._audit.finding import Finding
 from ratings._audit.study import Study, checked, unchecked
 from ratings._encode import factorise
+from ratings._note import Note
 from ratings._scale import Ints
 from ratings._words import counted
 
@@ -29,7 +30,10 @@ _PROSE = re.compile(rf"\S\s+\S+\s+\S|[{_UNSPACED}]{{5}}")
 def duplicate_prompts(study: Study, prompts: Mapping[Any, str] | None) -> Finding:
     table = _texts(study, prompts)
     if len(table) < 2:
-        return unchecked(_NAME, "This check needs the text of at least two prompts.")
+        return unchecked(
+            _NAME,
+            Note("This check needs the text of at least two prompts.", code="needs_prompt_texts"),
+        )
     exact, texts = pd.factorize(
         np.array([" ".join(t.casefold().split()) for t in table["text"]], "O")
     )
@@ -37,7 +41,8 @@ def duplicate_prompts(study: Study, prompts: Mapping[Any, str] | None) -> Findin
     repeats, copies = len(table) - table["group"].nunique(), len(table) - len(texts)
     of = counted(len(table), "prompt")
     if not repeats:
-        return checked(_NAME, False, f"None of {of} repeats another.", pd.DataFrame())
+        note = Note(f"None of {of} repeats another.", code="no_duplicates", prompts=len(table))
+        return checked(_NAME, False, note, pd.DataFrame())
     table = table[table["group"].duplicated(keep=False)]
     groups = table.groupby("group")
     first, second = (groups.nth(place).set_index("group")[["prompt", "text"]] for place in (0, 1))
@@ -51,7 +56,10 @@ def duplicate_prompts(study: Study, prompts: Mapping[Any, str] | None) -> Findin
     if flagged := repeats >= _TOLERATED * len(exact):
         sentence += " They count as separate prompts, so the intervals may be too narrow."
     evidence = evidence.sort_values("votes", ascending=False, kind="stable", ignore_index=True)
-    return checked(_NAME, flagged, sentence, evidence)
+    note = Note(
+        sentence, code="duplicate_prompts", prompts=len(exact), exact=copies, near=repeats - copies
+    )
+    return checked(_NAME, flagged, note, evidence)
 
 
 def _texts(study: Study, prompts: Mapping[Any, str] | None) -> pd.DataFrame:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from ratings._note import Note
+
 
 @dataclass(frozen=True, eq=False)
 class Finding:
@@ -18,5 +20,5 @@ class Finding:
 
     name: str
     status: str
-    sentence: str
+    sentence: Note
     evidence: pd.DataFrame

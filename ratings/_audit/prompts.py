@@ -7,9 +7,10 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from ratings._audit.finding import Finding
-from ratings._audit.study import MIN_VOTES, Study, checked, too_few, unchecked
+from ratings._audit.study import MIN_VOTES, Study, checked, needs_columns, too_few, unchecked
 from ratings._encode import factorise
 from ratings._errors import RatingsError
+from ratings._note import Note
 from ratings._scale import Ints
 from ratings._words import counted, listed
 
@@ -17,7 +18,7 @@ _NOT_OF_PROMPTS = re.compile(
     r".*_[ab]|winner|voter(_.*)?|prompt|time.*|seconds.*|count|source|mode|llm_judge|simulated"
     r"|anony|comments?|(.*_)?(id|ip|email|text)"
 )
-_NEEDS = "This check needs a prompt or a category column."
+_NEEDS = needs_columns("This check needs a prompt or a category column.", "prompt", "category")
 _MOST_VALUES, _LONGEST_VALUE = 50, 80
 _FEW_PROMPTS = 20  # by effective number
 _DOMINANT = 0.75  # of the votes, in one category
@@ -32,7 +33,7 @@ def prompt_mix(study: Study) -> Finding:
         return unchecked(name, _NEEDS)
     if count.sum() < MIN_VOTES:
         return too_few(name)
-    sentences, flagged = [], False
+    sentences, flagged, number, effective = [], False, 0, 0.0
     if prompt.max() >= 0:
         sizes = np.bincount(prompt + 1, count)[1:]
         number, effective = int(np.count_nonzero(sizes)), sizes.sum() ** 2 / (sizes @ sizes)
@@ -48,7 +49,8 @@ def prompt_mix(study: Study) -> Finding:
     if flagged:
         sentences.append("The ranking speaks for a narrow set of prompts.")
     evidence = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
-    return checked(name, flagged, " ".join(sentences), evidence)
+    note = Note(" ".join(sentences), code="prompt_mix", prompts=number, effective_prompts=effective)
+    return checked(name, flagged, note, evidence)
 
 
 def prompt_coverage(study: Study) -> Finding:
@@ -69,8 +71,9 @@ def prompt_coverage(study: Study) -> Finding:
             f"{listed(table['model'][uneven])} met a narrower or different set of prompts than "
             "even dealing would give, so part of a gap may come from the prompts."
         )
+    note = Note(sentence, code="prompt_coverage", uneven_models=table["model"][uneven])
     table = table.iloc[np.argsort(~uneven, kind="stable")].reset_index(drop=True)
-    return checked(name, uneven.any(), sentence, table)
+    return checked(name, uneven.any(), note, table)
 
 
 def _prompts(study: Study) -> Ints:

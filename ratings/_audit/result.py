@@ -5,6 +5,7 @@ from html import escape
 
 from ratings._audit.finding import Finding
 from ratings._display import for_notebook
+from ratings._note import Note
 from ratings._words import counted, listed, printable
 
 
@@ -19,15 +20,15 @@ class Audit:
     """
 
     findings: dict[str, Finding]
-    notes: list[str]
+    notes: list[Note]
 
     @property
-    def conclusion(self) -> str:
+    def conclusion(self) -> Note:
         """Which checks were flagged, and how many could not be made."""
         made = [item for item in self.findings.values() if item.status != "not checked"]
         flagged = [item.name for item in made if item.status == "flagged"]
         if not made:
-            return "No check could be made on these votes."
+            return Note("No check could be made on these votes.", code="nothing_checked")
         verb = "is" if len(flagged) == 1 else "are"
         found = (
             f"{len(flagged)} of {counted(len(made), 'check')} {verb} flagged: {listed(flagged, 6)}."
@@ -35,7 +36,10 @@ class Audit:
             else f"Nothing is flagged in {counted(len(made), 'check')}."
         )
         skipped = len(self.findings) - len(made)
-        return f"{found} Another {skipped} could not be made." if skipped else found
+        sentence = f"{found} Another {skipped} could not be made." if skipped else found
+        return Note(
+            sentence, code="audit_summary", flagged=flagged, checked=len(made), skipped=skipped
+        )
 
     def _paragraphs(self) -> list[str]:
         found = [f"[{item.status}] {item.name}: {item.sentence}" for item in self.findings.values()]

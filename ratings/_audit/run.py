@@ -19,6 +19,7 @@ from ratings._audit.voters import suspect_voters
 from ratings._bradley_terry import bradley_terry
 from ratings._encode import encode
 from ratings._errors import RatingsError
+from ratings._note import Note
 from ratings._validate import check_frame, check_inference
 
 _TESTS = 5  # position, length, formatting, cycles and drift share one allowance for false alarms
@@ -52,10 +53,17 @@ def audit(
     check_frame(votes)
     inference = check_inference(votes, "auto", True, confidence_level, n_resamples, rng)
     if not n_resamples:
-        raise RatingsError("An audit needs intervals. Set n_resamples to 2 or more, such as 1000.")
+        raise RatingsError(
+            "An audit needs intervals.",
+            code="audit_needs_intervals",
+            advice="Set n_resamples to 2 or more, such as 1000.",
+        )
     if prompts is not None and not isinstance(prompts, Mapping | pd.Series):
         raise RatingsError(
-            f"prompts must map each prompt id to its text, not be a {type(prompts).__name__}."
+            f"prompts must map each prompt id to its text, not be a {type(prompts).__name__}.",
+            code="invalid_option",
+            option="prompts",
+            given=type(prompts).__name__,
         )
     seed = int(inference.rng.integers(2**32)) if inference.seed is None else inference.seed
     board = bradley_terry(
@@ -79,7 +87,10 @@ def audit(
         drift(study),
     ]
     findings.sort(key=lambda finding: _ORDER.index(finding.status))
-    caution = "A clear check found no evidence of a problem. With few votes it can miss one."
+    caution = Note(
+        "A clear check found no evidence of a problem. With few votes it can miss one.",
+        code="clear_is_not_proof",
+    )
     # Advice on narrowing the board's intervals names options that an audit does not have.
-    notes = [note for note in board.notes if "would narrow" not in note]
+    notes = [note for note in board.notes if note.code not in ("few_clusters", "few_votes")]
     return Audit({finding.name: finding for finding in findings}, [*notes, caution])

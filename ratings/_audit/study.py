@@ -12,7 +12,9 @@ from ratings._audit.finding import Finding
 from ratings._clusters import Clustering, clusterings
 from ratings._covariance import Covariance, Errors
 from ratings._encode import Votes
+from ratings._errors import RatingsError
 from ratings._leaderboard import Leaderboard
+from ratings._note import Note
 from ratings._scale import POINTS, Floats, Ints
 
 MIN_VOTES = 20  # below this, a test that finds nothing says nothing
@@ -65,13 +67,23 @@ def cluster_totals(
     return sparse.csr_array((mass, (codes, sums)), shape=(codes.max() + 1, size))
 
 
-def checked(name: str, flagged: object, sentence: str, evidence: pd.DataFrame) -> Finding:
+def checked(name: str, flagged: object, sentence: Note, evidence: pd.DataFrame) -> Finding:
     return Finding(name, "flagged" if flagged else "clear", sentence, evidence)
 
 
-def unchecked(name: str, reason: str) -> Finding:
-    return Finding(name, "not checked", reason, pd.DataFrame())
+def unchecked(name: str, reason: Note | RatingsError) -> Finding:
+    sentence = Note(reason.fact, code=reason.code, advice=reason.advice, **reason.values)
+    return Finding(name, "not checked", sentence, pd.DataFrame())
+
+
+def needs_columns(sentence: str, *columns: str) -> Note:
+    return Note(sentence, code="needs_columns", columns=list(columns))
 
 
 def too_few(name: str, votes: str = "votes") -> Finding:
-    return unchecked(name, f"This check needs at least {MIN_VOTES} {votes}.")
+    return unchecked(
+        name,
+        Note(
+            f"This check needs at least {MIN_VOTES} {votes}.", code="needs_votes", minimum=MIN_VOTES
+        ),
+    )

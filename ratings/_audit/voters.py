@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 
 from ratings._audit.finding import Finding
+from ratings._audit.study import needs_columns
 from ratings._audit.voters_patterns import Screen, boosting, choices, fast, one_side, random
 from ratings._encode import TIE, encode
+from ratings._note import Note
 from ratings._scale import Floats
 from ratings._validate import as_floats, check_frame, check_inference, column
 from ratings._words import counted, listed
@@ -29,7 +31,8 @@ def suspect_voters(
     check_frame(votes)
     check_inference(votes, None, True, confidence_level, 0, rng)
     if "voter" not in votes:
-        return _not_checked("A voter column would allow a check for suspect voters.")
+        reason = "A voter column would allow a check for suspect voters."
+        return _not_checked(needs_columns(reason, "voter"))
     column(votes, "voter")
     encoded, _ = encode(votes, clusters=["voter"])
     voter = encoded.clusters["voter"]
@@ -37,7 +40,12 @@ def suspect_voters(
     cast = np.bincount(named.clusters["voter"], named.count).astype(np.float64)
     if not (cast >= FEWEST_VOTES).any():
         return _not_checked(
-            f"No id in the voter column has {FEWEST_VOTES} votes or more, too few for a pattern."
+            Note(
+                f"No id in the voter column has {FEWEST_VOTES} votes or more, too few for a "
+                "pattern.",
+                code="needs_votes_per_voter",
+                minimum=FEWEST_VOTES,
+            )
         )
     screens, skipped = [], []
     if (named.outcome < TIE).any():
@@ -56,7 +64,7 @@ def suspect_voters(
     else:
         skipped.append("A seconds column for people's votes would allow a check of speed.")
     if not screens:
-        return _not_checked(" ".join(skipped))
+        return _not_checked(Note(" ".join(skipped), code="needs_winners_or_seconds"))
     if unnamed := encoded.count[voter < 0].sum():
         skipped.append(f"That leaves out {counted(unnamed, 'vote')} with no voter id.")
     evidence = _evidence(screens, 1 - confidence_level)
@@ -67,10 +75,17 @@ def suspect_voters(
     evidence["votes"] = cast[codes].astype(np.int64)
     summary = _summary(evidence, cast, cast[np.unique(codes)], screens)
     status = "flagged" if len(evidence) else "clear"
-    return Finding(NAME, status, " ".join([summary, *skipped]), evidence)
+    note = Note(
+        " ".join([summary, *skipped]),
+        code="suspect_voters",
+        flagged=len(np.unique(codes)),
+        voters=np.count_nonzero(cast),
+        tests=[screen.reason for screen in screens],
+    )
+    return Finding(NAME, status, note, evidence)
 
 
-def _not_checked(sentence: str) -> Finding:
+def _not_checked(sentence: Note) -> Finding:
     return Finding(NAME, "not checked", sentence, pd.DataFrame(columns=list(COLUMNS)))
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from ratings._encode import factorise
 from ratings._errors import RatingsError
 from ratings._groups.study import IDS, Study
+from ratings._note import Note
 from ratings._scale import Bools, Floats, Ints
 from ratings._validate import as_floats, column
 from ratings._words import counted
@@ -28,7 +29,7 @@ class Attribute:
     name: str
     block: Ints
     labels: list[str]
-    notes: list[str]
+    notes: list[Note]
     tops: Floats = field(default_factory=lambda: np.empty(0))
     allowed: Bools = field(default_factory=lambda: np.empty(0, dtype=bool))
 
@@ -64,7 +65,11 @@ def read_attribute(study: Study, name: str) -> Attribute:
     if len(values) > MAX_VALUES:
         raise RatingsError(
             f"Column {name!r} has {len(values):,} different values, and the limit is "
-            f"{MAX_VALUES}. Sort them into a few categories first."
+            f"{MAX_VALUES}. Sort them into a few categories first.",
+            code="too_many_values",
+            column=name,
+            distinct=len(values),
+            limit=MAX_VALUES,
         )
     return _categories(study, name, codes, values)
 
@@ -72,7 +77,12 @@ def read_attribute(study: Study, name: str) -> Attribute:
 def infer_unit(study: Study, attribute: Attribute, unit: str = "auto") -> str:
     """Whose attribute it is: if it is constant within both, whichever there are fewer of."""
     if unit not in ("auto", "vote", *IDS):
-        raise RatingsError(f"unit must be 'auto', 'voter', 'prompt' or 'vote', not {unit!r}.")
+        raise RatingsError(
+            f"unit must be 'auto', 'voter', 'prompt' or 'vote', not {unit!r}.",
+            code="invalid_option",
+            option="unit",
+            given=repr(unit),
+        )
     if unit == "vote":
         return unit
     fitting = [name for name in IDS if _constant(study.ids(name), attribute.block)]
@@ -82,8 +92,11 @@ def infer_unit(study: Study, attribute: Attribute, unit: str = "auto") -> str:
         )
     if unit not in fitting:
         raise RatingsError(
-            f"unit={unit!r} needs {unit} ids, and one value of {attribute.name!r} for each "
-            f"{unit}. Use unit='auto'."
+            f"unit={unit!r} needs {unit} ids, and one value of {attribute.name!r} for each {unit}.",
+            code="unit_does_not_fit",
+            advice="Use unit='auto'.",
+            unit=unit,
+            column=attribute.name,
         )
     return unit
 
@@ -104,12 +117,15 @@ def _large_enough(study: Study, group: Ints, size: int) -> Bools:
     return np.asarray(np.where(voters > 0, voters, votes) >= study.min_voters)
 
 
-def _left_out(study: Study, name: str, rows: Bools) -> list[str]:
+def _left_out(study: Study, name: str, rows: Bools) -> list[Note]:
     if not rows.any():
         return []
+    votes, least = int(study.votes.count[rows].sum()), study.min_voters
+    sentence = (
+        f"Left out {counted(votes, 'vote')} whose {name!r} is shared by fewer than {least} voters."
+    )
     return [
-        f"Left out {counted(study.votes.count[rows].sum(), 'vote')} whose {name!r} is shared by "
-        f"fewer than {study.min_voters} voters."
+        Note(sentence, code="small_groups_left_out", column=name, votes=votes, min_voters=least)
     ]
 
 
@@ -128,18 +144,28 @@ def _categories(study: Study, name: str, codes: Ints, values: "pd.Index[Any]") -
     if rare.any() and _large_enough(study, rare.astype(np.intp), 2)[1]:
         kept.append(OTHER)
         if study.min_voters > 1:
-            notes = [f"{OTHER} pools values of {name!r} with under {study.min_voters} voters."]
+            sentence = f"{OTHER} pools values of {name!r} with under {study.min_voters} voters."
+            notes = [
+                Note(sentence, code="small_groups_pooled", column=name, min_voters=study.min_voters)
+            ]
     else:
         notes = _left_out(study, name, rare)
     if len(kept) < 2:
         raise RatingsError(
             f"Column {name!r} does not divide the votes into two groups of at least "
-            f"{counted(study.min_voters, 'voter')}. Collect more votes or choose another column."
+            f"{counted(study.min_voters, 'voter')}. Collect more votes or choose another column.",
+            code="too_few_groups",
+            column=name,
+            min_voters=study.min_voters,
         )
     if len(kept) > MAX_GROUPS:
         raise RatingsError(
             f"Column {name!r} makes {len(kept)} groups, and the limit is {MAX_GROUPS}. "
-            "Sort its values into a few categories first."
+            "Sort its values into a few categories first.",
+            code="too_many_groups",
+            column=name,
+            groups=len(kept),
+            limit=MAX_GROUPS,
         )
     return Attribute(name, block, kept, notes)
 

@@ -17,6 +17,7 @@ from ratings._groups.score_test import score_test
 from ratings._groups.study import Study, prepare
 from ratings._groups.text import p_text, page
 from ratings._leaderboard import Leaderboard
+from ratings._note import Note
 from ratings._scale import Floats, Ints
 from ratings._validate import check_frame, check_inference
 from ratings._words import counted, listed
@@ -53,8 +54,8 @@ class GroupComparison:
     differences: pd.DataFrame
     detectable: float
     reversals: pd.DataFrame
-    conclusion: str
-    notes: list[str]
+    conclusion: Note
+    notes: list[Note]
 
     def __repr__(self) -> str:
         ratings = pd.DataFrame({label: b.table["rating"] for label, b in self.boards.items()})
@@ -95,7 +96,12 @@ def compare_groups(
     """
     check_frame(votes)
     if not isinstance(by, str):
-        raise RatingsError(f"by takes the name of one column, not {type(by).__name__}.")
+        raise RatingsError(
+            f"by takes the name of one column, not {type(by).__name__}.",
+            code="invalid_option",
+            option="by",
+            given=type(by).__name__,
+        )
     inference = check_inference(votes, cluster, True, confidence_level, n_resamples, rng)
     study = prepare(votes, inference, min_voters)
     attribute = read_attribute(study, by)
@@ -123,12 +129,12 @@ def compare_groups(
         differences=table,
         detectable=detectable,
         reversals=beaten,
-        conclusion=_verdict(by, differ, found.p_value, table, detectable) + _upset(beaten),
+        conclusion=_upset(_verdict(by, differ, found.p_value, table, detectable), beaten),
         notes=notes,
     )
 
 
-def prompt_notes(study: Study, name: str, group: Ints, n_groups: int) -> list[str]:
+def prompt_notes(study: Study, name: str, group: Ints, n_groups: int) -> list[Note]:
     """A caution if the groups' mixes of prompts differ by more than chance, and noticeably."""
     prompt = study.ids("prompt")
     rows = (prompt >= 0) & (group < n_groups)
@@ -141,14 +147,16 @@ def prompt_notes(study: Study, name: str, group: Ints, n_groups: int) -> list[st
     if not min(sides):
         return []
     if sides[1] + 1 == total:
-        return [f"No prompt was seen twice, so the groups by {name!r} saw different prompts."]
+        sentence = f"No prompt was seen twice, so the groups by {name!r} saw different prompts."
+        return [Note(sentence, code="no_prompt_repeated", column=name)]
     chi2 = total * (np.sum(table.data**2 / by_group[table.row] / by_prompt[table.col]) - 1)
     excess = chi2 - sides[0] * sides[1]
     if ndtr(-excess / np.sqrt(2 * sides[0] * sides[1])) > 0.001 or excess < 0.05 * total:
         return []
-    return [
+    sentence = (
         f"The groups by {name!r} saw different prompts, so a difference may come from the prompts."
-    ]
+    )
+    return [Note(sentence, code="groups_saw_different_prompts", column=name)]
 
 
 def _by_group(
@@ -163,47 +171,62 @@ def _by_group(
     return boards, pd.DataFrame(sizes, index=index, columns=["voters", "prompts", "votes"])
 
 
-def _cautions(boards: dict[str, Leaderboard], thin: list[str], unit: str) -> list[str]:
+def _cautions(boards: dict[str, Leaderboard], thin: list[str], unit: str) -> list[Note]:
     notes = []
     if thin:
         notes.append(
-            f"Differences have no intervals for groups of under {MIN_CLUSTERS} {unit}s: "
-            f"{listed(thin)}."
+            Note(
+                f"Differences have no intervals for groups of under {MIN_CLUSTERS} {unit}s: "
+                f"{listed(thin)}.",
+                code="groups_without_intervals",
+                groups=thin,
+                unit=unit,
+                minimum=MIN_CLUSTERS,
+            )
         )
     if len(boards) > ALL_PAIRS:
-        notes.append(f"Each of the {len(boards)} groups is compared with the largest alone.")
+        sentence = f"Each of the {len(boards)} groups is compared with the largest alone."
+        notes.append(Note(sentence, code="compared_with_largest", groups=len(boards)))
     if len({frozenset(board.table.index) for board in boards.values()}) > 1:
         notes.append(
-            "The groups did not all see the same models, so their boards have different centres. "
-            "Differences use only the models that both groups saw."
+            Note(
+                "The groups did not all see the same models, so their boards have different "
+                "centres. Differences use only the models that both groups saw.",
+                code="groups_saw_different_models",
+            )
         )
     return notes
 
 
-def _verdict(by: str, differ: bool, p_value: float, table: pd.DataFrame, detectable: float) -> str:
+def _verdict(by: str, differ: bool, p_value: float, table: pd.DataFrame, detectable: float) -> Note:
     if not differ:
         missed = (
             f"A difference of up to about {counted(round(detectable), 'point')} for a typical model"
             if np.isfinite(detectable)
             else "The groups are so small that a difference of any size"
         )
-        return (
+        return Note(
             f"No evidence of a difference by {by} ({p_text(p_value)}). "
-            f"{missed} could have been missed."
+            f"{missed} could have been missed.",
+            code="no_group_difference",
+            column=by,
+            p_value=p_value,
+            detectable=detectable if np.isfinite(detectable) else None,
         )
     moved = table[table["moved"]].sort_values("difference", key=abs, ascending=False)
     start = f"Preferences differ by {by} ({p_text(p_value)})"
-    if moved.empty:
-        return f"{start}, but the votes do not show which models move."
-    models = moved["model"].unique()
-    return f"{start}: {listed(models)} {'moves' if len(models) == 1 else 'move'}."
+    if models := moved["model"].unique().tolist():
+        sentence = f"{start}: {listed(models)} {'moves' if len(models) == 1 else 'move'}."
+    else:
+        sentence = f"{start}, but the votes do not show which models move."
+    return Note(sentence, code="groups_differ", column=by, p_value=p_value, moved=models)
 
 
-def _upset(beaten: pd.DataFrame) -> str:
+def _upset(conclusion: Note, beaten: pd.DataFrame) -> Note:
     if beaten.empty:
-        return ""
+        return conclusion
     model, group, rival = beaten.iloc[0]
     more = beaten["group"].nunique() - 1
-    return f" {model} leads overall but is surely worse than {rival} in the group {group}" + (
-        f", and is beaten in {counted(more, 'other group')}." if more else "."
-    )
+    end = f", and is beaten in {counted(more, 'other group')}." if more else "."
+    sentence = f"{model} leads overall but is surely worse than {rival} in the group {group}{end}"
+    return conclusion.followed_by(sentence, leader=model, beaten_in=beaten["group"].unique())

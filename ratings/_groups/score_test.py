@@ -16,6 +16,7 @@ from ratings._clusters import BATCH, MIN_CLUSTERS
 from ratings._fit import Fit
 from ratings._groups.attribute import Attribute
 from ratings._groups.study import Study
+from ratings._note import Note
 from ratings._products import cluster_products
 from ratings._scale import Bools, Floats, Ints
 from ratings._words import counted
@@ -34,7 +35,7 @@ class Finding:
     evidence: float  # a rough normal score, to order findings whose p-values are equal
     cut: int | None  # the last bin below the best cut
     n_cuts: int
-    notes: list[str]
+    notes: list[Note]
 
 
 @dataclass(frozen=True)
@@ -63,9 +64,11 @@ def score_test(
     observed = _statistics(sums[None], shares[None], cuts, tested)[0]
     statistic, rng = float(observed.max()), study.inference.rng
     if not shuffled:
-        notes.append(f"With so many {unit}s, the p-value is asymptotic, not from permutations.")
+        sentence = f"With so many {unit}s, the p-value is asymptotic, not from permutations."
+        notes.append(Note(sentence, code="asymptotic_p_value", unit=unit))
         if not tested.all():
-            notes.append(f"Groups of under {MIN_ASYMPTOTIC} {unit}s did not count in the test.")
+            sentence = f"Groups of under {MIN_ASYMPTOTIC} {unit}s did not count in the test."
+            notes.append(Note(sentence, code="groups_untested", unit=unit, minimum=MIN_ASYMPTOTIC))
     df = sums.shape[1] * (tested.sum() + (1 if bins else -1))
     evidence = float((np.cbrt(statistic / df) - 1) * np.sqrt(4.5 * df)) if df > 0 else 0.0
     if shuffled or bins:
@@ -79,7 +82,8 @@ def score_test(
     else:
         p_value = float(chdtrc(df, statistic)) if df > 0 else 1.0
     if sizes.sum() < 2 * MIN_CLUSTERS:
-        notes.append(f"With only {counted(sizes.sum(), unit)}, the test can show very little.")
+        sentence = f"With only {counted(sizes.sum(), unit)}, the test can show very little."
+        notes.append(Note(sentence, code="low_power", unit=unit, units=int(sizes.sum())))
     cut = int(np.flatnonzero(cuts)[observed.argmax()]) if bins else None
     return Finding(unit, statistic, p_value, evidence, cut, max(int(cuts.sum()), 1), notes)
 

@@ -15,6 +15,7 @@ from ratings._groups.score_test import Finding, score_test
 from ratings._groups.study import Study, prepare
 from ratings._groups.text import p_text, page
 from ratings._leaderboard import Leaderboard
+from ratings._note import Note
 from ratings._scale import Floats
 from ratings._validate import MAX_RESAMPLES, check_frame, check_inference, column_names
 from ratings._words import counted, listed
@@ -74,8 +75,8 @@ class GroupSearch:
 
     attributes: pd.DataFrame
     tree: Node
-    conclusion: str
-    notes: list[str]
+    conclusion: Note
+    notes: list[Note]
 
     @property
     def leaves(self) -> list[Node]:
@@ -132,7 +133,11 @@ def find_groups(
     tree = _grow(study, screened, (), MAX_LEAVES, notes)
     if tree.children:
         notes.append(
-            "The groups were chosen for differing most, so their boards overstate the differences."
+            Note(
+                "The groups were chosen for differing most, so their boards overstate the "
+                "differences.",
+                code="selection_bias",
+            )
         )
     return GroupSearch(
         _table(screened), tree, _conclusion(screened, tree, study.alpha), list(dict.fromkeys(notes))
@@ -153,7 +158,7 @@ def screen(study: Study, attributes: Sequence[Attribute]) -> list[Screened]:
     return [Screened(*test, float(p)) for test, p in zip(tests, adjusted, strict=True)]
 
 
-def _candidates(study: Study) -> tuple[list[Attribute], list[str]]:
+def _candidates(study: Study) -> tuple[list[Attribute], list[Note]]:
     usable = []
     skipped: dict[str, list[str]] = {}
     for name in study.frame.columns:
@@ -164,7 +169,15 @@ def _candidates(study: Study) -> tuple[list[Attribute], list[str]]:
             skipped.setdefault(found, []).append(name)
         else:
             usable.append(found)
-    return usable, [f"Not screened ({why}): {listed(names, 12)}." for why, names in skipped.items()]
+    return usable, [
+        Note(
+            f"Not screened ({why}): {listed(names, 12)}.",
+            code="columns_not_screened",
+            reason=why,
+            columns=names,
+        )
+        for why, names in skipped.items()
+    ]
 
 
 def _candidate(study: Study, name: str) -> Attribute | str:
@@ -196,7 +209,7 @@ def _candidate(study: Study, name: str) -> Attribute | str:
 
 
 def _grow(
-    study: Study, screened: list[Screened], path: tuple[str, ...], room: int, notes: list[str]
+    study: Study, screened: list[Screened], path: tuple[str, ...], room: int, notes: list[Note]
 ) -> Node:
     """The tree below one node, with at most ``room`` leaves. Adds to ``notes``."""
     best, children = screened[0] if screened else None, []
@@ -204,7 +217,8 @@ def _grow(
         name = best.attribute.name
         group, labels = best.attribute.groups(best.finding.cut)
         if len(path) == MAX_DEPTH or len(labels) > room:
-            notes.append("The tree stopped at its size limit; some of its groups still disagree.")
+            sentence = "The tree stopped at its size limit; some of its groups still disagree."
+            notes.append(Note(sentence, code="tree_size_limit"))
         else:
             notes += best.attribute.notes
             if best.finding.unit != "prompt":
@@ -243,21 +257,31 @@ def _table(screened: list[Screened]) -> pd.DataFrame:
     return pd.DataFrame(rows, names, ["unit", "statistic", "p_value", "p_adjusted", "cut"])
 
 
-def _conclusion(screened: list[Screened], tree: Node, alpha: float) -> str:
+def _conclusion(screened: list[Screened], tree: Node, alpha: float) -> Note:
     if not screened:
-        return "No attribute of voters or prompts makes groups that are large enough to compare."
+        return Note(
+            "No attribute of voters or prompts makes groups that are large enough to compare.",
+            code="no_attributes",
+        )
     tried = counted(len(screened), "attribute")
     if not tree.children:
-        return (
+        return Note(
             f"No evidence of a difference by any attribute ({tried} screened, smallest adjusted "
-            f"{p_text(tree.p_adjusted)}). Compare one to see how much could have been missed."
+            f"{p_text(tree.p_adjusted)}). Compare one to see how much could have been missed.",
+            code="no_attribute_differs",
+            screened=len(screened),
+            p_adjusted=tree.p_adjusted,
         )
     differing = [one.attribute.name for one in screened if one.p_adjusted <= alpha]
     splits = dict.fromkeys(node.attribute for node in tree.walk() if node.children)
     leaves = sum(not node.children for node in tree.walk())
-    return (
+    return Note(
         f"Preferences differ by {listed(differing)} ({tried} screened). "
-        f"Splitting by {listed(splits)} makes {leaves} groups."
+        f"Splitting by {listed(splits)} makes {leaves} groups.",
+        code="attributes_differ",
+        columns=differing,
+        screened=len(screened),
+        groups=leaves,
     )
 
 

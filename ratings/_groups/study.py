@@ -10,6 +10,7 @@ from ratings._bradley_terry import bradley_terry
 from ratings._encode import Votes, encode
 from ratings._errors import RatingsError
 from ratings._leaderboard import Leaderboard
+from ratings._note import Note
 from ratings._notes import simulated_notes
 from ratings._scale import Bools, Ints
 from ratings._validate import Inference, column_names
@@ -25,7 +26,7 @@ class Study:
     votes: Votes
     inference: Inference
     min_voters: int
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     @property
     def alpha(self) -> float:
@@ -73,11 +74,20 @@ class Study:
 
 def prepare(frame: pd.DataFrame, inference: Inference, min_voters: int) -> Study:
     if not isinstance(min_voters, Integral) or min_voters < 1:
-        raise RatingsError(f"min_voters must be a whole number of 1 or more, not {min_voters!r}.")
+        raise RatingsError(
+            f"min_voters must be a whole number of 1 or more, not {min_voters!r}.",
+            code="invalid_option",
+            option="min_voters",
+            given=repr(min_voters),
+        )
     if (inference.n_resamples + 1) * (1 - inference.confidence_level) < 1:
         raise RatingsError(
             f"n_resamples={inference.n_resamples} is too few for a test of groups at this "
-            "confidence level. Use more, such as 1000."
+            "confidence level.",
+            code="too_few_resamples",
+            advice="Use more, such as 1000.",
+            n_resamples=inference.n_resamples,
+            confidence_level=inference.confidence_level,
         )
     present = [name for name in IDS if name in frame.columns]
     clusters = column_names(frame, [*present, *inference.cluster], "cluster")

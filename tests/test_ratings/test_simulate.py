@@ -112,5 +112,8 @@ def test_collecting_what_the_note_says_narrows_the_board_most(noun, tastes):
 def test_the_note_names_the_option_for_these_prompts_only():
     votes = simulate(n_prompts=12, prompt_sd=300)
     both, alone = (bradley_terry(v, n_resamples=100) for v in (votes, votes.drop(columns="voter")))
-    assert '--cluster voter (in Python, cluster="voter")' in both.notes[-1]
-    assert "--cluster none (in Python, cluster=None)" in alone.notes[-1]
+    for board, cluster, written in ((both, "voter", '"voter"'), (alone, None, "None")):
+        note = board.notes[-1]
+        assert note.code == "few_clusters"
+        assert note.values == {"noun": "prompt", "cluster": cluster, "clusters": 12}
+        assert note.advice == f"For a result about these prompts only, use cluster={written}."
