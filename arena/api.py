@@ -8,22 +8,20 @@ from typing import TYPE_CHECKING, Self
 
 import pandas as pd
 
-from arena.admin.secret import operator_secret
-from arena.analysis.board import make_board
-from arena.analysis.filters import select
-from arena.analysis.judges import marked
-from arena.analysis.metrics import one_metric
+from arena.admin.operator_secret import operator_secret
+from arena.analysis.leaderboard import rank_votes
+from arena.analysis.query import label_if_llm_judged, one_metric, select
 from arena.analysis.source import Source
 from arena.config import with_settings, write_template
+from arena.domain import VoteSet
 from arena.errors import ArenaError
+from arena.files.options import ReadOptions
 from arena.folder import is_arena, open_folder
-from arena.formats.reading import Reading
-from arena.loading.imported import Imported
-from arena.loading.rehearsal import NOTHING_STORED, rehearsal
-from arena.loading.responses import import_responses
-from arena.loading.votes import import_votes
-from arena.records import VoteSet
-from arena.store.database import Database
+from arena.importing.responses import import_responses
+from arena.importing.run import NOTHING_STORED, dry_run_copy
+from arena.importing.summary import Imported
+from arena.importing.votes import import_votes
+from arena.store.engine.database import Database
 from ratings import Leaderboard
 
 if TYPE_CHECKING:
@@ -51,7 +49,7 @@ def read_votes(
         judges: Whose votes count: ``"people"``, ``"all"`` or an LLM judge's name.
         metric: Which question's votes count, if the file has a ``metric`` column with several.
     """
-    votes = Source.of_file(Path(path), Reading(columns or {}, llm_judge)).votes(judges)
+    votes = Source.of_file(Path(path), ReadOptions(columns or {}, llm_judge)).votes(judges)
     return _annotated(one_metric(select(votes, {"metric": [metric]} if metric else {})))
 
 
@@ -96,13 +94,13 @@ class Arena:
         ``llm_judge`` is the model that cast them, if people did not.
         """
         given = votes if isinstance(votes, pd.DataFrame) else Path(votes)
-        reading = Reading(columns or {}, llm_judge).knowing(self._folder.config.aliases)
+        reading = ReadOptions(columns or {}, llm_judge).with_aliases(self._folder.config.aliases)
         return self._add(lambda db: import_votes(db, given, reading), dry_run)
 
     def _add(self, load: Callable[[Database], Imported], dry_run: bool) -> list[str]:
         if not dry_run:
             return list(load(self._folder.db).lines)
-        with rehearsal(self._folder.path) as copy:
+        with dry_run_copy(self._folder.path) as copy:
             return [*load(copy.db).lines, NOTHING_STORED]
 
     def votes(self) -> pd.DataFrame:
@@ -113,12 +111,16 @@ class Arena:
         """The board that ``arena rank`` prints. ``settings`` override keys of ``[ranking]``."""
         config = self._folder.config
         ranking = with_settings(config.ranking, settings)
-        board = make_board(
+        board = rank_votes(
             self._source.votes(ranking.judges), ranking, population=config.population
         )
         if board.leaderboard is None:
             raise ArenaError(f"{board.conclusion} Collect some votes first.")
-        judged = [marked(board.account.sentence, board.llm_judge)] if board.llm_judge else []
+        judged = (
+            [label_if_llm_judged(board.account.sentence, board.llm_judge)]
+            if board.llm_judge
+            else []
+        )
         return replace(board.leaderboard, notes=[*judged, *board.notes])
 
     def app(self) -> "FastAPI":

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from arena.config import FILE_NAME, Config, load_config
 from arena.errors import ArenaError
-from arena.store.database import Database
+from arena.store.engine.database import Database
 
 DATABASE_NAME = "arena.db"
 URL_VARIABLE = "ARENA_DATABASE_URL"

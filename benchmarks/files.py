@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from arena.formats.writing import csv_bytes
+from arena.files.write import csv_bytes
 from benchmarks.big_votes import big_votes, source
 from benchmarks.speed import shown
 

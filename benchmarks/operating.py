@@ -9,14 +9,14 @@ from tempfile import TemporaryDirectory
 import pyarrow as pa
 from pyarrow import csv
 
-from arena.admin import forgetting
+from arena.admin import erasure
 from arena.admin.exclusions import rule
-from arena.analysis.results import Results
 from arena.analysis.source import Source
+from arena.background.results import Results
 from arena.errors import NotReady
 from arena.folder import Folder, open_folder
-from arena.loading.votes import import_votes
-from arena.web.operator.views import OperatorViews
+from arena.importing.votes import import_votes
+from arena.web.operator.tabs import OperatorViews
 from benchmarks.big_votes import big_votes, source
 
 
@@ -51,7 +51,7 @@ def measure(folder: Folder, voter: str) -> None:
         with timed("progress, after the exclusion"):
             show(views, "progress")
         with timed("forget"):
-            forgetting.forget(folder, forgetting.find(folder.db, voter), lambda _: None)
+            erasure.forget(folder, erasure.find(folder.db, voter), lambda _: None)
 
 
 def main() -> None:

@@ -54,7 +54,7 @@ def postgres_url():
 @pytest.fixture(scope="session")
 def empty_database(tmp_path_factory):
     """Copying one takes far less time than migrating one."""
-    from arena.store.database import Database
+    from arena.store.engine.database import Database
 
     path = tmp_path_factory.mktemp("empty") / "arena.db"
     Database(path).close()

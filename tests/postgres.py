@@ -17,12 +17,12 @@ VARIABLE = "ARENA_TEST_POSTGRES"
 STORE_TESTS = [
     f"tests/test_arena/{name}"
     for name in (
-        *("store", "voting", "live", "loading", "postgres"),
-        *("test_exclude.py", "test_people.py", "test_held_out.py"),
-        *("report/test_exports.py", "report/test_data_exports.py", "web/test_operator.py"),
+        *("store", "voting", "importing", "export", "background/test_adaptive_pairs.py"),
+        *("admin/test_exclusions.py", "admin/test_prolific_payments.py", "test_privacy.py"),
+        *("render/test_leaderboard.py", "web/test_operator.py"),
     )
 ]
-ALONE = ["tests/test_arena/test_forget.py"]  # forgetting waits for every other transaction
+ALONE = ["tests/test_arena/admin/test_erasure.py"]  # it waits for every other transaction
 
 
 def programs():

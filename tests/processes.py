@@ -17,7 +17,7 @@ _SLOW = [
     "alembic.command",
     "arena.web.app",
     "arena.web.vote.mount",
-    "arena.loading.files",
+    "arena.importing.run",
     "arena.web.vote.live",
     "openai.resources.chat",
 ]

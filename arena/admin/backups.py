@@ -1,12 +1,24 @@
 """Making a backup of an arena, and finding those that still hold a person."""
 
 import os
+from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 
 from arena.errors import ArenaError, StorageError
-from arena.folder import DATABASE_NAME, Folder, is_arena
-from arena.store import backups, copies, settings
-from arena.store.erasure import Person
+from arena.folder import (
+    DATABASE_NAME,
+    URL_VARIABLE,
+    Folder,
+    database_url,
+    is_arena,
+    is_demo,
+    require_arena,
+)
+from arena.store import erasure, settings
+from arena.store.engine import backup
+from arena.store.engine.database import Database
+from arena.store.erasure import ErasureSubject
 
 _ARCHIVES = (".zip", ".tar", ".gz", ".tgz", ".bz2", ".xz", ".zst", ".7z", ".sql", ".dump", ".bak")
 _OTHER_FORMATS = (".csv", ".json", ".jsonl", ".xlsx", ".parquet", ".sql", ".zip", ".gz", ".toml")
@@ -17,7 +29,7 @@ def back_up(folder: Folder, path: Path) -> list[str]:
     """Write the whole database to a new file, while voting goes on. Gives what to tell the user."""
     target = path.resolve()
     _refuse_unsafe(path, target)
-    backups.write(folder.db.copy_to, target)
+    backup.write(folder.db.copy_to, target)
     lines = [f"Wrote a backup to {path}. It holds voters' details and the arena's keys: guard it."]
     try:
         _record(folder, target)
@@ -46,9 +58,9 @@ def _record(folder: Folder, target: Path) -> None:
         settings.put(connection, settings.BACKUPS, list(dict.fromkeys([*recorded, name])))
 
 
-def backups_holding(folder: Folder, who: Person) -> tuple[list[Path], list[Path]]:
+def backups_holding(folder: Folder, who: ErasureSubject) -> tuple[list[Path], list[Path]]:
     """Those that do, and those that could not be looked into."""
-    answers = {path: copies.holds(path, who) for path in _backups(folder)}
+    answers = {path: erasure.holds(path, who) for path in _backups(folder)}
     holding = [path for path, answer in answers.items() if answer]
     return holding, [path for path, answer in answers.items() if answer is None]
 
@@ -59,11 +71,11 @@ def _backups(folder: Folder) -> list[Path]:
         recorded = settings.get(connection, settings.BACKUPS) or []
     # Closing any handle on the live file would release this process's locks on it.
     beside = [path for path in _files(folder.path, "*") if not _is_live(path, live)]
-    found = [p for p in beside if p.suffix.lower() in _ARCHIVES or copies.is_database(p)]
-    found += _files(folder.path / backups.FOLDER, "**/*")
+    found = [p for p in beside if p.suffix.lower() in _ARCHIVES or erasure.is_database(p)]
+    found += _files(folder.path / backup.FOLDER, "**/*")
     for path in (folder.path / name for name in recorded):
         found += _files(path, "**/*") if path.is_dir() else [path]
-    found += [draft for draft in folder.path.glob(f"{backups.UNFINISHED}*/*") if draft.is_file()]
+    found += [draft for draft in folder.path.glob(f"{backup.UNFINISHED}*/*") if draft.is_file()]
     return sorted({path.resolve() for path in found if not _is_live(path, live)})
 
 
@@ -73,3 +85,43 @@ def _files(place: Path, pattern: str) -> list[Path]:
 
 def _is_live(path: Path, live: Path | None) -> bool:
     return live is not None and path.exists() and path.samefile(live)
+
+
+Tell = Callable[[str], None]
+
+
+def to_postgres(path: Path, tell: Tell) -> None:
+    url, file = _url(path), path / DATABASE_NAME
+    if not file.is_file():
+        raise ArenaError(f"There is no {file} to copy. A new arena needs only {URL_VARIABLE}.")
+    _copy(file, url, tell)
+    tell(f"Keep {URL_VARIABLE} set from now on. {file} is now only a backup.")
+
+
+def to_sqlite(path: Path, tell: Tell) -> None:
+    _copy(_url(path), path / DATABASE_NAME, tell)
+    tell(f"Unset {URL_VARIABLE} to use the file.")
+
+
+def _url(path: Path) -> str:
+    require_arena(path)
+    if is_demo(path):
+        raise ArenaError("The demo always stays in its file. Start an arena with `arena init`.")
+    if (url := database_url(path)) is None:
+        raise ArenaError(f"Set {URL_VARIABLE} to postgresql://USER:PASSWORD@HOST:PORT/NAME first.")
+    return url
+
+
+def _copy(origin: Path | str, destination: Path | str, tell: Tell) -> None:
+    with closing(Database(origin)) as source, closing(Database(destination)) as target:
+        counts = source.copy_into(target)
+        tell(
+            f"Copied {source.name} to {target.name}. The counts match in every table "
+            f"(votes: {counts['vote']:,}, voters: {counts['voter']:,}, "
+            f"responses: {counts['response']:,})."
+        )
+        if source.version() != target.version():
+            tell(
+                "Warning: the original changed meanwhile, and the copy lacks those changes. "
+                "Stop its servers, and copy again into an empty database."
+            )

@@ -5,10 +5,10 @@ import re
 from collections.abc import Sequence
 
 from arena.errors import ArenaError
-from arena.phrases import quoted
-from arena.store import erasure, names, rulings
-from arena.store.database import Connection, Database, mark_changed
+from arena.store import erasure, exclusions, labels
+from arena.store.engine.database import Connection, Database, mark_changed
 from arena.store.labels import pseudonyms
+from arena.text import quoted
 
 MAX_REASON = 200
 
@@ -28,12 +28,12 @@ def rule(db: Database, kind: str, targets: Sequence[str], reason: str, *, undo: 
         raise ArenaError(f"Give a reason, in plain text of up to {MAX_REASON} characters.")
     key, lines = db.signing_key, []
     with db.read() as connection:  # in a large arena this takes seconds, and votes must not wait
-        known = names.ids_by_name(connection, kind, key)
+        known = labels.ids_by_name(connection, kind, key)
     with db.write() as connection:
-        aside = set(rulings.reasons(connection, kind))
+        aside = set(exclusions.reasons(connection, kind))
         for target in dict.fromkeys(targets):
             ids = _find(connection, kind, target, known)
-            if kind == "source" and all(names.is_voter_table(connection, n) for n in ids):
+            if kind == "source" and all(labels.is_voter_table(connection, n) for n in ids):
                 raise ArenaError(
                     f"{quoted(target)} holds attributes of voters and no votes, so nothing "
                     "changed. To correct an attribute, import a table with the right values."
@@ -47,7 +47,7 @@ def rule(db: Database, kind: str, targets: Sequence[str], reason: str, *, undo: 
                 lines.append(f"The {kind} {quoted(target)} was not set aside; nothing changed.")
                 continue
             for number in ids:
-                rulings.add(connection, kind, number, reason, excluded=not undo)
+                exclusions.add(connection, kind, number, reason, excluded=not undo)
             alias = pseudonyms(key, ids)[ids[0]] if kind == "voter" else target
             named = quoted(target) + f" ({alias})" * (alias != target)
             lines.append(f"{'Restored' if undo else 'Set aside'}: {kind} {named}.")
@@ -59,8 +59,10 @@ def listing(db: Database) -> list[tuple[str, str, str]]:
     """The kind, name and reason of all that is set aside now."""
     key = db.signing_key
     with db.read() as connection:
-        found = rulings.in_force(connection)
-        shown = {kind: names.shown_names(connection, kind, key) for kind in {r.kind for r in found}}
+        found = exclusions.active(connection)
+        shown = {
+            kind: labels.shown_names(connection, kind, key) for kind in {r.kind for r in found}
+        }
     return [(r.kind, shown[r.kind].get(r.target_id, str(r.target_id)), r.reason) for r in found]
 
 
@@ -69,7 +71,7 @@ def _find(connection: Connection, kind: str, name: str, known: dict[str, list[in
     if name in known:
         return known[name]
     number = int(name) if kind == "battle" and re.fullmatch("[0-9]{1,9}", name) else 0
-    if number and names.battle_exists(connection, number):
+    if number and labels.battle_exists(connection, number):
         return [number]
     near = difflib.get_close_matches(name, known, n=1) if kind in ("model", "source") else []
     hint = f"Did you mean {quoted(near[0])}?" if near else f"Use {_WHERE[kind]}."

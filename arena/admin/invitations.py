@@ -8,14 +8,13 @@ from urllib.parse import urlsplit
 import pandas as pd
 
 from arena.errors import ArenaError
-from arena.formats.invitees import Invitee
-from arena.phrases import quoted
-from arena.store import people, voters
-from arena.store.database import Connection, Database, mark_changed
+from arena.files.voters import Invitee
+from arena.store import voters
+from arena.store.engine.database import Connection, Database, mark_changed
 from arena.store.labels import pseudonyms
-from arena.store.people import INVITATION, Person
-from arena.store.tokens import derived_token, token_hash
-from arena.voting.links import INVITE
+from arena.store.voters import INVITATION, Person, derived_token, token_hash
+from arena.text import quoted
+from arena.voting.onboarding import INVITE
 
 MOST_AT_ONCE = 10_000
 
@@ -43,7 +42,7 @@ def invite(db: Database, invitees: Sequence[Invitee] | int) -> list[int]:
     key = db.signing_key
     with db.write() as connection:
         if isinstance(invitees, int):
-            first = people.last_id(connection) + 1
+            first = voters.last_id(connection) + 1
             invitees = [Invitee(f"guest-{first + n}", {}, {}) for n in range(number)]
         ids = [_invite(connection, key, invitee) for invitee in invitees]
         mark_changed(connection)
@@ -51,10 +50,10 @@ def invite(db: Database, invitees: Sequence[Invitee] | int) -> list[int]:
 
 
 def _invite(connection: Connection, key: str, invitee: Invitee) -> int:
-    known = people.known_as(connection, invitee.name)
+    known = voters.known_as(connection, invitee.name)
     if known and known.channel not in (None, INVITATION):
         raise ArenaError(f"{quoted(invitee.name)} came from Prolific. Remove that row.")
-    voter_id = known.id if known else people.add(connection, invitee.name)
+    voter_id = known.id if known else voters.add(connection, invitee.name)
     details, attributes = (known.details, known.attributes) if known else ({}, {})
     details = details | {"person": details.get("person", {}) | invitee.private}
     voters.update(connection, voter_id, details=details, attributes=attributes | invitee.attributes)
@@ -79,7 +78,7 @@ def revoke(db: Database, names: Sequence[str], *, renew: bool = False) -> list[i
     """End these people's links, all or none, and with ``renew`` make new ones. Votes stay."""
     key = db.signing_key
     with db.write() as connection:
-        invited = people.of_channel(connection, INVITATION)
+        invited = voters.of_channel(connection, INVITATION)
         found = {who.id: who for who in (_find(invited, key, name) for name in names)}
         for who in found.values():
             if renew:
@@ -106,7 +105,7 @@ def invitation_frame(db: Database, base: str, ids: Sequence[int] | None = None) 
     """For the operator alone: each person, their link and how far they are."""
     key = db.signing_key
     with db.read() as connection:
-        invited = {who.id: who for who in people.of_channel(connection, INVITATION)}
+        invited = {who.id: who for who in voters.of_channel(connection, INVITATION)}
     aliases, rows = pseudonyms(key, invited), []
     for who in map(invited.__getitem__, invited if ids is None else ids):
         link = f"{base}?{INVITE}={derived_token(key, INVITATION, who.details['nonce'])}"

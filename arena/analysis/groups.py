@@ -4,14 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import ratings
-from arena.analysis.board import Account
-from arena.analysis.filters import find_column
-from arena.analysis.fitting import read_cluster
-from arena.analysis.judges import judged_by, marked
-from arena.analysis.metrics import one_metric
-from arena.analysis.refusals import as_arena_errors
+from arena.analysis.fit import as_arena_errors, read_cluster
+from arena.analysis.leaderboard import VoteCounts
+from arena.analysis.query import find_column, judged_by, label_if_llm_judged, one_metric
 from arena.config import Ranking
-from arena.records import VoteSet
+from arena.domain import VoteSet
 
 _LEAST_RESAMPLES = 1000
 _ADJUSTMENTS = (
@@ -27,13 +24,13 @@ _ADJUSTMENTS = (
 
 
 @dataclass(frozen=True)
-class Groups:
+class GroupsResult:
     """A comparison by one attribute, or a search of them all; neither when no vote counts."""
 
     comparison: ratings.GroupComparison | None
     search: ratings.GroupSearch | None
     ranking: Ranking
-    account: Account
+    account: VoteCounts
     conclusion: str
     notes: tuple[str, ...]
     simulated: bool
@@ -49,14 +46,14 @@ class Groups:
 
 def make_groups(
     votes: VoteSet, ranking: Ranking, by: str | None = None, *, min_voters: int = 1
-) -> Groups:
+) -> GroupsResult:
     """Compare the groups of ``by``, none under ``min_voters``; or else screen every attribute."""
     if (by or "").strip().lower() != "metric":
         votes = one_metric(votes)
-    account, frame = Account.of(votes), votes.frame
+    account, frame = VoteCounts.of(votes), votes.frame
     if not account.counted:
         conclusion = f"{account.why_none}, so there are no groups to compare."
-        return Groups(None, None, ranking, account, conclusion, votes.notes, votes.simulated)
+        return GroupsResult(None, None, ranking, account, conclusion, votes.notes, votes.simulated)
     shared: dict[str, Any] = {
         "confidence_level": ranking.confidence,
         "n_resamples": max(ranking.resamples, _LEAST_RESAMPLES),
@@ -77,11 +74,15 @@ def make_groups(
     notes = [*votes.notes, *found.notes]
     if unused := ranking.changed(_ADJUSTMENTS):
         notes.append(f"Groups get plain Bradley-Terry ratings. Not used: {', '.join(unused)}.")
-    conclusion = marked(found.conclusion, judged_by(frame))
-    return Groups(comparison, search, ranking, account, conclusion, tuple(notes), votes.simulated)
+    conclusion = label_if_llm_judged(found.conclusion, judged_by(frame))
+    return GroupsResult(
+        comparison, search, ranking, account, conclusion, tuple(notes), votes.simulated
+    )
 
 
-def _narrowed(account: Account, counted: int, reason: str) -> Account:
+def _narrowed(account: VoteCounts, counted: int, reason: str) -> VoteCounts:
     if counted == account.counted:
         return account
-    return Account(account.cast, counted, {**account.left_out, reason: account.counted - counted})
+    return VoteCounts(
+        account.cast, counted, {**account.left_out, reason: account.counted - counted}
+    )

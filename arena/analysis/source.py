@@ -1,20 +1,57 @@
 """Where votes come from: an arena's folder, or a votes file."""
 
-from collections.abc import Callable, Hashable
+import difflib
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Self
 
-from arena.analysis.aliases import with_aliases
-from arena.analysis.judges import by_judges
+import pandas as pd
+
+from arena.analysis.query import by_judges, keep_only
 from arena.config import FILE_NAME, Config, load_config, with_settings
+from arena.domain import VoteSet, mark_sides
 from arena.errors import ArenaError
-from arena.formats.reading import STANDARD_INPUT, Reading
-from arena.formats.sides import mark_sides
-from arena.formats.votes import read_vote_set
+from arena.files.options import STANDARD_INPUT, ReadOptions
+from arena.files.votes import read_vote_set
 from arena.privacy import hide_held_out
-from arena.records import VoteSet
+from arena.text import listed
+
+_SHOWN = 5
+
+
+def with_aliases(votes: VoteSet, aliases: Mapping[str, str]) -> VoteSet:
+    """``aliases`` gives each name's last name. A battle within a merged model is left out."""
+    if not aliases or votes.frame.empty:
+        return votes
+    sides = {side: votes.frame[side].cat for side in ("model_a", "model_b")}
+    names = sorted({name for side in sides.values() for name in side.categories})
+    votes = replace(votes, notes=(*votes.notes, *_notes(names, aliases)))
+    if aliases.keys().isdisjoint(names):
+        return votes
+    models = pd.Index(sorted({aliases.get(name, name) for name in names}), dtype="str")
+    renamed = {}
+    for column, side in sides.items():
+        places = models.get_indexer(pd.Index([aliases.get(name, name) for name in side.categories]))
+        renamed[column] = pd.Categorical.from_codes(places[side.codes], categories=models)
+    votes = replace(votes, frame=votes.frame.assign(**renamed))
+    apart = renamed["model_a"].codes != renamed["model_b"].codes
+    return keep_only(votes, apart, "self-battle under an alias")
+
+
+def _notes(names: list[str], aliases: Mapping[str, str]) -> list[str]:
+    notes = []
+    if used := [f"{name!r} counts as {aliases[name]!r}" for name in names if name in aliases]:
+        more = f", and {len(used) - _SHOWN:,} more" if len(used) > _SHOWN else ""
+        notes.append(f"By [aliases] in arena.toml, {', '.join(used[:_SHOWN])}{more}.")
+    if unknown := [name for name in aliases if name not in names]:
+        others = [name for name in names if name not in aliases and name not in aliases.values()]
+        nearest = difflib.get_close_matches(unknown[0], others, n=1, cutoff=0.8)
+        hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+        notes.append(f"No vote names {listed(unknown)}, of [aliases] in arena.toml.{hint}")
+    return notes
+
 
 if TYPE_CHECKING:
     from arena.folder import Folder
@@ -40,16 +77,16 @@ class Source:
 
     @classmethod
     def of(cls, folder: "Folder") -> Self:
-        from arena.store.frame import vote_set  # late: ranking a file needs no database library
+        from arena.store.frames import vote_set  # late: ranking a file needs no database library
 
         return cls(folder.config, lambda: vote_set(folder.db), folder.db.version, folder)
 
     @classmethod
-    def of_file(cls, path: Path, reading: Reading) -> Self:
+    def of_file(cls, path: Path, reading: ReadOptions) -> Self:
         """A votes file, under the aliases of the current folder's ``arena.toml``."""
         aliases, piped = load_config(Path(FILE_NAME)).aliases, path == STANDARD_INPUT
         config = Config(title="Standard input" if piped else path.name, aliases=aliases)
-        reading = reading.knowing(aliases)
+        reading = reading.with_aliases(aliases)
         # Standard input can be read only once, so its version never changes.
         return cls(config, lambda: read_vote_set(path, reading), lambda: piped or _stamp(path))
 
@@ -76,16 +113,18 @@ class Source:
             self.folder.db.close()
 
 
-def open_source(path: Path, reading: Reading | None = None, judges: str | None = None) -> Source:
+def open_source(
+    path: Path, reading: ReadOptions | None = None, judges: str | None = None
+) -> Source:
     """Open an arena's folder, a votes file, or ``-``. ``judges`` overrides the configured ones."""
-    source = _open(path, reading or Reading())
+    source = _open(path, reading or ReadOptions())
     if judges is not None:
         ranking = with_settings(source.config.ranking, {"judges": judges.strip()})
         source.config = source.config.model_copy(update={"ranking": ranking})
     return source
 
 
-def _open(path: Path, reading: Reading) -> Source:
+def _open(path: Path, reading: ReadOptions) -> Source:
     if path == STANDARD_INPUT:
         return Source.of_file(path, reading)
     try:

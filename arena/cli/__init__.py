@@ -5,21 +5,12 @@ from collections.abc import Sequence
 
 import typer
 
-from arena.cli.audit import audit
-from arena.cli.check import check
-from arena.cli.copying import copy
-from arena.cli.exclude import exclude
+from arena.cli.admin import copy, exclude, forget, invite
+from arena.cli.analyse import audit, groups, plan, rank, report
 from arena.cli.export import export
-from arena.cli.forget import forget
 from arena.cli.generate import generate
-from arena.cli.groups import groups
-from arena.cli.importing import import_files
-from arena.cli.invite import invite
 from arena.cli.output import note
-from arena.cli.plan import plan
-from arena.cli.rank import rank
-from arena.cli.report import report
-from arena.cli.serve import demo, init, serve
+from arena.cli.setup import check, demo, import_files, init, serve
 from arena.errors import ArenaError
 
 app = typer.Typer(

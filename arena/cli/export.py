@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, BadParameter, Option
 
 from arena.cli.options import Dir
-from arena.cli.output import note
-from arena.cli.results import refuse_terminal
+from arena.cli.output import note, refuse_terminal
 
 if TYPE_CHECKING:
+    from arena.export.tables import DataExport, ExportOptions
     from arena.folder import Folder
-    from arena.report.data_exports import Asked, DataExport
 
 
 class Content(StrEnum):
@@ -72,16 +71,15 @@ def export(
     if file.suffix.lower() in (".xlsx", ".parquet"):
         refuse_terminal(file)
 
+    from arena.export.tables import ExportOptions, protect
+    from arena.files.write import encoder_for, write_atomically
     from arena.folder import open_folder
-    from arena.formats.writing import encoder_for, write_atomically
-    from arena.loading.overwriting import protect
-    from arena.report.data_exports import Asked
-    from arena.report.wording import printable
+    from arena.render.wording import printable
 
     encode = encoder_for(file)
     folder = open_folder(directory)
     with closing(folder.db) as db:
-        data = _gather(folder, what, layout, Asked(held_out, simulated, llm_judges))
+        data = _gather(folder, what, layout, ExportOptions(held_out, simulated, llm_judges))
         note(*map(printable, data.notes))
         protect(db, file, empty=data.frame.empty)
     write_atomically(file, data.encoded(encode))
@@ -98,23 +96,25 @@ def _back_up(directory: Path, file: Path) -> None:
         note(*back_up(folder, file))
 
 
-def _gather(folder: "Folder", what: Content, layout: Layout | None, asked: "Asked") -> "DataExport":
-    from arena.report import data_exports
-    from arena.report.preferences import export_preferences
+def _gather(
+    folder: "Folder", what: Content, layout: Layout | None, asked: "ExportOptions"
+) -> "DataExport":
+    from arena.export import tables
+    from arena.export.preferences import export_preferences
 
     db = folder.db
     match what:
         case Content.VOTES if layout:
-            return data_exports.export_fastchat(db, asked)
+            return tables.export_fastchat(db, asked)
         case Content.VOTES:
-            return data_exports.export_votes(db, asked)
+            return tables.export_votes(db, asked)
         case Content.RESPONSES:
-            return data_exports.export_responses(db, asked)
+            return tables.export_responses(db, asked)
         case Content.PREFERENCES:
             return export_preferences(db, asked, chat=layout is Layout.CHAT)
         case Content.VOTERS:
-            return data_exports.export_voters(db)
+            return tables.export_voters(db)
         case Content.APPROVALS:
-            return data_exports.export_approvals(folder)
+            return tables.export_approvals(folder)
         case _:
-            return data_exports.export_comments(db)
+            return tables.export_comments(db)

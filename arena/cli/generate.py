@@ -10,11 +10,11 @@ import typer
 from arena.cli.options import Dir
 from arena.cli.output import note
 from arena.errors import ArenaError
-from arena.phrases import counted
+from arena.text import counted
 
 if TYPE_CHECKING:
-    from arena.generation.run import Run
-    from arena.generation.tally import Tally
+    from arena.generate.jobs import GenerationStats
+    from arena.generate.run import Run
 
 Prompts = Annotated[
     Path | None,
@@ -41,8 +41,8 @@ def generate(
     import asyncio
 
     from arena.folder import open_folder
-    from arena.generation.run import Run
-    from arena.generation.work import plan
+    from arena.generate.jobs import plan
+    from arena.generate.run import Run
 
     folder = open_folder(directory)
     with closing(folder.db):
@@ -80,7 +80,9 @@ async def _interruptible(run: "Run", concurrency: int) -> None:
 
 
 @contextmanager
-def _progress(tallies: Sequence["Tally"]) -> Iterator[Callable[["Tally"], None]]:
+def _progress(
+    tallies: Sequence["GenerationStats"],
+) -> Iterator[Callable[["GenerationStats"], None]]:
     from rich import progress
     from rich.console import Console
 
@@ -97,7 +99,7 @@ def _progress(tallies: Sequence["Tally"]) -> Iterator[Callable[["Tally"], None]]
     ) as bars:
         rows = {one.name: bars.add_task(one.name, total=one.wanted, failed="") for one in tallies}
 
-        def show(tally: "Tally") -> None:
+        def show(tally: "GenerationStats") -> None:
             failed = f"{tally.failures.total():,} failed" if tally.failures else ""
             bars.update(rows[tally.name], completed=tally.answered, failed=failed)
 

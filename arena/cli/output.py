@@ -1,11 +1,101 @@
 """Data goes to stdout and everything else to stderr, always as plain text."""
 
+import os
 import sys
+from pathlib import Path
+from typing import Annotated
 
-from arena.report.plain import printable
+import typer
+from typer import BadParameter, Option
+
+from arena.render.formats import Format
+from arena.text import printable
 
 
 def note(*lines: str) -> None:
     """Tell the person at the terminal."""
     for line in lines:
         print(*map(printable, line.split("\n")), sep="\n", file=sys.stderr, flush=True)
+
+
+Where = Annotated[
+    list[str] | None, Option(metavar="COL=VALUE", help="Count only these votes. Repeatable.")
+]
+Kind = Annotated[
+    Format | None, Option("--format", help="Default: from the suffix of -o, or else table.")
+]
+Output = Annotated[
+    Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to stdout.")
+]
+
+
+def read_conditions(texts: list[str] | None) -> dict[str, list[str]]:
+    conditions: dict[str, list[str]] = {}
+    for text in texts or []:
+        column, equals, value = text.partition("=")
+        if not equals or not column.strip():
+            raise BadParameter(f"Write COL=VALUE, not {text!r}.", param_hint="--where")
+        conditions.setdefault(column.strip(), []).append(value.strip())
+    return conditions
+
+
+def _format_for(output: Path | None) -> Format:
+    if output is None:
+        return Format.TABLE
+    kinds = {kind.suffix: kind for kind in Format}
+    if output.suffix.lower() not in kinds:
+        raise BadParameter(
+            f"End the name in one of {', '.join(kinds)}, or give --format.", param_hint="--output"
+        )
+    return kinds[output.suffix.lower()]
+
+
+def _protect(source: Path, output: Path) -> None:
+    """A slip of the hand must not replace the votes with their ranking."""
+    for path in (source, source / "arena.db", source / "arena.toml"):
+        try:
+            same = output.samefile(path)
+        except OSError:
+            continue
+        if same:
+            raise BadParameter("That is being ranked. Choose another file.", param_hint="--output")
+
+
+def _print(data: bytes, kind: Format) -> None:
+    """Data is always UTF-8. The table is for a person, so it follows their terminal's encoding."""
+    if kind is Format.TABLE:
+        data = data.decode().encode(sys.stdout.encoding or "utf-8", "backslashreplace")
+    typer.echo(data, nl=False)
+
+
+def refuse_terminal(output: Path | None) -> None:
+    """Binary data would garble a terminal."""
+    if output is None:
+        shown = sys.stdout.isatty()
+    else:
+        shown = os.path.realpath(output).startswith(("/dev/tty", "/dev/pts/"))
+    if shown:
+        raise BadParameter(
+            "Excel and Parquet cannot be shown in a terminal. Write to a file: -o FILE."
+        )
+
+
+def choose_format(kind: Format | None, output: Path | None, source: Path) -> Format:
+    """The format to write, once it is known that ``output`` is not ``source``."""
+    kind = kind or _format_for(output)
+    if kind.binary:
+        refuse_terminal(output)
+    if output:
+        _protect(source, output)
+    return kind
+
+
+def deliver(data: bytes, kind: Format, output: Path | None) -> None:
+    """Write ``data`` to ``output``, or else to stdout."""
+    from arena.files.write import write_atomically
+
+    if output:
+        write_atomically(output, data)
+        note(f"Wrote {output}.")
+    else:
+        _print(data, kind)

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, bindparam, func, select
 
-from arena.store.tables import battles, contestants, prompts, responses, turns, votes
+from arena.store import exclusions, feedback, tables
+from arena.store.content import StoredResponse, save
+from arena.store.tables import battles, contestants, prompts, responses, text_key, turns, votes
 
 
 @dataclass(frozen=True)
-class Battle:
+class StoredBattle:
     id: int
     token: str
     voter_id: int
@@ -45,7 +47,7 @@ class Exchange:
 Seen = tuple[int, int, int, bool, str]
 """A battle of a voter's: prompt, contestants A and B, whether they were named, and its state."""
 
-_BATTLE = select(*(battles.c[name] for name in Battle.__dataclass_fields__))
+_BATTLE = select(*(battles.c[name] for name in StoredBattle.__dataclass_fields__))
 _BY_TOKEN = _BATTLE.where(battles.c.token == bindparam("token"))
 _LATEST = (
     _BATTLE.where(battles.c.voter_id == bindparam("voter"), battles.c.mode == bindparam("mode"))
@@ -74,22 +76,22 @@ _CLOSE = battles.update().where(battles.c.id == bindparam("battle"))
 _NEW_BATTLE, _NEW_TURN, _NEW_VOTE = battles.insert(), turns.insert(), votes.insert()
 
 
-def by_token(connection: Connection, token: str) -> Battle | None:
+def by_token(connection: Connection, token: str) -> StoredBattle | None:
     row = connection.execute(_BY_TOKEN, {"token": token}).first()
-    return Battle(*row) if row else None
+    return StoredBattle(*row) if row else None
 
 
-def still_open(connection: Connection, voter_id: int, mode: str) -> Battle | None:
+def still_open(connection: Connection, voter_id: int, mode: str) -> StoredBattle | None:
     """The latest battle that the voter has yet to finish. After an undo, one waits behind it."""
     row = connection.execute(_LATEST, {"voter": voter_id, "mode": mode}).first()
-    return Battle(*row) if row else None
+    return StoredBattle(*row) if row else None
 
 
 def history(connection: Connection, voter_id: int) -> list[Seen]:
     return connection.execute(_HISTORY, {"voter": voter_id}).all()  # type: ignore[return-value]
 
 
-def begin(connection: Connection, voter_id: int, draw: Draw) -> Battle:
+def begin(connection: Connection, voter_id: int, draw: Draw) -> StoredBattle:
     """Store a battle, under a token that says nothing about it."""
     values = {
         "token": secrets.token_urlsafe(16),
@@ -106,7 +108,7 @@ def begin(connection: Connection, voter_id: int, draw: Draw) -> Battle:
     battle_id = connection.execute(_NEW_BATTLE, values | drawn).inserted_primary_key[0]  # type: ignore[index]
     if draw.response_ids:
         add_turn(connection, battle_id, 1, *draw.response_ids)
-    return Battle(id=battle_id, **values)  # type: ignore[arg-type]
+    return StoredBattle(id=battle_id, **values)  # type: ignore[arg-type]
 
 
 def add_turn(connection: Connection, battle_id: int, number: int, a: int, b: int) -> None:
@@ -119,11 +121,11 @@ def votes_of(connection: Connection, voter_id: int) -> int:
     return int(connection.scalar(query) or 0)
 
 
-def is_revealed(connection: Connection, battle: Battle) -> bool:
+def is_revealed(connection: Connection, battle: StoredBattle) -> bool:
     return bool(connection.scalar(select(battles.c.revealed).where(battles.c.id == battle.id)))
 
 
-def exchanges(connection: Connection, battle: Battle) -> list[Exchange]:
+def exchanges(connection: Connection, battle: StoredBattle) -> list[Exchange]:
     shown = []
     for row in connection.execute(_EXCHANGES, {"battle": battle.id}):
         later = zip(*(texts or () for texts in row[3:]), strict=True)
@@ -131,28 +133,103 @@ def exchanges(connection: Connection, battle: Battle) -> list[Exchange]:
     return shown
 
 
-def add_vote(connection: Connection, battle: Battle, winner: str, *, revealed: bool) -> None:
+def add_vote(connection: Connection, battle: StoredBattle, winner: str, *, revealed: bool) -> None:
     now = time.time()
     vote = {"battle_id": battle.id, "winner": winner, "count": 1, "time": now}
     connection.execute(_NEW_VOTE, vote | {"seconds": round(now - battle.created_at, 3)})
     connection.execute(_CLOSE, {"battle": battle.id, "state": "voted", "revealed": revealed})
 
 
-def close(connection: Connection, battle: Battle, state: str) -> None:
+def close(connection: Connection, battle: StoredBattle, state: str) -> None:
     """End a battle without a vote."""
     connection.execute(_CLOSE, {"battle": battle.id, "state": state})
 
 
-def restart_clock(connection: Connection, battle: Battle) -> None:
+def restart_clock(connection: Connection, battle: StoredBattle) -> None:
     connection.execute(_CLOSE, {"battle": battle.id, "created_at": time.time()})
 
 
-def winner(connection: Connection, battle: Battle) -> str:
+def winner(connection: Connection, battle: StoredBattle) -> str:
     return str(connection.scalar(select(votes.c.winner).where(votes.c.battle_id == battle.id)))
 
 
-def names(connection: Connection, battle: Battle) -> tuple[str, str]:
+def names(connection: Connection, battle: StoredBattle) -> tuple[str, str]:
     sides = battle.contestant_a_id, battle.contestant_b_id
     query = select(contestants.c.id, contestants.c.name).where(contestants.c.id.in_(sides))
     named = {row.id: row.name for row in connection.execute(query)}
     return named[sides[0]], named[sides[1]]
+
+
+FOLLOWS = "follows_battle"
+"""A follow-up's attribute. One that got no answer has no other tie to whoever typed it."""
+
+_VOID = battles.c.state.in_(("failed", "undone"))
+_LIVE = battles.c.mode == "live", battles.c.token.is_not(None), ~_VOID
+
+
+def opening_prompt(connection: Connection, text: str) -> int:
+    """Battles that open with the same words share a prompt, and so are resampled together."""
+    key = text_key(text)
+    known = connection.scalar(select(prompts.c.id).where(prompts.c.text_key == key))
+    return int(known or add_prompt(connection, text, text_key=key))
+
+
+def add_follow_up(connection: Connection, battle_id: int, text: str) -> int:
+    return add_prompt(connection, text, attributes={FOLLOWS: battle_id})
+
+
+def add_prompt(connection: Connection, text: str, **values: object) -> int:
+    new = prompts.insert().values({"text": text, "attributes": {}} | values)
+    return int(connection.execute(new.returning(prompts.c.id)).scalar_one())
+
+
+def add_response(connection: Connection, prompt_id: int, contestant_id: int, text: str) -> int:
+    response = StoredResponse(prompt_id, contestant_id, None, text, "live")
+    save(connection, [response])
+    return response.id
+
+
+def battles_of(connection: Connection, voter_id: int) -> int:
+    query = select(func.count()).where(battles.c.voter_id == voter_id, *_LIVE)
+    return int(connection.scalar(query) or 0)
+
+
+def battles_by_pair(connection: Connection) -> list[tuple[int, int, int]]:
+    sides = battles.c.contestant_a_id, battles.c.contestant_b_id
+    query = select(*sides, func.count()).where(*_LIVE).group_by(*sides)
+    return [(a, b, number) for a, b, number in connection.execute(query)]
+
+
+def prompt_text(connection: Connection, prompt_id: int) -> str | None:
+    text: str | None = connection.scalar(select(prompts.c.text).where(prompts.c.id == prompt_id))
+    return text
+
+
+def last_vote(connection: Connection, voter_id: int) -> tuple[str, float] | None:
+    """The token of its battle and its time, even if it has been undone."""
+    query = select(tables.battles.c.token, votes.c.time).join_from(votes, tables.battles)
+    query = query.where(tables.battles.c.voter_id == voter_id, tables.battles.c.token.is_not(None))
+    row = connection.execute(query.order_by(votes.c.id.desc()).limit(1)).first()
+    return (row.token, row.time) if row else None
+
+
+def undo(connection: Connection, battle: StoredBattle) -> StoredBattle:
+    """Returns a new battle with the same responses on the same sides."""
+    drawn = select(*tables.battles.c["policy", "probability"])
+    policy, probability = connection.execute(drawn.where(tables.battles.c.id == battle.id)).one()
+    shown = select(*turns.c["number", "response_a_id", "response_b_id"])
+    rows = list(connection.execute(shown.where(turns.c.battle_id == battle.id).order_by("number")))
+    sides = battle.contestant_a_id, battle.contestant_b_id
+    first = tuple(rows.pop(0)[1:]) if battle.mode == "pool" else None
+    again = begin(
+        connection, battle.voter_id, Draw(battle.prompt_id, sides, first, policy, probability)
+    )
+    for row in rows:
+        add_turn(connection, again.id, *row)
+    for ruling in exclusions.active(connection, "battle"):
+        if ruling.target_id == battle.id:  # or undoing would be a way round it
+            exclusions.add(connection, "battle", again.id, ruling.reason, excluded=True)
+    exclusions.add(connection, "battle", battle.id, exclusions.UNDONE, excluded=True)
+    close(connection, battle, "undone")
+    feedback.remove(connection, battle.id)
+    return again

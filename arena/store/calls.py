@@ -3,10 +3,12 @@
 import time
 from collections.abc import Iterable
 
+import pandas as pd
 from sqlalchemy import ColumnElement, Connection, bindparam, case, func, select
 
-from arena.records import Reply
-from arena.store.tables import calls
+from arena.domain import Reply
+from arena.store.exclusions import excluded
+from arena.store.tables import battles, calls, contestants
 
 DEAD_AFTER = 2
 """This many calls in a row, each with its retries, found the endpoint down."""
@@ -100,3 +102,24 @@ def reasoning_unopened(connection: Connection, contestant_ids: Iterable[int]) ->
     query = select(calls.c.contestant_id, calls.c.unopened).distinct()
     query = query.where(calls.c.contestant_id.in_(contestant_ids), calls.c.status == "complete")
     return dict(sorted((row[0], row[1]) for row in connection.execute(query)))
+
+
+_NUMBERS = ("first_seconds", "seconds", "input_tokens", "output_tokens", "cost")
+_ABANDONED_AFTER = 3600
+
+
+def ended_calls(connection: Connection, *, open_battles: bool) -> pd.DataFrame:
+    """A row for each call that gave an answer or failed, with its contestant as ``model``."""
+    query = select(contestants.c.name, calls.c.status, calls.c.estimated, *calls.c[_NUMBERS])
+    query = query.join_from(calls, contestants).where(
+        calls.c.status.not_in(("running", "stopped")),
+        calls.c.contestant_id.not_in(excluded("model")),
+    )
+    if not open_battles:
+        query = query.outerjoin(battles, calls.c.battle_id == battles.c.id).where(
+            battles.c.state.is_distinct_from("open")
+            | (calls.c.created_at < time.time() - _ABANDONED_AFTER)
+        )
+    rows = [tuple(row) for row in connection.execute(query)]
+    frame = pd.DataFrame(rows, columns=["model", "status", "estimated", *_NUMBERS])
+    return frame.astype(dict.fromkeys(_NUMBERS, "float64"))

@@ -7,12 +7,12 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from arena.config import Config
-from arena.store.database import mark_changed
+from arena.store.engine.database import mark_changed
 from arena.store.tables import battles, contestants, responses
 
 
 @dataclass(frozen=True)
-class Contestant:
+class StoredContestant:
     id: int
     name: str
     protocol: dict[str, Any] | None
@@ -20,12 +20,14 @@ class Contestant:
     retired: bool
 
 
-def all_contestants(connection: Connection) -> list[Contestant]:
-    query = select(*contestants.c[*Contestant.__dataclass_fields__]).order_by(contestants.c.id)
-    return [Contestant(*row) for row in connection.execute(query)]
+def all_contestants(connection: Connection) -> list[StoredContestant]:
+    query = select(*contestants.c[*StoredContestant.__dataclass_fields__]).order_by(
+        contestants.c.id
+    )
+    return [StoredContestant(*row) for row in connection.execute(query)]
 
 
-def versions(stored: list[Contestant], name: str) -> list[Contestant]:
+def versions(stored: list[StoredContestant], name: str) -> list[StoredContestant]:
     """The contestants that one name in ``arena.toml`` has stood for, oldest first."""
     by_name = {one.name: one for one in stored}
     found = []
@@ -36,7 +38,7 @@ def versions(stored: list[Contestant], name: str) -> list[Contestant]:
     return found
 
 
-def enrol(connection: Connection, config: Config) -> dict[str, Contestant]:
+def enrol(connection: Connection, config: Config) -> dict[str, StoredContestant]:
     """The contestant for each of ``config.endpoints``. Earlier protocols of a name are retired."""
     stored, current = all_contestants(connection), {}
     for name, model in config.models.items():
@@ -52,23 +54,23 @@ def enrol(connection: Connection, config: Config) -> dict[str, Contestant]:
 
 
 def _settle(
-    connection: Connection, name: str, protocol: dict[str, Any], earlier: list[Contestant]
-) -> Contestant:
+    connection: Connection, name: str, protocol: dict[str, Any], earlier: list[StoredContestant]
+) -> StoredContestant:
     for one in earlier:
         if one.protocol is None:
             _change(connection, one, protocol=protocol)
         if one.protocol in (None, protocol):
-            return Contestant(one.id, one.name, protocol, retired=False)
+            return StoredContestant(one.id, one.name, protocol, retired=False)
     if earlier and not _has_competed(connection, last := earlier[-1]):  # still being set up
         _change(connection, last, protocol=protocol)
-        return Contestant(last.id, last.name, protocol, retired=False)
+        return StoredContestant(last.id, last.name, protocol, retired=False)
     name = _numbered(name, len(earlier) + 1)
     new = contestants.insert().values(name=name, protocol=protocol, retired=False)
     number = connection.execute(new.returning(contestants.c.id)).scalar_one()
-    return Contestant(number, name, protocol, retired=False)
+    return StoredContestant(number, name, protocol, retired=False)
 
 
-def _has_competed(connection: Connection, one: Contestant) -> bool:
+def _has_competed(connection: Connection, one: StoredContestant) -> bool:
     answered = select(responses.c.id).where(responses.c.contestant_id == one.id)
     sides = (battles.c.contestant_a_id == one.id) | (battles.c.contestant_b_id == one.id)
     fought = select(battles.c.id).where(sides, battles.c.state != "failed")
@@ -79,6 +81,6 @@ def _numbered(name: str, number: int) -> str:
     return name if number == 1 else f"{name} (v{number})"
 
 
-def _change(connection: Connection, one: Contestant, **values: object) -> None:
+def _change(connection: Connection, one: StoredContestant, **values: object) -> None:
     connection.execute(contestants.update().where(contestants.c.id == one.id).values(values))
     mark_changed(connection)

@@ -1,17 +1,20 @@
 """Erasing what identifies a voter. Each function runs inside the caller's transaction."""
 
+import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection, func, select
 
 from arena.privacy import is_held_out
-from arena.store import rulings as ruled
-from arena.store.database import mark_changed
-from arena.store.live import FOLLOWS
-from arena.store.rulings import AUTOMATIC
+from arena.store import exclusions as ruled
+from arena.store.battles import FOLLOWS
+from arena.store.engine.database import mark_changed
+from arena.store.exclusions import AUTOMATIC
 from arena.store.tables import (
     battles,
     calls,
@@ -35,7 +38,7 @@ _IDS_AT_ONCE = 10_000
 
 
 @dataclass(frozen=True)
-class Person:
+class ErasureSubject:
     id: int
     outside_id: str | None
     channel: str | None
@@ -55,9 +58,9 @@ class Erased:
     file_names: int
 
 
-def person(connection: Connection, voter_id: int) -> Person:
-    query = select(*voters.c[*Person.__dataclass_fields__]).where(voters.c.id == voter_id)
-    return Person(*connection.execute(query).one())
+def person(connection: Connection, voter_id: int) -> ErasureSubject:
+    query = select(*voters.c[*ErasureSubject.__dataclass_fields__]).where(voters.c.id == voter_id)
+    return ErasureSubject(*connection.execute(query).one())
 
 
 def forgotten(connection: Connection) -> list[int]:
@@ -77,7 +80,7 @@ def imported_from(connection: Connection, voter_id: int) -> tuple[list[str], lis
     return list(of_votes), list(connection.scalars(names.where(sources.c.kind == "voters")))
 
 
-def erase(connection: Connection, who: Person, names_them: Callable[[str], bool]) -> Erased:
+def erase(connection: Connection, who: ErasureSubject, names_them: Callable[[str], bool]) -> Erased:
     """The rows change here. Their old bytes stay in the files until ``Database.scrub``."""
     theirs = select(battles.c.id).where(battles.c.voter_id == who.id)
     now = time.time()
@@ -137,7 +140,7 @@ def _erase_prompts(connection: Connection, voter_id: int) -> tuple[list[int], in
     return own, shared
 
 
-def _erase_battles(connection: Connection, who: Person) -> None:
+def _erase_battles(connection: Connection, who: ErasureSubject) -> None:
     theirs = battles.c.voter_id == who.id
     described = connection.execute(select(*battles.c["id", "attributes"]).where(theirs))
     held = [n for n, marks in described if is_held_out(marks or {}) or is_held_out(who.attributes)]
@@ -180,3 +183,32 @@ def _rename_files(connection: Connection, names_them: Callable[[str], bool]) -> 
 
 def _parts(ids: Sequence[int]) -> Iterator[Sequence[int]]:
     return (ids[start : start + _IDS_AT_ONCE] for start in range(0, len(ids), _IDS_AT_ONCE))
+
+
+_MAGIC = b"SQLite format 3\0"
+_HOLDS = (
+    "SELECT 1 FROM voter WHERE forgotten_at IS NULL "
+    "AND (id = ? AND created_at = ? OR outside_id = ?)"
+)
+
+
+def is_database(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return file.read(len(_MAGIC)) == _MAGIC
+    except OSError:
+        return False
+
+
+def holds(path: Path, who: ErasureSubject) -> bool | None:
+    """Whether the copy still knows the person, or ``None`` if there is no telling."""
+    log = path.with_name(f"{path.name}-wal")
+    try:
+        # Opened any other way, a copy would get a log and an index beside it.
+        address = f"{path.resolve().as_uri()}?mode=ro&immutable=1"
+        with closing(sqlite3.connect(address, uri=True)) as copy:
+            if copy.execute(_HOLDS, (who.id, who.created_at, who.outside_id)).fetchone():
+                return True
+        return None if log.exists() and log.stat().st_size else False
+    except (sqlite3.Error, OSError):
+        return None

@@ -4,9 +4,13 @@ import hmac
 from collections import Counter
 from collections.abc import Iterable
 
-from arena.privacy import is_held_out, text_label
-from arena.store.imports import Prompt
-from arena.store.tables import text_key
+from sqlalchemy import Connection, String, cast, select
+
+from arena.privacy import hidden_label, is_held_out, text_label
+from arena.store import content
+from arena.store.content import StoredPrompt
+from arena.store.engine.database import Database
+from arena.store.tables import battles, prompts, responses, sources, text_key, voters
 
 
 def pseudonyms(signing_key: str, voter_ids: Iterable[int]) -> dict[int, str]:
@@ -18,7 +22,7 @@ def pseudonyms(signing_key: str, voter_ids: Iterable[int]) -> dict[int, str]:
     }
 
 
-def prompt_labels(prompts: list[Prompt]) -> dict[int, str]:
+def prompt_labels(prompts: list[StoredPrompt]) -> dict[int, str]:
     """The id that each prompt came with, unless it had none or shares it with another text."""
     uses = Counter(prompt.outside_id for prompt in prompts if prompt.text_key)
     labels = {
@@ -32,3 +36,68 @@ def prompt_labels(prompts: list[Prompt]) -> dict[int, str]:
         keys = {number: text_key(label) for number, label in labels.items()}
         labels |= {number: text_label(key) for number, key in keys.items() if key in held}
     return labels
+
+
+def shown_names(connection: Connection, kind: str, signing_key: str) -> dict[int, str]:
+    """What each voter, prompt, model or source is called in exports."""
+    if kind == "voter":
+        return pseudonyms(signing_key, (voter.id for voter in content.all_voters(connection)))
+    if kind == "prompt":
+        return prompt_labels(content.all_prompts(connection))
+    if kind == "model":
+        return content.contestant_names(connection)
+    return content.source_names(connection) if kind == "source" else {}
+
+
+def ids_by_name(connection: Connection, kind: str, signing_key: str) -> dict[str, list[int]]:
+    """Also by a voter's id from elsewhere, and by a prompt's text. Files may share a name."""
+    names = list(shown_names(connection, kind, signing_key).items())
+    if kind == "voter":
+        names += [(v.id, v.outside_id) for v in content.all_voters(connection) if v.outside_id]
+    if kind == "prompt":
+        names += [(p.id, p.text.strip()) for p in content.all_prompts(connection) if p.text]
+        names += [(number, hidden_label(name)) for number, name in names]
+    found: dict[str, list[int]] = {}
+    for number, name in dict.fromkeys(names):
+        found.setdefault(name, []).append(number)
+    return found
+
+
+def is_voter_table(connection: Connection, source_id: int) -> bool:
+    return bool(
+        connection.scalar(select(sources.c.kind).where(sources.c.id == source_id)) == "voters"
+    )
+
+
+def battle_exists(connection: Connection, battle_id: int) -> bool:
+    return connection.scalar(select(battles.c.id).where(battles.c.id == battle_id)) is not None
+
+
+def prompt_texts(db: Database) -> tuple[dict[str, str], frozenset[str]]:
+    """Each text that is not held out, by its id in the votes frame, and the ids in the pool.
+
+    Any other prompt may have been typed by a voter.
+    """
+    in_pool = select(responses.c.prompt_id).where(responses.c.status == "pool").distinct()
+    with db.read() as connection:
+        stored, pool = content.all_prompts(connection), set(connection.scalars(in_pool))
+        held = held_out_prompts(connection)
+    labels = prompt_labels(stored)
+    texts = {labels[p.id]: p.text for p in stored if p.text and p.id not in held}
+    return texts, frozenset(labels[number] for number in pool)
+
+
+def held_out_prompts(connection: Connection) -> set[int]:
+    """An import gives a column to whatever it seems to describe, so the mark may be on any."""
+    places = (
+        (prompts.c.id, prompts.c.attributes, prompts),
+        (responses.c.prompt_id, responses.c.attributes, responses),
+        (battles.c.prompt_id, battles.c.attributes, battles),
+        (battles.c.prompt_id, voters.c.attributes, voters.join(battles)),
+    )
+    held: set[int] = set()
+    for prompt_id, attributes, tables in places:
+        likely = cast(attributes, String).ilike("%ld%out%")
+        rows = connection.execute(select(prompt_id, attributes).select_from(tables).where(likely))
+        held.update(number for number, values in rows if number and is_held_out(values))
+    return held

@@ -1,5 +1,7 @@
 """Voters, known by a keyed hash of their browser's token and never by an address."""
 
+import hashlib
+import hmac
 import time
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -43,7 +45,7 @@ def has_voted(connection: Connection, voter_id: int) -> bool:
     return connection.scalar(query.limit(1)) is not None
 
 
-class Standing(NamedTuple):
+class VoterState(NamedTuple):
     """All that decides whether a voter may vote. Without an ``id`` they are a stranger."""
 
     closed: bool
@@ -61,10 +63,75 @@ _CLOSED = select(func.count().label("closed")).where(settings.c.key == CLOSED).s
 VOTED = battles.c.voter_id == voters.c.id, battles.c.state == "voted"
 """For a subquery of the battles on which each voter has a vote that they have not undone."""
 VOTES = select(func.count()).where(*VOTED).scalar_subquery()
-_STANDING = select(_CLOSED.c.closed, *voters.c[*Standing._fields[1:-1]], VOTES).select_from(
+_STANDING = select(_CLOSED.c.closed, *voters.c[*VoterState._fields[1:-1]], VOTES).select_from(
     _CLOSED.outerjoin(voters, voters.c.token_hash == bindparam("token_hash"))
 )
 
 
-def standing(connection: Connection, token_hash: str) -> Standing:
-    return Standing._make(connection.execute(_STANDING, {"token_hash": token_hash}).one())
+def standing(connection: Connection, token_hash: str) -> VoterState:
+    return VoterState._make(connection.execute(_STANDING, {"token_hash": token_hash}).one())
+
+
+INVITATION, PROLIFIC = "invitation", "prolific"
+
+
+@dataclass(frozen=True)
+class Person:
+    id: int
+    outside_id: str
+    channel: str | None
+    details: dict[str, Any]
+    attributes: dict[str, Any]
+    consented_at: float | None
+    welcomed_at: float | None
+    finished_at: float | None
+    revoked_at: float | None
+    votes: int
+
+    @property
+    def started(self) -> bool:
+        return bool(self.consented_at or self.welcomed_at or self.votes)
+
+    def is_listed_as(self, name: str) -> bool:
+        """Whether a private cell of an invited person's row holds this, in any letter case."""
+        return bool(name) and name.casefold() in map(str.casefold, self.details["person"].values())
+
+
+_PEOPLE = (
+    select(*voters.c[*list(Person.__dataclass_fields__)[:-1]])
+    .add_columns(VOTES.label("votes"))
+    .where(voters.c.forgotten_at.is_(None), voters.c.outside_id.is_not(None))
+    .order_by(voters.c.id)
+)
+
+
+def of_channel(connection: Connection, channel: str) -> list[Person]:
+    return _people(connection, voters.c.channel == channel)
+
+
+def known_as(connection: Connection, outside_id: str) -> Person | None:
+    return next(iter(_people(connection, voters.c.outside_id == outside_id)), None)
+
+
+def _people(connection: Connection, condition: Any) -> list[Person]:
+    rows = connection.execute(_PEOPLE.where(condition)).mappings()
+    return [Person(**{**row, "details": row["details"] or {}}) for row in rows]
+
+
+def add(connection: Connection, outside_id: str) -> int:
+    new = voters.insert().values(outside_id=outside_id, attributes={}, created_at=time.time())
+    return int(connection.execute(new.returning(voters.c.id)).scalar_one())
+
+
+def last_id(connection: Connection) -> int:
+    return int(connection.scalar(select(func.max(voters.c.id))) or 0)
+
+
+def token_hash(signing_key: str, token: str) -> str:
+    return hmac.new(signing_key.encode(), token.encode(), hashlib.sha256).hexdigest()
+
+
+def derived_token(signing_key: str, channel: str, name: str) -> str:
+    """The same on every device. Its key is its own, or a ``token_hash`` could pass for one."""
+    key = hmac.digest(signing_key.encode(), f"token of {channel}".encode(), "sha256")
+    return hmac.digest(key, name.encode(), "sha256")[:16].hex()

@@ -2,17 +2,19 @@
 
 import json
 
-from arena.config.feedback import Feedback
+from arena.config.schema import FeedbackSettings
 from arena.errors import ArenaError
-from arena.store.remarks import Remark
-from arena.voting.typed import storable
+from arena.store.feedback import Feedback
+from arena.text import storable
 
 MAX_COMMENT = 1000
 _MAX_FORM = 20_000
 _UNREADABLE = "Your note does not fit this page's form, so nothing was counted. Please reload."
 
 
-def read_remark(form: object, rules: Feedback, *, reported: bool = False) -> Remark | None:
+def read_remark(
+    form: object, rules: FeedbackSettings, *, reported: bool = False
+) -> Feedback | None:
     """``form`` is JSON with ``reasons`` and ``comment``. None if there is nothing to store."""
     reasons, comment = _fields(form) if form else ([], "")
     comment = storable(comment.strip())
@@ -22,11 +24,11 @@ def read_remark(form: object, rules: Feedback, *, reported: bool = False) -> Rem
             "nothing was counted. Please shorten it."
         )
     if reported:
-        return Remark((), comment, reported=True)
+        return Feedback((), comment, reported=True)
     if any(reason not in rules.reasons for reason in reasons) or (comment and not rules.comments):
         raise ArenaError(_UNREADABLE)
     given = tuple(reason for reason in rules.reasons if reason in reasons)
-    return Remark(given, comment) if given or comment else None
+    return Feedback(given, comment) if given or comment else None
 
 
 def _fields(form: object) -> tuple[list[object], str]:

@@ -1,9 +1,9 @@
 """Whether an arena offers pool voting, live voting or both."""
 
 from arena.config import FILE_NAME, Config
-from arena.endpoints.keys import require_keys
 from arena.errors import ArenaError
 from arena.folder import Folder
+from arena.llm.secrets import require_keys
 from arena.store import pool
 from arena.store.contestants import enrol
 

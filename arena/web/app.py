@@ -4,22 +4,43 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from fastapi import Depends, FastAPI, Request
-from fastapi.responses import RedirectResponse
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi.responses import JSONResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 
-from arena.analysis.results import Results
 from arena.analysis.source import Source
-from arena.web import audit, groups, health, leaderboard
-from arena.web.guards.allowance import MINUTE, Allowance
-from arena.web.guards.door import Door
-from arena.web.guards.refusals import Tally
+from arena.background.results import Results
+from arena.errors import StorageError
+from arena.web.middleware.rate_limits import MINUTE, RateLimiter, RejectionLog
+from arena.web.middleware.requests import RequestGuard
+from arena.web.results import routes
 
-STATIC = Path(__file__).with_name("static")
+if TYPE_CHECKING:
+    from arena.folder import Folder
 
 log = logging.getLogger(__name__)
+
+
+def health_router(folder: "Folder | None") -> APIRouter:
+    routes, headers = APIRouter(), {"Cache-Control": "no-store"}
+
+    @routes.api_route("/health", methods=["GET", "HEAD"], include_in_schema=False)
+    def health() -> Response:
+        try:
+            if folder:
+                folder.db.version()
+        except StorageError as error:
+            log.error("%s", error)
+            return JSONResponse({"status": "unavailable"}, 503, headers)
+        return JSONResponse({"status": "ok"}, headers=headers)
+
+    return routes
+
+
+STATIC = Path(__file__).with_name("static")
 
 
 @asynccontextmanager
@@ -27,14 +48,16 @@ async def _steered(source: Source, results: Results) -> AsyncIterator[None]:
     if source.folder is None:
         yield
         return
-    from arena.analysis.steering import Steering  # late: a votes file needs no database library
+    from arena.background.adaptive_pairs import (
+        PairUpdater,  # late: a votes file needs no database library
+    )
 
-    with Steering(source, results).running():
+    with PairUpdater(source, results).running():
         yield
 
 
 @asynccontextmanager
-async def _running(source: Source, results: Results, tally: Tally) -> AsyncIterator[None]:
+async def _running(source: Source, results: Results, tally: RejectionLog) -> AsyncIterator[None]:
     async with _steered(source, results):
         yield
     tally.report()
@@ -42,7 +65,7 @@ async def _running(source: Source, results: Results, tally: Tally) -> AsyncItera
 
 
 def _paced(per_minute: int) -> Callable[[Request], Awaitable[None]]:
-    allowance = Allowance(per_minute, MINUTE)
+    allowance = RateLimiter(per_minute, MINUTE)
 
     async def pace(request: Request) -> None:
         if not request.scope.get("state", {}).get("operator"):
@@ -53,22 +76,25 @@ def _paced(per_minute: int) -> Callable[[Request], Awaitable[None]]:
 
 def create_app(source: Source, url: str | None = None) -> FastAPI:
     """``url`` is where a proxy offers the site."""
-    rules, tally = source.config.guards, Tally()
+    rules, tally = source.config.guards, RejectionLog()
     if url:
         rules = rules.model_copy(update={"hosts": (*rules.hosts, urlsplit(url).hostname)})
     results = Results(source)
     app = FastAPI(openapi_url=None, lifespan=lambda _: _running(source, results, tally))
-    app.include_router(health.router(source.folder))
+    app.include_router(health_router(source.folder))
     guards = [Depends(_paced(rules.analyses_per_minute))]
     if source.folder:
-        from arena.web.voter_pages import ResultsHidden, VoterPages  # late, as above
+        from arena.web.voter_pages import (
+            ResultsHidden,
+            VoterPages,  # late, as above
+        )
 
         voter_pages = VoterPages(source.folder)
         guards.append(Depends(voter_pages.guard_results))
         app.add_exception_handler(ResultsHidden, voter_pages.results_hidden)
-    for pages in (leaderboard, groups, audit):
-        app.include_router(pages.router(results), dependencies=guards)
-    app.mount("/static", StaticFiles(directory=STATIC, packages=[("arena.report", "static")]))
+    for router in (routes.leaderboard_router, routes.groups_router, routes.audit_router):
+        app.include_router(router(results), dependencies=guards)
+    app.mount("/static", StaticFiles(directory=STATIC, packages=[("arena.render", "static")]))
     if source.folder is None:
         app.add_api_route("/", lambda: RedirectResponse("leaderboard"))
     else:
@@ -78,5 +104,5 @@ def create_app(source: Source, url: str | None = None) -> FastAPI:
         add_operator(app, results, source.folder)
         add_voting(app, source.folder, tally)
         recognise_operator(app, source.folder)
-    app.add_middleware(Door, rules=rules, tally=tally)
+    app.add_middleware(RequestGuard, rules=rules, tally=tally)
     return app

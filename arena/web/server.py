@@ -2,16 +2,25 @@
 
 import errno
 import gc
+import logging
+import os
 import re
 import socket
 import sys
+import time
+import traceback
 from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import uvicorn
 from starlette.types import ASGIApp
 
-from arena.errors import ArenaError
+from arena.analysis.source import Source
+from arena.errors import ArenaError, StorageError
+from arena.text import printable
+from arena.web.middleware.origins import is_loopback
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -64,3 +73,91 @@ def run(app: ASGIApp, listener: socket.socket, root_path: str = "") -> None:
     gc.freeze()  # a full collection would otherwise walk all of Gradio while voters wait
     with suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])
+
+
+REPEAT_SECONDS = 60
+
+
+class _Lines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        when = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(record.created))
+        text = record.getMessage().strip()
+        if record.exc_info and (error := record.exc_info[1]):
+            text += f": {_fault(error)}"
+        return f"{when} {record.levelname} {printable(text)}"
+
+
+class _Unrepeated(logging.Filter):
+    """A full disk fails every vote in the same words, which one line a minute says as well."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._last, self._since = "", 0.0
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.levelno < logging.ERROR or record.exc_info:
+            return True
+        text = record.getMessage()
+        if text == self._last and record.created - self._since < REPEAT_SECONDS:
+            return False
+        self._last, self._since = text, record.created
+        return True
+
+
+def start_logging(level: str) -> None:
+    """Libraries are never let below warnings, where they record addresses and requests."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Lines())
+    handler.addFilter(_Unrepeated())
+    least = logging.getLevelNamesMapping()[level.upper()]
+    logging.basicConfig(level=max(least, logging.WARNING), handlers=[handler], force=True)
+    logging.getLogger("arena").setLevel(least)
+
+
+def _fault(error: BaseException) -> str:
+    """Its kind and place. Its own words could quote what somebody typed."""
+    if isinstance(error, StorageError):
+        return str(error)
+    frames = reversed(traceback.extract_tb(error.__traceback__)[-8:])
+    places = (f"{'/'.join(Path(f.filename).parts[-2:])}:{f.lineno}" for f in frames)
+    return f"{type(error).__name__} at {' < '.join(places)}"
+
+
+log = logging.getLogger(__name__)
+
+
+def announce(source: Source, listener: socket.socket, url: str | None) -> None:
+    study = source.config.study
+    what = f"{study.access} access, {source.config.voting.mode} mode"
+    what = what if source.folder else "a votes file"
+    log.info(
+        "Started pairwise-arena %s, process %d: %s", version("pairwise-arena"), os.getpid(), what
+    )
+    if url or not is_loopback(listener.getsockname()[0]):
+        for caution in cautions(source, url):
+            log.warning("%s", caution)
+
+
+def cautions(source: Source, url: str | None) -> list[str]:
+    """What it means that other machines can reach this server."""
+    config, said = source.config, []
+    if source.folder is None:
+        said.append("Anyone who can reach this server can read these results.")
+    elif config.study.access == "open":
+        results = ", see the results" if config.study.show_results else ""
+        said.append(
+            f"Access is open: anyone who can reach this server can read the prompts and responses"
+            f"{results} and vote, and can vote as a new person by clearing their cookies. "
+            'To choose who votes, set access = "invitation" under [study].'
+        )
+        if config.endpoints and config.voting.mode != "pool":
+            said.append(
+                "In live battles they call your models at your cost, up to tokens_per_day under "
+                "[limits]."
+            )
+    if urlsplit(url or "").scheme != "https":
+        said.append(
+            "Without HTTPS, others on the network can read links, cookies and the operator's "
+            "secret. Put a proxy in front, and give its https:// address as --url."
+        )
+    return said

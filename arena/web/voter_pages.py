@@ -3,13 +3,11 @@
 from fastapi import Request, Response
 
 from arena.folder import Folder
-from arena.report.templating import render
-from arena.store.sources import any_simulated
-from arena.voting.ending import OUTSIDE, Ending
-from arena.voting.gate import Gate
-from arena.web.operating import is_operator
-from arena.web.pages import page
-from arena.web.rendering import Renderer
+from arena.render.markdown import Renderer
+from arena.store.content import any_simulated
+from arena.voting.eligibility import OUTSIDE, Eligibility, EndScreen
+from arena.web.layout import page, render
+from arena.web.middleware.operator_cookie import is_operator
 
 TRY_AGAIN = "That could not be saved just now. Please try again in a moment."
 
@@ -21,7 +19,7 @@ class ResultsHidden(Exception):
 class VoterPages:
     def __init__(self, folder: Folder) -> None:
         self._db, self._config = folder.db, folder.config
-        self._gate = Gate(folder.config)
+        self._gate = Eligibility(folder.config)
         self._markdown = Renderer()
 
     def shows_results(self, request: Request) -> bool:
@@ -42,7 +40,7 @@ class VoterPages:
             request, "Results are not public", f"This study shows them to {whom}.", 403
         )
 
-    def ending(self, request: Request, ending: Ending) -> Response:
+    def ending(self, request: Request, ending: EndScreen) -> Response:
         status = 403 if ending.stop in OUTSIDE else 200
         return self.show(request, "vote/ended.html", status, ending=ending)
 

@@ -10,20 +10,21 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from arena.folder import open_folder
-from arena.store import schema, tables
-from arena.store.remarks import Remark
-from arena.voting.booth import Booth
+from arena.store import tables
+from arena.store.engine import migrate
+from arena.store.feedback import Feedback
+from arena.voting.pool import PoolVoting
 from tests.pools import pool, stocked
 
 HERE = Path(__file__).parent
 
 
 def fill(folder):
-    booth = Booth(stocked(folder, pool(prompts=3)))
+    booth = PoolVoting(stocked(folder, pool(prompts=3)))
     for voter in ("one", "two"):
         for choice in ("model_a", "model_b", "tie", "both_bad"):
             booth.vote(voter, booth.show(voter).token, choice)
-    booth.vote("two", booth.show("two").token, "tie", Remark(("Clearer",), "Süß, 好"))
+    booth.vote("two", booth.show("two").token, "tie", Feedback(("Clearer",), "Süß, 好"))
     rows = {
         tables.calls: {"contestant_id": 1, "response_id": 1, "status": "complete"}
         | {"input_tokens": 3, "output_tokens": 5},
@@ -37,7 +38,7 @@ def fill(folder):
 
 
 def main():
-    target = HERE / f"{schema.revisions()[-1]}.db"
+    target = HERE / f"{migrate.revisions()[-1]}.db"
     with TemporaryDirectory() as scratch:
         Path(scratch, "arena.toml").touch()
         folder = open_folder(Path(scratch))

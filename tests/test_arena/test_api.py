@@ -5,8 +5,8 @@ import pytest
 from fastapi.testclient import TestClient
 
 from arena import Arena, ArenaError, read_votes
+from arena.admin.demo import prepare
 from arena.analysis.source import open_source
-from arena.demo.prepare import prepare
 from arena.web.app import create_app
 from ratings import simulate
 from tests.pools import pool

@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import event
 
 from arena.errors import StorageError
-from arena.voting.booth import Booth
+from arena.voting.pool import PoolVoting
 from tests.pools import stocked
 
 
@@ -23,7 +23,7 @@ def no_room(_connection):
 
 
 def test_a_failed_transaction_leaves_the_matchmakers_counts_as_they_were(folder):
-    booth = Booth(stocked(folder), np.random.default_rng(0))
+    booth = PoolVoting(stocked(folder), np.random.default_rng(0))
     voted = booth.show("one").token
     waiting = booth.vote("one", voted, "tie").token
     booth.show("two")

@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from arena import Arena
-from arena.store import schema
+from arena.store.engine import migrate
 from tests.formats.make import HERE
 from tests.test_faults.steps import contents, query
 
@@ -37,7 +37,7 @@ def layout(database):
     return set(query(database, f"{columns}(m.name) c")), set(query(database, named))
 
 
-@pytest.mark.parametrize("version", schema.revisions())
+@pytest.mark.parametrize("version", migrate.revisions())
 def test_a_database_of_each_format_opens_whole(version, folder, tmp_path, run):
     fixture, old = HERE / f"{version}.db", tmp_path / "old"
     assert fixture.exists(), "Each migration needs a fixture: python -m tests.formats.make"
@@ -59,14 +59,14 @@ def test_a_database_of_each_format_opens_whole(version, folder, tmp_path, run):
 
 
 def use_migrations(path):
-    schema.MIGRATIONS = path
+    migrate.MIGRATIONS = path
 
 
 @pytest.fixture
 def newer(tmp_path, start, arena):
     """Starts `arena check` as a release with one more migration would run it."""
-    migrations = shutil.copytree(schema.MIGRATIONS, tmp_path / "migrations")
-    script = NEXT_MIGRATION.format(last=schema.revisions()[-1], hold=tmp_path / "hold")
+    migrations = shutil.copytree(migrate.MIGRATIONS, tmp_path / "migrations")
+    script = NEXT_MIGRATION.format(last=migrate.revisions()[-1], hold=tmp_path / "hold")
     (migrations / "versions" / "9000_next.py").write_text(script)
     return partial(start, "check", "--dir", arena, prepare=partial(use_migrations, migrations))
 

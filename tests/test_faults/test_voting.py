@@ -10,8 +10,8 @@ from contextlib import closing, suppress
 
 import pytest
 
-from arena.records import OUTCOMES
-from arena.store import sqlite
+from arena.domain import OUTCOMES
+from arena.store.engine import sqlite
 from tests.test_faults.steps import query, returning, seated, status_after_voting, stored_votes
 
 pytestmark = pytest.mark.sqlite

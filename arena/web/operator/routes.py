@@ -9,18 +9,15 @@ from fastapi.responses import RedirectResponse
 from markupsafe import Markup
 
 from arena.admin.exclusions import rule
-from arena.analysis.results import Results
+from arena.background.results import Results
 from arena.errors import ArenaError, StorageError
 from arena.folder import Folder
-from arena.report.templating import render
-from arena.store.rulings import KINDS
-from arena.store.sources import any_simulated
-from arena.web.forms import Form
-from arena.web.operating import Lock, Operating, is_operator
-from arena.web.operator.downloads import download
-from arena.web.operator.views import TABS, OperatorViews
-from arena.web.pages import page
-from arena.web.views import explain
+from arena.store.content import any_simulated
+from arena.store.exclusions import KINDS
+from arena.web.layout import Form, page, render
+from arena.web.middleware.operator_cookie import OperatorAuth, OperatorMiddleware, is_operator
+from arena.web.operator.tabs import TABS, OperatorViews, download
+from arena.web.results.board import explain
 
 _WRONG = "That is not this arena's secret."
 _STALE = "That form is out of date or came from another site, so nothing changed. Try it again."
@@ -28,7 +25,7 @@ _STALE = "That form is out of date or came from another site, so nothing changed
 
 def add_operator(app: FastAPI, results: Results, folder: Folder) -> None:
     """Call it before anything is mounted at the root."""
-    desk = _Desk(results, folder)
+    desk = OperatorPage(results, folder)
 
     @app.get("/operator")
     def show(request: Request) -> Response:
@@ -41,12 +38,12 @@ def add_operator(app: FastAPI, results: Results, folder: Folder) -> None:
 
 def recognise_operator(app: FastAPI, folder: Folder) -> None:
     """Call it last, as the middleware that is added last runs first."""
-    app.add_middleware(Operating, lock=Lock(folder))
+    app.add_middleware(OperatorMiddleware, lock=OperatorAuth(folder))
 
 
-class _Desk:
+class OperatorPage:
     def __init__(self, results: Results, folder: Folder) -> None:
-        self._folder, self._lock = folder, Lock(folder)
+        self._folder, self._lock = folder, OperatorAuth(folder)
         self._views = OperatorViews(results, folder)
 
     def answer(self, request: Request, form: Mapping[str, str] | None) -> Response:

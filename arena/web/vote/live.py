@@ -8,19 +8,21 @@ import gradio as gr
 
 from arena.errors import ArenaError, StorageError
 from arena.folder import Folder
-from arena.live.chats import Chats
-from arena.voting.ballot import Screen
-from arena.web.rendering import Renderer
+from arena.render.markdown import Renderer
+from arena.voting.live.sessions import Chats
+from arena.voting.votes import Screen
 from arena.web.vote import screens
-from arena.web.vote.notes import Handler, Notes, meaning
-from arena.web.vote.parts import (
+from arena.web.vote.components import (
     EVENT,
     NOT_LOADED,
     NOT_SAVED,
     NOT_UNDONE,
     QUIET,
+    Handler,
+    Notes,
     choice_buttons,
     html,
+    meaning,
 )
 
 log = logging.getLogger(__name__)

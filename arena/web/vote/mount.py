@@ -8,18 +8,17 @@ from fastapi import FastAPI
 from starlette.routing import Mount
 
 from arena.folder import Folder
-from arena.store.sources import any_simulated
+from arena.store.content import any_simulated
 from arena.voting.modes import modes_on_offer
-from arena.web.guards.events import Events
-from arena.web.guards.refusals import Tally
-from arena.web.identity import Identity
-from arena.web.operating import is_operator
-from arena.web.pages import masthead
-from arena.web.vote import welcome
-from arena.web.vote.entrance import Entrance
-from arena.web.vote.parts import add_masthead
+from arena.web.layout import masthead
+from arena.web.middleware.operator_cookie import is_operator
+from arena.web.middleware.rate_limits import RejectionLog
+from arena.web.middleware.voter_cookie import VoterCookieMiddleware
+from arena.web.vote import onboarding
+from arena.web.vote.components import add_masthead
+from arena.web.vote.gradio_internals import Events, Shortcut
+from arena.web.vote.onboarding import Entrance
 from arena.web.vote.pool import add_pool_page, pool_events
-from arena.web.vote.shortcut import Shortcut
 
 MOST_STREAMS = 500
 MOST_SESSIONS = 300
@@ -31,11 +30,13 @@ _HEAD = (
 )
 
 
-def add_voting(app: FastAPI, folder: Folder, tally: Tally) -> None:
+def add_voting(app: FastAPI, folder: Folder, tally: RejectionLog) -> None:
     rules = folder.config.guards
     app.add_middleware(Entrance, folder=folder)
-    app.add_middleware(Identity, key=folder.db.signing_key, per_hour=rules.new_voters_per_hour)
-    app.include_router(welcome.router(folder))
+    app.add_middleware(
+        VoterCookieMiddleware, key=folder.db.signing_key, per_hour=rules.new_voters_per_hour
+    )
+    app.include_router(onboarding.router(folder))
     # Otherwise the queue summarises all past events with pandas after each one.
     os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(10**9))
     warnings.filterwarnings("ignore", "SSR mode is not supported")  # it is off already

@@ -9,12 +9,21 @@ from gradio.block_function import BlockFunction
 
 from arena.errors import ArenaError, StorageError
 from arena.folder import Folder
-from arena.voting.ballot import Screen
-from arena.voting.booth import Booth
-from arena.web.rendering import Renderer
+from arena.render.markdown import Renderer
+from arena.voting.pool import PoolVoting
+from arena.voting.votes import Screen
 from arena.web.vote import screens
-from arena.web.vote.notes import Handler, Notes, meaning
-from arena.web.vote.parts import EVENT, NOT_LOADED, NOT_SAVED, NOT_UNDONE, choice_buttons, html
+from arena.web.vote.components import (
+    EVENT,
+    NOT_LOADED,
+    NOT_SAVED,
+    NOT_UNDONE,
+    Handler,
+    Notes,
+    choice_buttons,
+    html,
+    meaning,
+)
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +53,7 @@ def pool_events(site: gr.Blocks) -> list[BlockFunction]:
 class _Handlers:
     def __init__(self, folder: Folder) -> None:
         self._db = folder.db
-        self._booth = Booth(folder)
+        self._booth = PoolVoting(folder)
         self._question = folder.config.question
         self._quota = folder.config.study.quota
         self._feedback = folder.config.feedback
@@ -76,7 +85,7 @@ class _Handlers:
         if request.state.too_fast:
             return gr.skip(), gr.skip(), screens.notice(request.state.too_fast, undo=undo)
         try:
-            screen = await self._db.soon(lambda: act(request.state.voter))
+            screen = await self._db.write_async(lambda: act(request.state.voter))
         except StorageError as error:
             log.error("%s", error)
             return gr.skip(), gr.skip(), screens.notice(failure, undo=undo)

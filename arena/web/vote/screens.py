@@ -2,25 +2,25 @@
 
 from markupsafe import Markup
 
-from arena.report.templating import render
-from arena.voting.ballot import Receipt, Screen
-from arena.web.rendering import Renderer
+from arena.render.markdown import Renderer
+from arena.voting.votes import Screen, VoteStatus
+from arena.web.layout import render
 
 NO_COOKIE = "Voting needs a cookie. Allow cookies for this site, then reload the page."
 
 _RECEIPTS = {
-    Receipt.SAVED: "Vote saved.",
-    Receipt.SKIPPED: "Skipped.",
-    Receipt.ALREADY_VOTED: "You had already voted on that pair, and that vote stands.",
-    Receipt.TOO_SOON: "That click came just as this pair appeared, so it was not counted.",
-    Receipt.NOT_OPEN: "That pair is no longer open, so nothing was counted.",
-    Receipt.UNFINISHED: "There is more of this battle to read, so nothing was counted yet.",
-    Receipt.REPORTED: "Reported, thank you. No vote was counted.",
-    Receipt.UNDONE: "Vote undone.",
-    Receipt.ALREADY_UNDONE: "That vote was already undone.",
-    Receipt.TOO_LATE: "That can no longer be undone.",
+    VoteStatus.SAVED: "Vote saved.",
+    VoteStatus.SKIPPED: "Skipped.",
+    VoteStatus.ALREADY_VOTED: "You had already voted on that pair, and that vote stands.",
+    VoteStatus.TOO_SOON: "That click came just as this pair appeared, so it was not counted.",
+    VoteStatus.NOT_OPEN: "That pair is no longer open, so nothing was counted.",
+    VoteStatus.UNFINISHED: "There is more of this battle to read, so nothing was counted yet.",
+    VoteStatus.REPORTED: "Reported, thank you. No vote was counted.",
+    VoteStatus.UNDONE: "Vote undone.",
+    VoteStatus.ALREADY_UNDONE: "That vote was already undone.",
+    VoteStatus.TOO_LATE: "That can no longer be undone.",
 }
-_CALM = (None, Receipt.SAVED, Receipt.SKIPPED, Receipt.REPORTED, Receipt.UNDONE)
+_CALM = (None, VoteStatus.SAVED, VoteStatus.SKIPPED, VoteStatus.REPORTED, VoteStatus.UNDONE)
 _WAS_CHECK = "That was a check item. It has no authors, and is not counted as a vote."
 _WINNERS = {
     "model_a": "You chose A.",

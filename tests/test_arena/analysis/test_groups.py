@@ -7,11 +7,11 @@ from fastapi.testclient import TestClient
 from typer.testing import CliRunner
 
 import ratings
-from arena.analysis.cache import GroupsCache
-from arena.analysis.results import Results
 from arena.analysis.source import Source, open_source
-from arena.cli.groups import groups
-from arena.web.groups import router
+from arena.background.cache import GroupsCache
+from arena.background.results import Results
+from arena.cli.analyse import groups
+from arena.web.results.routes import groups_router
 
 from .samples import close_at_the_top, surveyed
 
@@ -24,7 +24,7 @@ def printed(*arguments):
 
 def site(source):
     app = FastAPI()
-    app.include_router(router(Results(source)))
+    app.include_router(groups_router(Results(source)))
     return TestClient(app)
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from arena.analysis.source import Source
 from arena.config import Config
-from arena.records import VoteSet
+from arena.domain import VoteSet
 
 from ..web.test_leaderboard import client_of
 from .samples import records

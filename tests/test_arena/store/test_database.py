@@ -7,10 +7,10 @@ from alembic.migration import MigrationContext
 from sqlalchemy.exc import IntegrityError
 
 from arena import ArenaError
-from arena.store import schema
-from arena.store.database import Database
+from arena.store.engine import migrate
+from arena.store.engine.database import Database
 from arena.store.tables import Row
-from arena.voting.booth import Booth
+from arena.voting.pool import PoolVoting
 from tests.pools import sql, stocked
 
 
@@ -38,7 +38,7 @@ def test_commits_wait_for_the_disk(folder):
     ],
 )
 def test_votes_are_append_only(folder, statement):
-    booth = Booth(stocked(folder))
+    booth = PoolVoting(stocked(folder))
     booth.vote("v", booth.show("v").token, "tie")
     with pytest.raises(IntegrityError, match="append-only"), folder.db.write() as connection:
         connection.exec_driver_sql(statement)
@@ -70,13 +70,13 @@ def test_a_file_that_is_no_database_is_explained(tmp_path):
 
 
 def test_a_failed_migration_leaves_nothing_behind(tmp_path, monkeypatch):
-    upgrade = schema.upgrade
+    upgrade = migrate.upgrade
 
     def upgrade_then_fail(connection):
         upgrade(connection)
         raise ArenaError("the power went")
 
-    monkeypatch.setattr(schema, "upgrade", upgrade_then_fail)
+    monkeypatch.setattr(migrate, "upgrade", upgrade_then_fail)
     with pytest.raises(ArenaError, match="power"):
         Database(tmp_path / "arena.db")
     with closing(sqlite3.connect(tmp_path / "arena.db")) as connection:

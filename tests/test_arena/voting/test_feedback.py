@@ -7,24 +7,24 @@ from sqlalchemy import event
 
 from arena import ArenaError
 from arena.admin.exclusions import rule
-from arena.analysis.reasons import reasons_by_model
+from arena.analysis.model_stats import reasons_by_model
 from arena.analysis.source import Source
 from arena.config import Config
-from arena.config.feedback import Feedback
-from arena.store import checks, remarks
-from arena.store.frame import vote_set
-from arena.store.remarks import Remark
-from arena.voting.ballot import Receipt
-from arena.voting.booth import Booth
+from arena.config.schema import FeedbackSettings
+from arena.store import attention_checks, feedback
+from arena.store.feedback import Feedback
+from arena.store.frames import vote_set
 from arena.voting.feedback import read_remark
+from arena.voting.pool import PoolVoting
+from arena.voting.votes import VoteStatus
 from tests.pools import pool, sql, stocked
 
 ITEMS = {f"c{n}": {"prompt": f"Check {n}", "better": "Good", "worse": "Poor"} for n in range(4)}
-RULES = Feedback(reasons=("Clear", "Right"), comments=True)
+RULES = FeedbackSettings(reasons=("Clear", "Right"), comments=True)
 
 
 def booth_for(folder, responses=None, **config):
-    return Booth(stocked(folder, responses, **config), np.random.default_rng(0))
+    return PoolVoting(stocked(folder, responses, **config), np.random.default_rng(0))
 
 
 def is_check(screen):
@@ -46,8 +46,8 @@ def test_reasons_are_counted_for_winner_and_loser_of_the_votes_that_count(folder
         screen = booth.show("v")
         x_wins = "model_a" if screen.exchanges[0].response_a.endswith("0") else "model_b"
         for _ in range(2):
-            booth.vote("v", screen.token, x_wins, Remark(reasons, "=private <b>"))
-    booth.vote("v", booth.show("v").token, "tie", Remark(("Clear",)))
+            booth.vote("v", screen.token, x_wins, Feedback(reasons, "=private <b>"))
+    booth.vote("v", booth.show("v").token, "tie", Feedback(("Clear",)))
     rule(folder.db, "battle", ["3"], "a test", undo=False)
     (won, lost), (_, y_lost) = reasons_by_model(Source.of(folder)).models.values()
     assert (won.votes, won.reasons, lost.votes, y_lost) == (2, {"Clear": 2, "Right": 1}, 0, won)
@@ -79,11 +79,11 @@ def test_a_note_that_the_form_could_not_send_is_refused(form):
 def test_a_report_records_no_vote_and_moves_on(folder):
     booth = booth_for(folder)
     first = booth.show("v")
-    remark = read_remark('{"reasons": [], "comment": "Cut off"}', Feedback(), reported=True)
+    remark = read_remark('{"reasons": [], "comment": "Cut off"}', FeedbackSettings(), reported=True)
     after = booth.vote("v", first.token, "skip", remark)
-    assert (after.receipt, after.votes_cast) == (Receipt.REPORTED, 0)
+    assert (after.receipt, after.votes_cast) == (VoteStatus.REPORTED, 0)
     assert after.exchanges != first.exchanges
-    assert [(e.comment, e.winner) for e in remarks.recent(folder.db, reported=True)] == [
+    assert [(e.comment, e.winner) for e in feedback.recent(folder.db, reported=True)] == [
         ("Cut off", None)
     ]
 
@@ -91,17 +91,17 @@ def test_a_report_records_no_vote_and_moves_on(folder):
 def test_undo_shows_the_pair_again_once_and_loses_no_other(folder):
     booth = booth_for(folder)
     first = booth.show("v")
-    meanwhile = booth.vote("v", first.token, "model_a", Remark(comment="Oops"))
+    meanwhile = booth.vote("v", first.token, "model_a", Feedback(comment="Oops"))
     again, twice = booth.undo("v", meanwhile.undo), booth.undo("v", meanwhile.undo)
     assert (again.exchanges, again.votes_cast, twice.token) == (first.exchanges, 0, again.token)
-    assert booth.vote("v", first.token, "model_a").receipt is Receipt.NOT_OPEN
+    assert booth.vote("v", first.token, "model_a").receipt is VoteStatus.NOT_OPEN
     assert booth.vote("v", again.token, "model_b").token == meanwhile.token
     with pytest.raises(ArenaError, match="undone by its voter"):
         rule(folder.db, "battle", ["1"], "", undo=True)
     votes = vote_set(folder.db)
     assert list(votes.frame.winner) == ["model_b"]
     assert votes.left_out == {"battle set aside: undone by the voter": 1}
-    assert remarks.recent(folder.db) == []
+    assert feedback.recent(folder.db) == []
     assert len(walk(booth, "v")) == 3 * 4 - 1
 
 
@@ -116,7 +116,7 @@ def test_the_pair_that_waited_through_an_undo_is_guarded_against_a_double_click(
     again = booth.undo("v", booth.vote("v", first.token, "tie").undo)
     age()
     doubled = booth.vote("v", booth.vote("v", again.token, "tie").token, "tie")
-    assert (doubled.receipt, doubled.undo) == (Receipt.TOO_SOON, again.token)
+    assert (doubled.receipt, doubled.undo) == (VoteStatus.TOO_SOON, again.token)
 
 
 @pytest.mark.parametrize("case", ["earlier", "another's", "revealed", "revoked"])
@@ -129,7 +129,7 @@ def test_only_a_voters_own_last_blind_vote_can_be_undone(folder, case):
     if case == "revoked":
         with folder.db.write() as connection:
             connection.exec_driver_sql("UPDATE voter SET revoked_at = 1")
-    assert booth.undo("w" if case == "another's" else "v", token).receipt is Receipt.TOO_LATE
+    assert booth.undo("w" if case == "another's" else "v", token).receipt is VoteStatus.TOO_LATE
     assert len(vote_set(folder.db).frame) == 1
 
 
@@ -160,7 +160,10 @@ def test_checks_are_marked_and_a_skip_fails(folder, run, tmp_path):
     walk(booth, "w", lambda screen: "skip" if is_check(screen) else "tie")
     assert sides == {"Good", "Poor", "One"}
     with folder.db.read() as connection:
-        assert checks.results(connection) == {1: checks.Result(5), 2: checks.Result(0, 5, 1)}
+        assert attention_checks.results(connection) == {
+            1: attention_checks.CheckResult(5),
+            2: attention_checks.CheckResult(0, 5, 1),
+        }
     run("export", "voters", tmp_path / "v.csv", "--dir", folder.path)
     exported = pd.read_csv(tmp_path / "v.csv").sort_values("checks_passed")
     assert exported[["checks_passed", "checks_failed"]].to_numpy().tolist() == [[0, 5], [5, 0]]

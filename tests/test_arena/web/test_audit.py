@@ -6,17 +6,17 @@ from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
 from arena import Arena
-from arena.analysis.results import Results
 from arena.analysis.source import Source, open_source
-from arena.cli.audit import audit
-from arena.report.kinds import Format
-from arena.web.audit import router
+from arena.background.results import Results
+from arena.cli.analyse import audit
+from arena.render.formats import Format
+from arena.web.results.routes import audit_router
 from ratings import simulate
 
 
 def visit(source):
     app = FastAPI()
-    app.include_router(router(Results(source)))
+    app.include_router(audit_router(Results(source)))
     return TestClient(app).get("/audit").text
 
 

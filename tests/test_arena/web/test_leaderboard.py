@@ -4,17 +4,17 @@ import pytest
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
-from arena.analysis.results import Results
 from arena.analysis.source import Source, open_source
-from arena.loading.votes import import_votes
-from arena.web.leaderboard import router
+from arena.background.results import Results
+from arena.importing.votes import import_votes
+from arena.web.results.routes import leaderboard_router
 
 from ..analysis.samples import close_at_the_top, records
 
 
 def client_of(source):
     app = FastAPI()
-    app.include_router(router(Results(source)))
+    app.include_router(leaderboard_router(Results(source)))
     return TestClient(app)
 
 

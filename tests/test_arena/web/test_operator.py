@@ -8,20 +8,19 @@ from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
 from arena import Arena
-from arena.admin import forgetting
+from arena.admin import erasure
 from arena.admin.exclusions import listing
-from arena.admin.secret import operator_secret
-from arena.analysis.results import Results
+from arena.admin.operator_secret import operator_secret
 from arena.analysis.source import Source
-from arena.analysis.steering import Steering
+from arena.background.adaptive_pairs import PairUpdater
+from arena.background.results import Results
+from arena.domain import Reply
 from arena.folder import open_folder
-from arena.loading.votes import import_votes
-from arena.records import Reply
-from arena.store import calls, checks, remarks, voters
-from arena.voting.booth import Booth
-from arena.web.operator.downloads import on_offer
+from arena.importing.votes import import_votes
+from arena.store import attention_checks, calls, feedback, voters
+from arena.voting.pool import PoolVoting
 from arena.web.operator.routes import add_operator, recognise_operator
-from arena.web.operator.views import TABS
+from arena.web.operator.tabs import TABS, on_offer
 from ratings import simulate
 from tests.pools import pool, sql, stocked
 
@@ -35,7 +34,7 @@ def fill(path):
     (path / "arena.toml").write_text(SETTINGS)
     arena, folder = Arena(path), open_folder(path)
     arena.add_responses(pool())
-    booth = Booth(folder)
+    booth = PoolVoting(folder)
     for _ in range(2):
         booth.vote("browser", booth.show("browser").token, "model_a")
     votes = simulate(
@@ -49,9 +48,11 @@ def fill(path):
     arena.add_votes(votes)
     with folder.db.write() as connection:
         voters.update(connection, 1, outside_id=f"zz-{HOSTILE}", channel="invitation")
-        remarks.add(connection, 1, remarks.Remark(("clearer",), f"zz-comment {HOSTILE}"))
-        remarks.add(connection, 2, remarks.Remark(comment="zz-report", reported=True))
-        checks.answer(connection, checks.begin(connection, 1, {"instruction": True}, "tie"), "skip")
+        feedback.add(connection, 1, feedback.Feedback(("clearer",), f"zz-comment {HOSTILE}"))
+        feedback.add(connection, 2, feedback.Feedback(comment="zz-report", reported=True))
+        attention_checks.answer(
+            connection, attention_checks.begin(connection, 1, {"instruction": True}, "tie"), "skip"
+        )
         for _ in range(2):
             reply = Reply(status="down", error=f"zz-refused {HOSTILE}")
             calls.finish(connection, calls.start(connection, 1), reply)
@@ -213,7 +214,7 @@ def test_progress_runs_from_no_votes_to_a_closed_arena(folder):
     import_votes(folder.db, votes)
     assert '<progress value="40"' in client.get("/operator").text
     import_votes(folder.db, pd.concat([votes.assign(winner="model_a")] * 5, ignore_index=True))
-    Steering(Source.of(folder)).refresh()
+    PairUpdater(Source.of(folder)).refresh()
     assert "closed itself" in client.get("/operator").text
 
 
@@ -228,7 +229,7 @@ def test_a_forgotten_person_leaves_the_running_page(tmp_path):
 
     assert len(seen()) == 3
     for name in ("zz-lefty", f"zz-{HOSTILE}"):
-        forgetting.forget(folder, forgetting.find(folder.db, name), lambda _: None)
+        erasure.forget(folder, erasure.find(folder.db, name), lambda _: None)
     assert seen() == set()
     arena.close()
     folder.db.close()

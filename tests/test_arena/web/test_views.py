@@ -4,11 +4,11 @@ from html import unescape
 import numpy as np
 import pytest
 
-from arena.analysis.cache import MOST_BOARDS, BoardCache
-from arena.analysis.meetings import Meetings, Record
+from arena.analysis.leaderboard import HeadToHead, Record
 from arena.analysis.source import Source, open_source
+from arena.background.cache import MOST_BOARDS, BoardCache
 from arena.config import Ranking
-from arena.loading.votes import import_votes
+from arena.importing.votes import import_votes
 
 from ..analysis.samples import close_at_the_top, records, surveyed, wordy_wins
 from .test_leaderboard import client_of
@@ -129,7 +129,7 @@ def test_a_pair_that_cannot_be_compared_says_why(serve, query, message):
 
 
 def test_meetings_add_up_both_sides_and_counts():
-    meetings = Meetings.of(records(("a", "b", 3, 1), ("b", "a", 2, 4)).assign(count=2))
+    meetings = HeadToHead.of(records(("a", "b", 3, 1), ("b", "a", 2, 4)).assign(count=2))
     assert meetings.record("a", "b") == Record(14, 6, 0, 0)
     rates, battles = meetings.grids(["b", "a", "c"])
     assert (rates[0, 1], rates[1, 0], battles[0, 1]) == pytest.approx((0.3, 0.7, 20))

@@ -1,0 +1,120 @@
+"""Make the demo's folder from the pool that ships with the package."""
+
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from arena.config import FILE_NAME
+from arena.errors import ArenaError
+from arena.files.write import write_atomically
+from arena.folder import DEMO_MARK, is_arena, is_demo, open_folder
+from arena.importing.responses import import_responses
+from arena.importing.votes import import_votes
+from arena.store.content import any_simulated
+from ratings.internal import STYLES, style_counts
+
+VOTERS, VOTES_EACH, ALWAYS_A = 90, 40, 2
+FIRST_DAY = pd.Timestamp("2026-01-05", tz="UTC")
+
+
+def simulated_votes(pool: Path) -> pd.DataFrame:
+    """Votes on the pool's real responses."""
+    rng = np.random.default_rng(0)
+    pairs = _pairs(pool, rng)
+    votes = pairs.iloc[rng.integers(len(pairs), size=VOTERS * VOTES_EACH)].reset_index(drop=True)
+    votes = votes.join(_people(rng).loc[votes.index // VOTES_EACH].reset_index(drop=True))
+
+    def lead(name: str) -> pd.Series:
+        return votes[f"{name}_a"] - votes[f"{name}_b"]
+
+    expert = votes["role"] == "expert"
+    odds = lead("merit") + np.where(expert, 2.0, 0.6) * lead("right")
+    odds += np.where(expert, -0.25, 0.5) * lead("size")
+    decided = np.where(rng.random(len(votes)) < expit(odds.to_numpy()), "model_a", "model_b")
+    undecided = rng.choice(["", "tie", "both_bad"], len(votes), p=[0.82, 0.1, 0.08])
+    hasty = votes.index >= len(votes) - ALWAYS_A * VOTES_EACH
+    shown = [f"{name}_{side}" for name in ("model", "correct", *STYLES) for side in "ab"]
+    return votes[[*shown, "voter", "role", "age"]].assign(
+        winner=np.where(hasty, "model_a", np.where(undecided == "", decided, undecided)),
+        prompt=votes["prompt_id"],
+        seconds=(np.where(hasty, 1, 20) * rng.lognormal(0, 0.4, len(votes))).round(1),
+        time=FIRST_DAY + pd.to_timedelta(votes.index * 4, unit="min"),
+    )
+
+
+def _pairs(pool: Path, rng: np.random.Generator) -> pd.DataFrame:
+    responses = pd.read_json(pool / "responses.jsonl", lines=True, dtype={"prompt_id": str})
+    responses[list(STYLES)] = [style_counts(text) for text in responses["response"]]
+    responses = responses.assign(
+        right=responses["correct"].astype(float).fillna(0.5),
+        correct=responses["correct"].astype("boolean"),
+        size=np.log1p(responses["length"]),
+        merit=0.7 * responses["model"].str.contains("360m") + rng.normal(0, 0.3, len(responses)),
+    )
+    pairs = responses.merge(responses, on="prompt_id", suffixes=("_a", "_b"))
+    return pairs[pairs["model_a"] != pairs["model_b"]]
+
+
+def _people(rng: np.random.Generator) -> pd.DataFrame:
+    roles = pd.Series(rng.choice(["casual", "expert", ""], VOTERS, p=[0.66, 0.26, 0.08]))
+    return pd.DataFrame(
+        {
+            "voter": [f"simulated-{number + 1}" for number in range(VOTERS)],
+            "role": roles.mask(roles == ""),
+            "age": rng.integers(18, 70, VOTERS),
+        }
+    )
+
+
+_CONFIG = f"""{DEMO_MARK} Edit it as you like, or delete the folder to start again.
+title = "Demo: small language models"
+
+[voting]
+reveal = true
+"""
+_SURVEY = """
+[survey.role]
+question = "How would you describe your use of language models?"
+choices = ["casual", "expert"]
+
+[survey.age]
+question = "How old are you?"
+
+[population]
+role = { casual = 0.5, expert = 0.5 }
+"""
+
+
+def prepare(path: Path, *, simulate: bool) -> None:
+    """Create the demo at ``path``, or find it there with its votes."""
+    if not is_arena(path):
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise ArenaError(f"Cannot create {path}: {error.strerror}. Use --dir.") from None
+        write_atomically(path / FILE_NAME, (_CONFIG + _SURVEY * simulate + _protocols()).encode())
+    elif not is_demo(path):
+        raise ArenaError(f"{path} holds an arena that is not the demo. Give --dir a new folder.")
+    pool = _pool()
+    with closing(open_folder(path).db) as db:
+        import_responses(db, [pool / "prompts.jsonl", pool / "responses.jsonl"])
+        if simulate and not any_simulated(db):
+            import_votes(db, simulated_votes(pool), simulated=True)
+
+
+def _protocols() -> str:
+    """How the pool's responses were made, without the addresses at which the models ran."""
+    text = (_pool() / FILE_NAME).read_text("utf-8")
+    lines = text[text.index("\n[models.") :].splitlines(keepends=True)
+    return "".join(line for line in lines if not line.startswith("base_url"))
+
+
+def _pool() -> Path:
+    """A wheel carries the pool in this package; a checkout keeps it in ``data``."""
+    here = Path(__file__).parent
+    return (
+        here / "demo_pool" if (here / "demo_pool").is_dir() else here.parents[1] / "data" / "demo"
+    )

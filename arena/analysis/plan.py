@@ -1,0 +1,119 @@
+"""From an arena or a votes file to a call of ``ratings.plan``."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from statistics import fmean
+from typing import Any
+
+import pandas as pd
+
+import ratings
+from arena.analysis.fit import as_arena_errors, read_cluster
+from arena.analysis.leaderboard import rank_votes
+from arena.analysis.model_stats import with_call_stats
+from arena.analysis.query import judged_by, one_metric
+from arena.analysis.source import Source
+from arena.config import Config, Ranking
+from arena.domain import VoteSet
+
+TOKENS = 500  # in a prompt, and in a response, until calls have shown better
+TIMED = 20  # votes that it takes to tell how long one lasts
+LONGEST = 600  # seconds; a slower vote was a break
+
+
+def make_plan(source: Source | None, asked: Mapping[str, Any]) -> ratings.Plan:
+    """``asked`` holds options of ``ratings.plan``, which win over what the source shows."""
+    config = source.config if source else Config()
+    votes = source.votes() if source else None
+    frame = one_metric(votes).frame if votes and len(votes.frame) else None
+    options, notes = _from_settings(config)
+    if source and source.folder:
+        options |= _from_pool(source, asked)
+    options |= {"seconds_per_vote": _seconds(frame)} | dict(asked)
+    options = {name: value for name, value in options.items() if value is not None}
+    if frame is not None and (judge := judged_by(frame)):
+        notes.append(f"The votes so far are by the LLM judge {judge}. People vary otherwise.")
+    with as_arena_errors():
+        found = ratings.plan(frame, **options)
+    if found.settings["gap"] <= config.ranking.margin:
+        notes.append(
+            f"The gap is within the margin of {config.ranking.margin:g} points, so the verdict "
+            "may call the two models as good as each other instead."
+        )
+    if config.study.goal == "best" and found.settings["models"] > 2:
+        notes.append('With goal = "best", votes go to the closest race, so expect to need fewer.')
+    return replace(found, notes=[*found.notes, *notes])
+
+
+def _not_resampled(ranking: Ranking) -> list[str]:
+    cluster = read_cluster(ranking.cluster)
+    return [n for n in ("voter", "prompt") if cluster != "auto" and n not in (cluster or ())]
+
+
+def _from_settings(config: Config) -> tuple[dict[str, Any], list[str]]:
+    ranking, notes = config.ranking, []
+    options = {
+        "ties": ranking.ties,
+        "confidence_level": ranking.confidence,
+        "votes_per_voter": config.study.quota,
+    }
+    for name in _not_resampled(ranking):
+        options[f"{name}_sd"] = 0
+        notes.append(f"The ranking does not resample {name}s, so it speaks of these {name}s only.")
+    names = ("method", "style", "controls", "weights", "reweight", "per_voter")
+    if changed := ranking.changed(names):
+        notes.append(
+            f"The plan is for a plain Bradley-Terry fit, and does not allow for these settings: "
+            f"{', '.join(changed)}. Expect to need more."
+        )
+    return options, notes
+
+
+def _from_pool(source: Source, asked: Mapping[str, Any]) -> dict[str, Any]:
+    from arena.store import pool  # late, as in Source.of
+
+    assert source.folder
+    config = source.config
+    with source.folder.db.read() as connection:
+        cells = {(prompt, model) for _, prompt, model in pool.entries(connection).tolist()}
+    answers = [n for n in Counter(prompt for prompt, _ in cells).values() if n > 1]
+    models = len({model for _, model in cells}) if answers else len(config.endpoints)
+    options: dict[str, Any] = {"models": models if models > 1 else None}
+    options["cost_per_response"] = _cost(source)
+    unstocked = config.voting.mode == "auto" and not answers and models > 1
+    if asked.get("live", (unstocked or config.voting.mode == "live") and "prompts" not in asked):
+        most = config.limits.battles_per_voter
+        return options | {"live": True, "votes_per_voter": min(config.study.quota or most, most)}
+    options["prompts"] = len(answers) or None
+    if "models" in asked or not answers:
+        answers = [max(asked.get("models", models), 2)]
+    if config.voting.reveal:  # a response that has been named is never shown to that voter again
+        options["pairs_per_prompt"] = fmean(n // 2 for n in answers)
+    elif options["prompts"]:
+        options["pairs_per_prompt"] = fmean(math.comb(n, 2) for n in answers)
+    return options
+
+
+def _cost(source: Source) -> float | None:
+    """Of an average response: what calls have cost, or else what the prices suggest."""
+    costs = {
+        name: TOKENS * (model.price.input + model.price.output) / 1e6
+        for name, model in source.config.models.items()
+        if model.price and not model.retired
+    }
+    nothing = VoteSet(source.votes().frame.iloc[:0], (), {}, False)
+    board = with_call_stats(rank_votes(nothing, Ranking()), source)
+    for one in board.figures:
+        if math.isfinite(one.mean_cost) and one.model not in board.retired:
+            costs[one.model] = one.mean_cost
+    return fmean(costs.values()) if costs else None
+
+
+def _seconds(frame: pd.DataFrame | None) -> float | None:
+    if frame is None or "seconds" not in frame:
+        return None
+    seconds = pd.to_numeric(frame["seconds"], errors="coerce")
+    seconds = seconds[seconds.between(0, LONGEST, inclusive="right")]
+    return float(seconds.mean()) if len(seconds) >= TIMED else None

@@ -1,0 +1,173 @@
+"""The analysis as it was promised before the votes, and how today's departs from it."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+from arena.analysis.fit import Population
+from arena.analysis.model_stats import roster
+from arena.analysis.query import Selection, Where
+from arena.analysis.source import Source
+from arena.config import Ranking
+from arena.files.votes import number_of_votes
+from arena.text import counted
+from ratings import Plan
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+KEY = "frozen_plans"
+_SIZE = ("votes", "voters", "prompts")
+
+
+@dataclass(frozen=True)
+class Registration:
+    time: str
+    votes_cast: int
+    """All that were stored by then, whether they count or not."""
+    settings: dict[str, Any]
+    """By key of ``arena.toml``, with the ``contestants`` and ``exclusions``."""
+    size: dict[str, Any]
+    """The gap, the power, the votes that counted by then, and what each rule needed on top."""
+
+    @property
+    def when(self) -> str:
+        day = f"{datetime.fromisoformat(self.time):%Y-%m-%d at %H:%M} UTC"
+        if self.votes_cast:
+            return (
+                f"{day}, after voting began, with {counted(self.votes_cast, 'vote')} already cast"
+            )
+        return f"{day}, before any vote was stored"
+
+    def planned(self, rule: str) -> int:
+        return int(self.size["votes_so_far"] + self.size[rule]["votes"])
+
+
+@dataclass(frozen=True)
+class Deviation:
+    setting: str
+    frozen: Any
+    used: Any
+    by: str
+
+
+@dataclass(frozen=True)
+class RegisteredPlan:
+    """The first record is the promise. Later ones amend it, and hide no departure from it."""
+
+    records: tuple[Registration, ...]
+    departures: tuple[Deviation, ...]
+    older_votes: int
+    """Votes that are dated before the first record, though stored after it."""
+
+    @property
+    def conclusion(self) -> str:
+        sentences = [f"Frozen on {self.records[0].when}."]
+        if self.older_votes:
+            sentences.append(
+                f"But voting had begun: {counted(self.older_votes, 'vote')} imported since "
+                f"{'is' if self.older_votes == 1 else 'are'} dated earlier."
+            )
+        if again := len(self.records) - 1:
+            sentences.append(f"Frozen again {counted(again, 'time')}.")
+        names = ", ".join(one.setting for one in self.departures)
+        kept = f"departs from {'the first plan' if again else 'it'} in {names}"
+        return " ".join(
+            [*sentences, f"This analysis {kept if names else 'keeps to its settings'}."]
+        )
+
+    def amendments(self) -> list[tuple[Registration, list[str]]]:
+        """Each later record, with the settings that it changed."""
+        return [
+            (later, _changed(earlier.settings, later.settings))
+            for earlier, later in zip(self.records, self.records[1:], strict=False)
+        ]
+
+
+def freeze(source: Source, plan: Plan) -> list[Registration]:
+    """Add a record of the settings as they stand. Returns all the records, oldest first."""
+    from arena.store import (
+        pool,
+        settings,  # late, as in Source.of
+    )
+
+    assert source.folder
+    chosen = _settings(source, source.config.ranking, source.config.population)
+    size = {name: plan.settings[name] for name in ("gap", "power", "votes_so_far")}
+    size |= json.loads(plan.table[list(_SIZE)].to_json(orient="index"))
+    with source.folder.db.write() as connection:
+        now = datetime.now(UTC).isoformat()
+        records = [
+            *_records(connection),
+            Registration(now, pool.votes_cast(connection), chosen, size),
+        ]
+        settings.put(connection, KEY, [asdict(record) for record in records])
+    return records
+
+
+def frozen_plan(
+    source: Source, ranking: Ranking, population: Population, where: Where, dates: Selection
+) -> RegisteredPlan | None:
+    """How an analysis with these choices stands to the arena's frozen plan, if it has one."""
+    if source.folder is None:
+        return None
+    with source.folder.db.read() as connection:
+        records = _records(connection)
+    if not records:
+        return None
+    first, config = records[0], source.folder.config
+    used, filed = (
+        _settings(source, ranking, population),
+        _settings(source, config.ranking, config.population),
+    )
+    departures = [
+        Deviation(name, first.settings[name], used[name], _cause(name, used[name] == filed[name]))
+        for name in _changed(first.settings, used)
+    ]
+    narrowed = {"where": dict(where), "since": dates.since, "until": dates.until}
+    departures += [
+        Deviation(name, None, value if name == "where" else str(value), "a flag")
+        for name, value in narrowed.items()
+        if value
+    ]
+    frame, older = source.votes("all").frame, 0
+    if not first.votes_cast and "time" in frame:
+        older = number_of_votes(frame[frame["time"] < datetime.fromisoformat(first.time)])
+    return RegisteredPlan(tuple(records), tuple(departures), older)
+
+
+def _records(connection: "Connection") -> list[Registration]:
+    from arena.store import settings
+
+    return [Registration(**record) for record in settings.get(connection, KEY) or ()]
+
+
+def _settings(source: Source, ranking: Ranking, population: Population) -> dict[str, Any]:
+    return ranking.model_dump(mode="json") | {
+        "population": {name: dict(shares) for name, shares in population.items()},
+        "aliases": dict(source.config.aliases),
+        "goal": source.config.study.goal,
+        "contestants": sorted(roster(source)),
+        "exclusions": _exclusions(source),
+    }
+
+
+def _exclusions(source: Source) -> dict[str, int]:
+    """How many things of each kind the operator has set aside."""
+    from arena.store.exclusions import by_operator
+
+    assert source.folder
+    with source.folder.db.read() as connection:
+        return dict(Counter(ruling.kind for ruling in by_operator(connection)))
+
+
+def _changed(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
+    return [name for name in before if name in after and before[name] != after[name]]
+
+
+def _cause(name: str, as_filed: bool) -> str:
+    elsewhere = {"contestants": "the arena's models", "exclusions": "the operator"}
+    return elsewhere.get(name, "arena.toml" if as_filed else "a flag")

@@ -1,0 +1,1 @@
+"""The server's cache, threads and fitting process."""

@@ -1,0 +1,190 @@
+"""The commands that start an arena: ``init``, ``serve`` and ``demo``."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from arena.cli.options import (
+    Columns,
+    Dir,
+    DryRun,
+    Judges,
+    LlmJudge,
+    Port,
+    make_reading,
+    show_reading,
+)
+from arena.cli.output import note
+from arena.text import counted, printable
+
+LOOPBACK = "127.0.0.1"
+_NEW = "--new-secret"
+
+
+class LogLevel(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    INFO = "info"
+    DEBUG = "debug"
+
+
+def init(
+    directory: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where.")] = Path(),
+) -> None:
+    """Start an arena: write a commented arena.toml."""
+    from arena.config import write_template
+
+    path = write_template(directory)
+    where = "" if directory == Path() else f" --dir {shlex.quote(str(directory))}"
+    note(f"Wrote {path}. Next, load responses: arena import FILE{where}")
+
+
+def serve(
+    source: SourceArgument = Path(),
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = LOOPBACK,
+    port: Port = 7860,
+    judges: Judges = None,
+    column: Columns = None,
+    llm_judge: LlmJudge = None,
+    dry_run: DryRun = False,
+    new_secret: Annotated[
+        bool, typer.Option(_NEW, help="Replace the secret of the operator's page.")
+    ] = False,
+    url: Annotated[
+        str | None, typer.Option(help="Behind a proxy, the address at which voters reach it.")
+    ] = None,
+    log_level: Annotated[LogLevel, typer.Option(help="How much to log.")] = LogLevel.INFO,
+) -> None:
+    """Serve the site. For a votes file, only the analysis pages."""
+    from arena.analysis.source import open_source
+
+    opened = open_source(source, make_reading(column, llm_judge), judges)
+    if new_secret and (dry_run or opened.folder is None):
+        opened.close()
+        raise typer.BadParameter("It needs an arena's folder, and no --dry-run.", param_hint=_NEW)
+    if dry_run:
+        with closing(opened):
+            show_reading(opened)
+        return
+    from arena.web import server
+
+    if url is not None:
+        from arena.admin.invitations import base_url
+
+        url = base_url(url)
+    root_path = server.sub_path(url)
+    if opened.folder is None or opened.config.ranking.judges:
+        opened.votes()  # a bad file or an unknown judge is refused here, not on a page
+    with server.listen(host, port) as listener:
+        from arena.web.app import create_app
+
+        app, address = create_app(opened, url), server.address(listener)
+        server.start_logging(log_level)
+        server.announce(opened, listener, url)
+        if opened.folder:
+            from arena.admin.operator_secret import operator_secret
+
+            secret = operator_secret(opened.folder.db, new=new_secret)
+            link = f"{url or address}operator?secret={secret}"
+            # On stdout, so that a service can keep it apart from the log.
+            print(f"The operator's page, for you alone: {link}", flush=True)
+        behind = f" for the proxy at {url}" if url else ""
+        note(f"Serving at {address}{behind} (Ctrl-C stops it)")
+        server.run(app, listener, root_path)
+
+
+def demo(
+    port: Port = 7860,
+    simulate: Annotated[
+        bool, typer.Option("--simulate", help="Add simulated voters, to fill the board.")
+    ] = False,
+    directory: Annotated[
+        Path | None,
+        typer.Option("--dir", help="Where to keep it. Default: arena-demo[-simulated]."),
+    ] = None,
+) -> None:
+    """Serve a ready-made arena of small models. Needs no key, network or download."""
+    from arena.admin.demo import prepare
+
+    directory = directory or Path("arena-demo-simulated" if simulate else "arena-demo")
+    prepare(directory, simulate=simulate)
+    note(f"The demo and its votes are kept in {directory}")
+    serve(directory, LOOPBACK, port)
+
+
+if TYPE_CHECKING:
+    from arena.importing.summary import Progress
+
+Files = Annotated[
+    list[Path],
+    typer.Argument(metavar="FILE...", help="Recognised by their content. - is standard input."),
+]
+
+
+def import_files(
+    files: Files,
+    directory: Dir = Path(),
+    column: Columns = None,
+    llm_judge: LlmJudge = None,
+    dry_run: DryRun = False,
+) -> None:
+    """Load responses, prompts, votes or voter attributes: all of the files, or none."""
+    from arena.folder import open_folder
+    from arena.importing.run import NOTHING_STORED, dry_run_copy, import_any
+
+    reading = make_reading(column, llm_judge)
+    place = dry_run_copy(directory) if dry_run else nullcontext(open_folder(directory))
+    with place as folder, closing(folder.db) as db, _progress_bar() as progress:
+        reading = reading.with_aliases(folder.config.aliases)
+        lines = import_any(db, files, folder.config.models, reading, progress).lines
+    note(*lines, *[NOTHING_STORED] * dry_run)
+
+
+@contextmanager
+def _progress_bar() -> Iterator["Progress"]:
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    with progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+    ) as bars:
+        tasks: dict[str, progress.TaskID] = {}
+
+        def show(step: str, done: int, total: int | None) -> None:
+            if step not in tasks:
+                if tasks:
+                    bars.remove_task(tasks.popitem()[1])
+                tasks[step] = bars.add_task(printable(step), total=total)
+            bars.update(tasks[step], completed=done)
+
+        yield show
+
+
+def check(directory: Dir = Path()) -> None:
+    """Try each endpoint once, and look for pool gaps, names that leak and differing protocols."""
+    from arena.folder import open_folder
+    from arena.preflight.run import check as check_folder
+
+    folder, levels = open_folder(directory), Counter[str]()
+    with closing(folder.db):
+        for topic, findings in check_folder(folder):
+            typer.echo(topic)
+            for finding in findings:
+                typer.echo(printable(f"  {finding.level:<8} {finding.text}"))
+                levels[finding.level] += 1
+    note(f"{counted(levels['fault'], 'fault')} and {counted(levels['warning'], 'warning')}.")
+    if levels["fault"]:
+        raise typer.Exit(1)

@@ -1,0 +1,127 @@
+"""Read ``arena.toml``, and say what is wrong with it in the words of whoever typed it."""
+
+import codecs
+import difflib
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from arena.config.schema import Config, Ranking
+from arena.errors import ArenaError
+
+FILE_NAME = "arena.toml"
+MAX_BYTES = 1_000_000
+
+
+def load_config(path: Path) -> Config:
+    """The settings in ``path``; all defaults where there is no such file."""
+    if not path.exists():
+        return Config()
+    text = _read(path)
+    try:
+        return Config.model_validate(tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        hint = (
+            'Use straight quotes ("), not curly ones.'
+            if any(mark in text for mark in "\u201c\u201d\u2018\u2019")
+            else 'Write text as key = "text", numbers as 0.5, and true or false in lower case.'
+        )
+        raise ArenaError(f"{path} is not valid TOML: {error}. {hint}") from None
+    except RecursionError:
+        raise ArenaError(f"{path} is nested too deeply. Remove the extra brackets.") from None
+    except ValidationError as error:
+        raise ArenaError("\n".join(f"{path}: {_describe(e)}" for e in error.errors())) from None
+
+
+def with_settings(ranking: Ranking, settings: Mapping[str, object]) -> Ranking:
+    """``ranking`` with some keys changed, checked as if they stood in the file."""
+    try:
+        return Config.model_validate({"ranking": {**ranking.model_dump(), **settings}}).ranking
+    except ValidationError as error:
+        raise ArenaError(_describe(error.errors()[0])) from None
+
+
+def write_template(folder: Path) -> Path:
+    """Start an arena with a commented configuration. An existing one is never overwritten."""
+    path = folder / FILE_NAME
+    if path.exists():
+        raise ArenaError(f"{path} already exists. Edit it, or name another folder.")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(Path(__file__).with_name("template.toml").read_bytes())
+    except OSError as error:
+        raise ArenaError(f"Cannot write {path}: {error.strerror}. Name another folder.") from None
+    return path
+
+
+def _read(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise ArenaError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from None
+    if len(data) > MAX_BYTES:
+        raise ArenaError(f"{path} is over 1 MB. Keep prompts and responses in their own files.")
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return _as_typed(data.decode("utf-16" if wide else "utf-8-sig"))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ArenaError(f"{path}: line {line} is not UTF-8. Save the file as UTF-8.") from None
+
+
+def _as_typed(text: str) -> str:
+    """Undo what copying adds to a file that TOML would refuse: odd spaces and line endings."""
+    try:
+        tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError):
+        text = re.sub(r"\r\n?", "\n", text)
+        return re.sub(
+            r"(?m)^[\w. \t\xa0-]*=[^\S\n]*", lambda key: key[0].replace("\xa0", " "), text
+        )
+    return text
+
+
+def _describe(error: Mapping[str, Any]) -> str:
+    location = [str(part) for part in error["loc"] if part != "[key]"]
+    key = ".".join(location)
+    if error["type"] == "extra_forbidden":
+        return f"unknown key '{key}'. {_suggest(location)}"
+    if error["type"] == "missing":
+        return f"'{key}' is missing. Add it."
+    if error["type"] in ("model_type", "dict_type"):
+        return f"'{key}' is a section. Write [{key}] with its keys below it."
+    message = error["msg"].removeprefix("Value error, ")
+    if error["type"] == "value_error":
+        return f"'{key}': {message}." if key else f"{message}."
+    return f"'{key}' is {error['input']!r}. {message.replace('Input should', 'It should')}."
+
+
+def _suggest(location: list[str]) -> str:
+    *parents, key = location
+    section: type[BaseModel] = Config
+    for part in parents:
+        if part in section.model_fields:  # else a name of the user's, as in [models.NAME]
+            section = _section_in(section.model_fields[part].annotation) or section
+    known = list(section.model_fields)
+    if key == "api_key":
+        return "Put the key in an environment variable, and name that in api_key_env."
+    for name, field in Config.model_fields.items():
+        home = _section_in(field.annotation)
+        if home and key in home.model_fields:
+            return f"It belongs under [{name}]."
+    if key in Config.model_fields:
+        return "It belongs at the top of the file, above the first [section]."
+    nearest = difflib.get_close_matches(key.lower(), known, n=1, cutoff=0.5)
+    return f"Did you mean '{nearest[0]}'?" if nearest else f"Known keys: {', '.join(known)}."
+
+
+def _section_in(annotation: Any) -> type[BaseModel] | None:
+    for kind in (annotation, *get_args(annotation)):
+        if isinstance(kind, type) and not get_args(kind) and issubclass(kind, BaseModel):
+            return kind
+    return None

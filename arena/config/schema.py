@@ -1,0 +1,302 @@
+"""Every key of ``arena.toml``, with its default and its bounds."""
+
+import json
+import re
+from collections.abc import Iterable
+from ipaddress import ip_network
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    model_validator,
+)
+
+
+class ConfigSection(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+MOST_REASONS = 12
+
+
+def _distinct(reasons: tuple[str, ...]) -> tuple[str, ...]:
+    if len(reasons) > MOST_REASONS:
+        raise ValueError(f"list at most {MOST_REASONS} reasons")
+    if len({reason.casefold() for reason in reasons}) < len(reasons):
+        raise ValueError("a reason is listed twice; remove one")
+    return reasons
+
+
+Reason = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=40)]
+Text = Annotated[str, StringConstraints(pattern=r"\S")]
+
+
+class FeedbackSettings(ConfigSection):
+    reasons: Annotated[tuple[Reason, ...], AfterValidator(_distinct)] = ()
+    comments: bool = False
+
+
+class CheckItemSettings(ConfigSection):
+    prompt: Text
+    better: Text | None = None
+    worse: Text | None = None
+    responses: tuple[Text, Text] | None = None
+    press: Literal["model_a", "model_b", "tie", "both_bad"] | None = None
+    """The button that the item's own text tells the voter to press."""
+
+    @model_validator(mode="after")
+    def _has_one_answer(self) -> Self:
+        given = {key for key in ("better", "worse", "responses", "press") if getattr(self, key)}
+        if given not in ({"better", "worse"}, {"responses", "press"}):
+            raise ValueError("give it either better and worse, or responses and press")
+        if self.better and self.better == self.worse:
+            raise ValueError("better and worse are the same text; change one")
+        return self
+
+
+class Checks(ConfigSection):
+    rate: float = Field(default=0.1, ge=0, le=1)
+    """Check items for each vote."""
+    items: dict[str, CheckItemSettings] = {}
+
+
+def _network(text: str) -> str:
+    try:
+        return str(ip_network(text, strict=False))
+    except ValueError:
+        raise ValueError('give an address or a network, like "10.0.0.5" or "10.0.0.0/8"') from None
+
+
+def _host_name(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_.-]+", text):
+        raise ValueError('give a name alone, with no https:// and no port, like "example.org"')
+    return text.lower()
+
+
+class Guards(ConfigSection):
+    votes_per_minute: int = Field(default=120, ge=1)
+    """For each voter. Skips, reports and undoing count too."""
+    prompts_per_minute: int = Field(default=20, ge=1)
+    analyses_per_minute: int = Field(default=60, ge=1)
+    new_voters_per_hour: int = Field(default=2000, ge=1)
+    """For each address."""
+    wrong_secrets_per_hour: int = Field(default=20, ge=1)
+    request_bytes: int = Field(default=256_000, ge=10_000)
+    proxies: tuple[Annotated[str, AfterValidator(_network)], ...] = ("127.0.0.0/8", "::1/128")
+    """Whose X-Forwarded headers are believed."""
+    hosts: tuple[Annotated[str, AfterValidator(_host_name)], ...] = ()
+    """Further names that a server on loopback answers to."""
+
+
+_OURS = ("model", "messages", "stream", "n")
+
+
+def _address(url: str) -> str:
+    parts = urlsplit(url.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("write the whole address, like http://127.0.0.1:11434/v1")
+    if parts.username or parts.query:
+        raise ValueError("leave logins and queries out of the address; a key goes in api_key_env")
+    return url.strip().rstrip("/").removesuffix("/chat/completions")
+
+
+def _variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*|[a-z]+(_[a-z]+)+", name):
+        raise ValueError("give the name of an environment variable, like MY_KEY, not the key")
+    return name
+
+
+def _body(params: dict[str, Any]) -> dict[str, Any]:
+    if taken := [name for name in _OURS if name in params]:
+        raise ValueError(f"the arena sets '{taken[0]}' itself, so leave it out")
+    if "api_key" in params:
+        raise ValueError("put the key in an environment variable, and name that in api_key_env")
+    try:
+        json.dumps(params, allow_nan=False)
+    except (TypeError, ValueError):
+        raise ValueError("use only text, finite numbers, true, false, lists and tables") from None
+    return params
+
+
+def _model_name(name: str) -> str:
+    if not name or name != name.strip() or len(name) > 200 or not name.isprintable():
+        raise ValueError("name it in at most 200 visible characters, with no space at either end")
+    return name
+
+
+ModelName = Annotated[str, AfterValidator(_model_name)]
+
+
+class Price(ConfigSection):
+    """For a million tokens, in any one currency."""
+
+    input: float = Field(default=0, ge=0)
+    output: float = Field(default=0, ge=0)
+
+
+class Model(ConfigSection):
+    base_url: Annotated[str, AfterValidator(_address)] | None = None
+    """Without one, the entry only describes a model whose responses were imported."""
+    model: str | None = None
+    """What the server calls it. By default, its name in the arena."""
+    api_key_env: Annotated[str, AfterValidator(_variable)] | None = None
+    system: str = ""
+    params: Annotated[dict[str, Any], AfterValidator(_body)] = {}
+    price: Price | None = None
+    terms: tuple[Annotated[str, Field(min_length=2, max_length=100)], ...] = ()
+    """Further words that would give this model away."""
+    retired: bool = False
+
+    def protocol(self, name: str) -> dict[str, Any]:
+        """What makes a contestant. The host and the key are no part of it."""
+        return {"model": self.model or name, "system": self.system, "params": self.params}
+
+
+class Calls(ConfigSection):
+    timeout_seconds: float = Field(default=120, gt=0, le=3600)
+    retries: int = Field(default=2, ge=0, le=10)
+    rest_seconds: float = Field(default=60, ge=0)
+
+
+class Limits(ConfigSection):
+    prompt_characters: int = Field(default=4000, ge=1, le=100_000)
+    turns: int = Field(default=5, ge=1, le=100)
+    battles_per_voter: int = Field(default=50, ge=1)
+    tokens_per_day: int = Field(default=2_000_000, ge=1)
+
+
+class StudySettings(ConfigSection):
+    access: Literal["open", "invitation", "prolific"] = "open"
+    instructions: str = ""
+    consent: str = ""
+    quota: int | None = Field(default=None, ge=1)
+    """Votes asked of each voter."""
+    thanks: str = ""
+    show_results: bool = True
+    goal: Literal["ranking", "best"] = "ranking"
+    close_when_decided: bool = False
+
+
+class Prolific(ConfigSection):
+    completion_code: str = Field(default="", pattern=r"^[A-Za-z0-9_-]{0,64}$")
+    minutes: float = Field(default=5, gt=0)
+    """The study's length as advertised. Under five, one failed check allows a rejection."""
+
+
+def _attribute_name(name: str) -> str:
+    if not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", name):
+        raise ValueError("name it in lower-case letters, digits and underscores, like job_role")
+    return name
+
+
+def _choice(value: object) -> object:
+    return str(value) if type(value) is int else value
+
+
+def _quoted_names(aliases: object) -> object:
+    if isinstance(aliases, dict) and any(isinstance(new, dict) for new in aliases.values()):
+        raise ValueError('put a name with a dot in quotes, like "gpt-3.5" = "small"')
+    return aliases
+
+
+def _last_names(aliases: dict[str, str]) -> dict[str, str]:
+    """Follow each chain of aliases to its end."""
+    steps = {old: new for old, new in aliases.items() if old != new}
+    last: dict[str, str] = {}
+    for old in steps:
+        chain, name = {old: None}, steps[old]
+        while name in steps and name not in last:
+            if name in chain:
+                circle = " to ".join(map(repr, [*chain, name][-6:]))
+                raise ValueError(f"the names go round in a circle, {circle}; remove one line")
+            chain[name], name = None, steps[name]
+        last |= dict.fromkeys(chain, last.get(name, name))
+    return last
+
+
+Aliases = Annotated[
+    dict[ModelName, ModelName], BeforeValidator(_quoted_names), AfterValidator(_last_names)
+]
+AttributeName = Annotated[str, AfterValidator(_attribute_name)]
+Choice = Annotated[str, BeforeValidator(_choice), Field(min_length=1, max_length=80)]
+
+
+class Voting(ConfigSection):
+    mode: Literal["auto", "pool", "live", "both"] = "auto"
+    reveal: bool = False
+    click_guard_seconds: float = Field(default=0.5, ge=0, le=600)
+    link_attributes: tuple[AttributeName, ...] = ()
+
+
+class Question(ConfigSection):
+    question: str = ""
+    choices: tuple[Choice, ...] = ()
+    """Without any, the answer is a number."""
+
+
+class Ranking(ConfigSection):
+    method: Literal["bt", "elo"] = "bt"
+    cluster: str = "auto"
+    """``auto``, ``none``, or column names joined by commas."""
+    judges: Annotated[str, Field(min_length=1)] | None = None
+    """``people``, ``all`` or an LLM judge's name. By default people, or else a lone judge."""
+    ties: Literal["half", "drop"] = "half"
+    position: bool = False
+    style: bool = False
+    controls: tuple[str, ...] = Field(default=(), strict=False)
+    weights: str | None = None
+    reweight: bool = False
+    per_voter: bool = False
+    weight_cap: float = Field(default=10.0, gt=1)
+    anchor: str | None = None
+    """``MODEL=RATING``."""
+    joint: bool = True
+    confidence: float = Field(default=0.95, gt=0, lt=1)
+    margin: float = Field(default=20.0, ge=0)
+    """Models within this many points are as good as each other."""
+    resamples: int = Field(default=1000, ge=0, le=100_000)
+    seed: int = Field(default=0, ge=0)
+
+    def changed(self, names: Iterable[str]) -> list[str]:
+        """Those of these settings that differ from their defaults."""
+        defaults = Ranking()
+        return [name for name in names if getattr(self, name) != getattr(defaults, name)]
+
+
+class Config(ConfigSection):
+    title: str = "Arena"
+    question: str = "Which response is better?"
+    voting: Voting = Voting()
+    study: StudySettings = StudySettings()
+    prolific: Prolific = Prolific()
+    feedback: FeedbackSettings = FeedbackSettings()
+    checks: Checks = Checks()
+    ranking: Ranking = Ranking()
+    aliases: Aliases = {}
+    survey: dict[AttributeName, Question] = {}
+    population: dict[str, dict[str, Annotated[float, Field(ge=0)]]] = {}
+    models: dict[ModelName, Model] = {}
+    calls: Calls = Calls()
+    limits: Limits = Limits()
+    guards: Guards = Guards()
+
+    @model_validator(mode="after")
+    def _participants_can_finish(self) -> Self:
+        study = self.study
+        if study.access == "prolific" and not (study.quota and self.prolific.completion_code):
+            raise ValueError(
+                'with access = "prolific", set quota under [study] and completion_code under '
+                "[prolific], or participants cannot finish"
+            )
+        return self
+
+    @property
+    def endpoints(self) -> dict[str, Model]:
+        """The models that may be called."""
+        return {name: m for name, m in self.models.items() if m.base_url and not m.retired}

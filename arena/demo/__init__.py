@@ -1,1 +1,0 @@
-"""The arena that needs no set-up."""

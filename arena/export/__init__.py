@@ -1,0 +1,1 @@
+"""Data exports: votes, responses, voters, comments and preference pairs."""

@@ -1,0 +1,101 @@
+"""Decisive votes as the prompt, chosen and rejected that preference training takes."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from arena.domain import Message
+from arena.export.tables import DataExport, ExportOptions, leave_out, left_out_notes, unasked_votes
+from arena.store.battles import Exchange
+from arena.store.engine.database import Database
+from arena.store.frames import vote_set
+from arena.store.listings import conversations
+from arena.text import counted
+from ratings.internal import style_counts
+
+_CARRIED = ("voter", "battle_id", "count", "simulated", "llm_judge")
+
+
+def export_preferences(db: Database, asked: ExportOptions, *, chat: bool = False) -> DataExport:
+    """A pair for each vote, as plain texts or, with ``chat``, as lists of messages."""
+    votes = vote_set(db, battle_ids=True)
+    exchanges, matched, held = conversations(db)
+    frame, ids = votes.frame, votes.frame["battle_id"]
+
+    def among(battles: set[int]) -> NDArray[np.bool_]:
+        return ids.isin(battles).to_numpy()
+
+    exchanges = _as_voted_on(exchanges, frame[among(matched)])
+    for battle in _of_other_responses(exchanges, frame[among(matched)]):
+        del exchanges[battle]
+    same = {b for b, said in exchanges.items() if all(e.response_a == e.response_b for e in said)}
+    longer = {battle for battle, said in exchanges.items() if len(said) > 1}
+    reasons = unasked_votes(frame, asked) | {
+        "tie": (frame["winner"] == "tie").to_numpy(),
+        "both bad": (frame["winner"] == "both_bad").to_numpy(),
+        "the responses shown are not known": ~among(set(exchanges)),
+        "held out (--held-out adds them)": among(held) & (not asked.held_out),
+        "the same response on both sides": among(same),
+        "several turns (--layout chat adds them)": among(longer) & (not chat),
+    }
+    frame, left_out = leave_out(frame, reasons)
+    notes = left_out_notes(votes.left_out | left_out)
+    if joined := int(frame["battle_id"].isin(matched).sum()):
+        notes.append(
+            f"Imported votes do not keep what was shown, so for {counted(joined, 'pair')} the "
+            "responses are each model's only one to that prompt in the pool."
+        )
+    return DataExport(_pairs(frame, exchanges, chat), "preference pair", tuple(notes))
+
+
+def _as_voted_on(
+    exchanges: dict[int, list[Exchange]], matched: pd.DataFrame
+) -> dict[int, list[Exchange]]:
+    """An imported vote may say after which turn it was cast: the pool may have more, or too few."""
+    cells = matched.set_index("battle_id").reindex(columns=["turn"])["turn"].astype("str")
+    turns = pd.to_numeric(cells, errors="coerce").dropna().to_dict()
+    return {
+        battle: said[: int(turn)]
+        for battle, said in exchanges.items()
+        if 1 <= (turn := turns.get(battle, len(said))) <= len(said)
+    }
+
+
+def _of_other_responses(exchanges: dict[int, list[Exchange]], matched: pd.DataFrame) -> set[int]:
+    """Imported votes that record a length other than that of the pool's response."""
+    others = set()
+    for side in "ab":
+        cells = matched.reindex(columns=[f"length_{side}"]).iloc[:, 0]
+        lengths = pd.to_numeric(cells, errors="coerce").dropna()
+        for battle, length in zip(matched["battle_id"][lengths.index], lengths, strict=True):
+            texts = [getattr(one, f"response_{side}") for one in exchanges.get(battle, [])]
+            if texts and length != sum(style_counts(text)[0] for text in texts):
+                others.add(battle)
+    return others
+
+
+def _pairs(votes: pd.DataFrame, exchanges: dict[int, list[Exchange]], chat: bool) -> pd.DataFrame:
+    a_won = (votes["winner"] == "model_a").to_numpy()
+    rows: list[list[object]] = []
+    for battle, first in zip(votes["battle_id"], a_won.tolist(), strict=True):
+        chosen, rejected = (_messages(exchanges[battle], side) for side in (first, not first))
+        # After the first message the two sides' histories differ, so only that is shared.
+        parts = chosen[:1], chosen[1:], rejected[1:]
+        rows.append([part if chat else part[0]["content"] for part in parts])
+    pairs = pd.DataFrame(rows, votes.index, ["prompt", "chosen", "rejected"])
+    a, b = votes["model_a"].astype("str"), votes["model_b"].astype("str")
+    pairs = pairs.assign(chosen_model=a.where(a_won, b), rejected_model=b.where(a_won, a))
+    carried = {"prompt": "prompt_id"} | {name: name for name in _CARRIED}
+    more = {new: votes[old] for old, new in carried.items() if old in votes}
+    return pairs.assign(**more).reset_index(drop=True)
+
+
+def _messages(exchanges: list[Exchange], side_a: bool) -> list[Message]:
+    return [
+        {"role": role, "content": text}
+        for one in exchanges
+        for role, text in (
+            ("user", one.prompt),
+            ("assistant", one.response_a if side_a else one.response_b),
+        )
+    ]

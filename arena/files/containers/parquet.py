@@ -1,0 +1,128 @@
+"""Parquet as cells of text. Lists and structures become JSON."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from arena.errors import ArenaError
+from arena.files import options
+from arena.files.containers.json import text_column
+from arena.files.options import THREADS
+
+
+def read_parquet(data: bytes, name: str) -> tuple[pd.DataFrame, list[str]]:
+    """The cells, indexed by row, and notes on columns that were passed over."""
+    try:
+        return _cells(_load(data, name), name)
+    except RecursionError:
+        raise options.too_deep(name) from None
+    except (pa.ArrowException, OSError, ValueError, OverflowError):
+        raise ArenaError(
+            f"{name} starts as Parquet, but is damaged or cut short. Download or save it again."
+        ) from None
+
+
+def _load(data: bytes, name: str) -> pa.Table:
+    plain = pq.ParquetFile(pa.BufferReader(data))
+    about = plain.metadata
+    options.check_shape(name, about.num_rows, len(plain.schema_arrow))
+    options.check_unpacked(
+        name, sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
+    )
+    # Text that could unpack to a great size stays packed until that size is known.
+    packed = _could_swell(data, about)
+    file = pq.ParquetFile(pa.BufferReader(data), metadata=about, read_dictionary=packed)
+    table = file.read(use_threads=False)
+    chunks = (chunk for column in table.columns for chunk in column.chunks)
+    options.check_unpacked(name, sum(map(_unpacked_size, chunks)))
+    return table
+
+
+def _could_swell(data: bytes, about: pq.FileMetaData) -> list[str]:
+    """The columns whose longest repeated text, in every row, would be a large part of the limit."""
+    groups = [about.row_group(group) for group in range(about.num_row_groups)]
+    paths = []
+    for index in range(about.num_columns):
+        column, parts = about.schema.column(index), [group.column(index) for group in groups]
+        encodings = "".join(encoding for part in parts for encoding in part.encodings)
+        if column.physical_type != "BYTE_ARRAY" or "DICT" not in encodings or "DELTA" in encodings:
+            continue
+        file = pq.ParquetFile(pa.BufferReader(data), metadata=about, read_dictionary=[column.path])
+        most = sum(
+            part.num_values * _longest(file, group, column.path)
+            for group, part in enumerate(parts)
+            if part.num_values
+        )
+        if most > options.MAX_FILE_BYTES / about.num_columns:
+            paths.append(column.path)
+    return paths
+
+
+def _longest(file: pq.ParquetFile, group: int, path: str) -> int:
+    """The first row of a group brings the group's whole dictionary with it."""
+    first = next(file.iter_batches(1, [group], [path], use_threads=False))
+    if first.num_columns == 1 and pa.types.is_dictionary(first[0].type):
+        return pc.max(pc.binary_length(first[0].dictionary)).as_py() or options.MAX_CELL_BYTES
+    return options.MAX_CELL_BYTES
+
+
+def _unpacked_size(values: pa.Array) -> int:
+    if pa.types.is_dictionary(values.type) and _is_text_or_bytes(values.type.value_type):
+        return int(pc.sum(pc.binary_length(values.dictionary).take(values.indices)).as_py() or 0)
+    if pa.types.is_struct(values.type):
+        return sum(map(_unpacked_size, values.flatten()))
+    return _unpacked_size(values.values) if pa.types.is_nested(values.type) else values.nbytes
+
+
+def _is_text_or_bytes(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
+
+
+def _cells(table: pa.Table, name: str) -> tuple[pd.DataFrame, list[str]]:
+    headings, columns, notes = [], [], []
+    with ThreadPoolExecutor(THREADS) as pool:
+        texts = [pool.submit(_as_text, values) for values in table.columns]
+    for heading, text in zip(table.column_names, texts, strict=True):
+        if heading.startswith("__index_level_"):  # the row numbers that pandas saves
+            continue
+        try:
+            columns.append(text.result())
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            notes.append(f"{name}: column {heading[:60]!r} is not text and was passed over.")
+        else:
+            headings.append(heading)
+    cells = pd.DataFrame(dict(enumerate(columns)), index=pd.RangeIndex(len(table)), copy=False)
+    return cells.set_axis(headings, axis=1).set_axis(pd.RangeIndex(1, len(table) + 1)), notes
+
+
+def _as_text(values: pa.ChunkedArray) -> "pd.Series[str]":
+    if pa.types.is_nested(values.type) or values.type == pa.uuid():
+        items = values.to_pylist()
+        return text_column(items if values.type != pa.uuid() else [i and str(i) for i in items])
+    chunks = [_spelled(chunk) for chunk in values.chunks]
+    texts = pa.chunked_array(chunks, pa.large_string())
+    return pd.Series(texts.fill_null("") if texts.null_count else texts, dtype="str")
+
+
+def _spelled(values: pa.Array) -> pa.Array:
+    if pa.types.is_dictionary(values.type):
+        return _spelled(values.dictionary).take(values.indices)
+    if isinstance(values, pa.ExtensionArray):
+        values = values.storage
+    if pa.types.is_floating(values.type):
+        values = pc.if_else(pc.is_nan(values), None, values)
+    elif pa.types.is_timestamp(values.type):
+        values = values.cast(pa.timestamp("us", values.type.tz), safe=False)
+    elif pa.types.is_duration(values.type):
+        microseconds = values.cast(pa.duration("us"), safe=False).cast(pa.int64())
+        values = pc.divide(microseconds.cast(pa.float64(), safe=False), 1e6)
+    texts = values.cast(pa.large_string())
+    if not _is_text_or_bytes(values.type):
+        return texts
+    content = texts.buffers()[2]
+    if content is not None and b"\0" in content.to_pybytes():
+        return pc.replace_substring(texts, "\0", "\ufffd")
+    return texts

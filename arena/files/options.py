@@ -1,0 +1,56 @@
+"""What the user says about a file that its content cannot."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+from arena.errors import ArenaError
+
+STANDARD_INPUT = Path("-")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """The file's own name for each part that is not recognised, as in ``{"winner": "pick"}``."""
+    llm_judge: str | None = None
+    """The model that cast the file's votes."""
+    aliased: frozenset[str] = frozenset()
+    """Names that an alias speaks of, which may therefore differ from each other only in case."""
+    address_key: str | None = field(default=None, repr=False)
+    """A secret for hashing addresses alike in several files. By default each file has its own."""
+
+    def with_aliases(self, aliases: Mapping[str, str]) -> Self:
+        return replace(self, aliased=frozenset((*aliases, *aliases.values())))
+
+
+MAX_FILE_BYTES = 2_000_000_000
+MAX_WORKBOOK_BYTES = 500_000_000
+MAX_WORKBOOK_CELLS = 20_000_000
+MAX_CELLS = 200_000_000
+MAX_CELL_BYTES = 5_000_000
+MAX_COLUMNS = 1_000
+MAX_NESTING = 50
+MAX_MODELS = 2_000
+MAX_NAME_LENGTH = 200
+MAX_COUNT = 1_000_000_000
+
+
+def check_shape(name: str, rows: int, columns: int, most_cells: int = MAX_CELLS) -> None:
+    if columns > MAX_COLUMNS:
+        raise ArenaError(f"{name} has over {MAX_COLUMNS:,} columns. Remove those not needed.")
+    if rows * max(columns, 1) > most_cells:
+        raise ArenaError(f"{name} has over {most_cells:,} cells. Split the file.")
+
+
+def check_unpacked(name: str, size: int, limit: int | None = None) -> None:
+    if size > (limit := limit or MAX_FILE_BYTES):
+        raise ArenaError(f"{name} unpacks to over the limit of {limit:,} bytes. Split the file.")
+
+
+def too_deep(name: str) -> ArenaError:
+    return ArenaError(f"{name} is nested over {MAX_NESTING} levels deep. Flatten its records.")
+
+
+THREADS = 4

@@ -1,0 +1,74 @@
+"""Label Studio's JSON export: tasks, each with its annotators' pairwise choices."""
+
+from typing import Any
+
+from arena.files.columns import column_name
+from arena.files.other_tools.nested import Row, dig, has, items, mentions, nested, plain, style
+from arena.files.table import Table
+from arena.text import counted
+
+_SIDES = {"a": ("a", "1", "left"), "b": ("b", "2", "right")}
+_LONGEST_ATTRIBUTE = 200
+
+
+def recognises(table: Table) -> bool:
+    return has(table, "data") and mentions(table, "annotations", '"pairwise"')
+
+
+def convert(table: Table) -> Table:
+    tasks = [_task(data) for data in nested(table, "data", dict)]
+    annotations = nested(table, "annotations", list)
+    nameless = [not (task["model_a"] and task["model_b"]) for task in tasks]
+    fix = "Add model_a (shown on the left) and model_b to each task's data, and export again."
+    table.refuse(nameless, "data", "does not name both models", fix)
+    rows, positions = [], []
+    for position, task in enumerate(tasks):
+        for vote in (vote for one in annotations[position] for vote in _votes(one)):
+            rows.append(task | vote)
+            positions.append(position)
+    waiting = annotations.count([])
+    notes = [f"Passed over, with no annotation: {counted(waiting, 'task')}."] if waiting else []
+    used = table.cells.columns
+    return plain(table, "a Label Studio export", rows, positions=positions, used=used, notes=notes)
+
+
+def _task(data: Row) -> Row:
+    fields = {column_name(name): value for name, value in data.items()}
+    row: Row = {}
+    for side, marks in _SIDES.items():
+        row[f"model_{side}"] = _take(fields, ("model",), marks)
+        row |= style(side, [_take(fields, ("response", "answer", "output", "text"), marks)])
+    if asked := next((n for n in ("prompt", "question", "instruction") if n in fields), None):
+        row["prompt"] = fields.pop(asked)
+    short = {
+        name: value
+        for name, value in fields.items()
+        if isinstance(value, bool | str) and len(str(value)) <= _LONGEST_ATTRIBUTE
+    }
+    return short | row
+
+
+def _take(fields: Row, words: tuple[str, ...], marks: tuple[str, ...]) -> Any:
+    """Remove the field called, say, model_a, model1 or left_model, and give its value."""
+    forms = ("{0}_{1}", "{0}{1}", "{1}_{0}")
+    names = (form.format(word, mark) for word in words for mark in marks for form in forms)
+    return next((fields.pop(name) for name in names if name in fields), None)
+
+
+def _votes(annotation: Any) -> list[Row]:
+    """A vote for each question that the annotator answered, or else one that was skipped."""
+    who = dig(annotation, "completed_by")
+    shared = {
+        "voter": dig(who, "id") if isinstance(who, dict) else who,
+        "seconds": dig(annotation, "lead_time"),
+        "time": dig(annotation, "created_at"),
+    }
+    results = [one for one in items(dig(annotation, "result")) if dig(one, "type") == "pairwise"]
+    if dig(annotation, "was_cancelled") is True or not results:
+        return [shared | {"winner": "skip"}]
+    votes = []
+    for result in results:
+        side = dig(result, "value", "selected")
+        winner = "skip" if side in (None, "none") else side
+        votes.append(shared | {"winner": winner, "metric": dig(result, "from_name")})
+    return votes

@@ -1,0 +1,110 @@
+"""What every foreign format needs: JSON out of cells, and a plain table back."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from arena.files.containers.json import text_column
+from arena.files.table import Table
+from arena.text import listed
+from ratings.internal import STYLES, style_counts
+
+Row = dict[str, Any]
+
+_NESTED = r'\s*(?:\{\s*["\'}]|\[\s*[\[{"\'\]])'
+
+
+def has(table: Table, *names: str) -> bool:
+    return all(name in table.cells.columns for name in names)
+
+
+def mentions(table: Table, column: str, text: str) -> bool:
+    """Whether the table has this column, with this text somewhere in it."""
+    return has(table, column) and bool(table.cells[column].str.contains(text, regex=False).any())
+
+
+def parsed(text: str) -> Any:
+    """The JSON in a cell, or None. Numbers keep their spelling, so a model 3.10 is not 3.1."""
+    try:
+        return json.loads(text, parse_int=str, parse_float=str, strict=False)
+    except (ValueError, RecursionError):
+        return None
+
+
+def nested(table: Table, column: str, kind: type[list[Any] | Row]) -> list[Any]:
+    """The list or object in each cell. It is empty where the cell is, or the column is absent."""
+    if not has(table, column):
+        return [kind() for _ in range(len(table.cells))]
+    texts = table.cells[column].tolist()
+    values = [kind() if text.strip() in ("", "null") else parsed(text) for text in texts]
+    fault = f"is not a JSON {'list' if kind is list else 'object'}"
+    fix = "Use the file as its tool wrote it, or remove the column."
+    table.refuse([not isinstance(value, kind) for value in values], column, fault, fix)
+    return values
+
+
+def dig(value: Any, *keys: str) -> Any:
+    """What lies under these keys, or None."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def items(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def plain(
+    table: Table,
+    format_name: str,
+    rows: Sequence[Mapping[str, Any]],
+    *,
+    positions: Sequence[int] | None = None,
+    used: Iterable[str] = (),
+    notes: Iterable[str] = (),
+) -> Table:
+    """``rows`` beside the table's own rows at ``positions``, less its used and nested columns."""
+    cells = table.cells.drop(columns=list(used), errors="ignore")
+    cells = cells if positions is None else cells.iloc[list(positions)]
+    added = {
+        name: text_column([row.get(name) for row in rows]).array
+        for name in dict.fromkeys(name for row in rows for name in row)
+    }
+    if not len(cells):
+        added = dict.fromkeys(("model_a", "model_b", "winner"), text_column([]).array)
+    bulky = [name for name in cells.columns if name not in added and _is_nested(name, cells[name])]
+    said = [f"{table.name} is read as {format_name}.", *notes]
+    if bulky:
+        said[0] += f" Nested columns that were passed over: {listed(bulky)}."
+    cells = cells.drop(columns=bulky).assign(**added)
+    return replace(table, cells=cells, notes=(*table.notes, *said))
+
+
+def _is_nested(name: str, cells: "pd.Series[str]") -> bool:
+    if name in ("model_a", "model_b", "winner", "prompt", "judge"):
+        return False
+    filled = cells[cells != ""]
+    return len(filled) > 0 and bool(filled.str.match(_NESTED).all())
+
+
+def style(side: str, answers: Iterable[Any]) -> Row:
+    """Style counts for one side, summed over its turns. Without any text there are none."""
+    counts = [style_counts(text) for text in answers if isinstance(text, str)]
+    totals = map(sum, zip(*counts, strict=True))
+    return {f"{name}_{side}": total for name, total in zip(STYLES, totals, strict=False)}
+
+
+def said_by(role: str, messages: list[Any]) -> list[str]:
+    """The text of each of this role's messages, whether it is one string or a list of parts."""
+    contents = (dig(message, "content") for message in messages if dig(message, "role") == role)
+    return [text_of(content) for content in contents if content is not None]
+
+
+def text_of(content: Any) -> str:
+    if isinstance(content, str):
+        return content
+    parts = (part if isinstance(part, str) else dig(part, "text") for part in items(content))
+    return "\n".join(part for part in parts if isinstance(part, str))

@@ -1,0 +1,195 @@
+"""Tables of prompts and of responses."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import count, pairwise, takewhile
+from typing import Any
+
+import pandas as pd
+
+from arena.errors import ArenaError
+from arena.files import columns
+from arena.files.benchmarks import as_plain_table, turn_column
+from arena.files.table import Source, Table, read_tables
+from arena.files.values import attribute, identifiers, model_names, plain_values
+from arena.files.votes import holds_votes
+from arena.text import listed, quoted
+
+PART = "models"
+"""``--column models=A,B`` names the columns, and ``--column models=none`` says there are none."""
+
+_ABOUT_THE_PROMPT = (
+    r"(?:^|_)(?:id|uid|category|subcategory|type|topic|cluster|domain|subject|task|title|tags?|"
+    r"language|difficulty|source|dataset|notes?|comments?|description|context|input|system|rubric|"
+    r"criteria|reference|expected|gold|ideal|truth|correct|solution|explanation|rationale|hint|"
+    r"remarks?|reviewer|feedback|author|date|time|turn|option|choices?|prompt|question)(?:_|$)"
+)
+
+
+def named_columns(given: str) -> list[str]:
+    """The columns in the value of ``--column models=``."""
+    names = [columns.column_name(name) for name in given.split(",") if name.strip()]
+    return [] if names == ["none"] else list(dict.fromkeys(names))
+
+
+def may_be_wide(table: Table) -> bool:
+    asks = table.find(columns.PROMPT_TEXT + columns.PROMPT_ID)
+    return bool(asks) and not table.find(columns.MODEL)
+
+
+def unexplained(names: Iterable[str]) -> list[str]:
+    """The columns whose names do not say that they hold something other than responses."""
+    return [n for n in names if n not in columns.KNOWN and not re.search(_ABOUT_THE_PROMPT, n)]
+
+
+def guess_models(table: Table) -> list[str]:
+    """The columns that read like answers, if there are enough of them to compare."""
+    found = [name for name in unexplained(table.cells.columns) if _is_prose(table.cells[name])]
+    return found if len(found) > 1 and not table.find(["response"]) else []
+
+
+def _is_prose(cells: "pd.Series[str]") -> bool:
+    """Labels repeat, and neither they nor numbers often run to three words."""
+    filled = cells[cells.str.strip() != ""]
+    wordy = filled.str.contains(r"\S\s+\S+\s+\S|[^\x00-\x7f]{8}")
+    return bool(wordy.any()) and wordy.mean() >= 0.25 and filled.nunique() > len(filled) / 2
+
+
+def stacked(table: Table, names: Sequence[str], *, guessed: bool) -> Table:
+    """A row for each response. An empty cell is a prompt that the model has not answered."""
+    models = {name: table.headings.get(name, name).strip() for name in names}
+    others = table.cells.drop(columns=list(names))
+    others = others.rename(columns={"response": "original_response"})
+    parts = [others.assign(model=m, response=table.cells[name]) for name, m in models.items()]
+    cells = pd.concat(parts).sort_index(kind="stable")
+    empty = cells["response"].str.strip() == ""
+    note = f"{table.name} has a column for each model: {listed(models.values(), limit=50)}."
+    if empty.any():
+        note += f" Empty cells, taken as not answered: {empty.sum():,}."
+    if guessed:
+        note += (
+            " That is a guess from their text. To choose, use --column models=FIRST,SECOND; "
+            "for a file of prompts alone, --column models=none."
+        )
+    return replace(table, cells=cells[~empty.to_numpy()], notes=(*table.notes, note))
+
+
+_SHAPES = (
+    "A responses file needs prompt (or prompt_id), model and response; a prompts file needs "
+    "prompt; a votes file needs model_a, model_b and winner; a table of voters needs voter."
+)
+
+
+@dataclass(frozen=True)
+class PoolFile:
+    """The rows of a prompts file, or of a responses file if it has ``models``."""
+
+    table: Table
+    roles: dict[str, str]
+    """Which column plays each part: prompt, prompt_id, model, response."""
+    prompt_texts: list[str | None]
+    prompt_ids: list[str | None]
+    models: pd.Categorical | None
+    attributes: dict[str, list[Any]]
+    later_prompts: list[list[str]]
+    """Each row's turns after the first."""
+    later_responses: list[list[str]]
+    """As many for each row as the file has columns for."""
+    chosen: bool = False
+    """Whether the user named its columns of models."""
+
+
+def tables_and_models(
+    sources: Iterable[Source], named: Mapping[str, str]
+) -> tuple[list[Table], list[str] | None]:
+    """The tables under the user's column names, and the columns of models, if they named them."""
+    parts = {columns.column_name(part): column for part, column in named.items()}
+    wide = parts.pop(PART, None)
+    return read_tables(sources, parts), None if wide is None else named_columns(wide)
+
+
+def read_pool_files(tables: Sequence[Table], wide: list[str] | None = None) -> list[PoolFile]:
+    """Files of any shape. ``wide`` are the columns that hold a model each; None is to guess."""
+    for name in wide or ():
+        if not any(may_be_wide(table) and table.find([name]) for table in tables):
+            found = listed((name for table in tables for name in table.cells.columns), limit=15)
+            raise ArenaError(
+                f"--column models names {quoted(name)}, but no file has that column beside a "
+                f"prompt column and without a model column. The columns are {found or 'of votes'}."
+            )
+    files = []
+    for table in tables:
+        names = []
+        if may_be_wide(table):
+            names = guess_models(table) if wide is None else wide
+            names = [name for name in names if table.find([name])]
+        if names:
+            table = stacked(table, names, guessed=wide is None)
+        files.append(replace(read_pool_file(table), chosen=bool(wide and names)))
+    return files
+
+
+def read_pool_file(table: Table) -> PoolFile:
+    """Tell prompts from responses by the columns, and check every row."""
+    if holds_votes(table):
+        raise ArenaError(f"{table.name} holds votes, not responses. Add it as votes.")
+    table = as_plain_table(table)
+    roles = _roles(table)
+    texts: list[str | None] = [None] * len(table.cells)
+    ids = texts.copy()
+    if "prompt" in roles:
+        texts = [text if text.strip() else None for text in table.cells[roles["prompt"]]]
+    if "prompt_id" in roles:
+        ids = plain_values(identifiers(table.cells[roles["prompt_id"]]))
+    models = model_names(table, roles["model"]) if "model" in roles else None
+    unnamed = [
+        not (text or (models is not None and id_)) for text, id_ in zip(texts, ids, strict=True)
+    ]
+    column = roles.get("prompt") or roles["prompt_id"]
+    table.refuse(unnamed, column, "is empty", "Fill it in, or remove the row.")
+    asked, answered = _later_turns(table, "prompt"), _later_turns(table, "response")
+    used = {*roles.values(), *asked, *answered}
+    others = [name for name in table.cells.columns if name not in used]
+    attributes = {name: plain_values(attribute(table, name)) for name in others}
+    answers = table.cells[answered].to_numpy().tolist()
+    return PoolFile(table, roles, texts, ids, models, attributes, _asked(table, asked), answers)
+
+
+def _later_turns(table: Table, part: str) -> list[str]:
+    return list(takewhile(table.cells.__contains__, (turn_column(part, n) for n in count(2))))
+
+
+def _asked(table: Table, names: list[str]) -> list[list[str]]:
+    """Conversations differ in length, so the last turns may be empty, but none before them."""
+    blank = {name: (table.cells[name].str.strip() == "").to_numpy() for name in names}
+    for earlier, later in pairwise(names):
+        fix = "Fill it in, or move the later turns up."
+        table.refuse(blank[earlier] & ~blank[later], earlier, "is empty before a later turn", fix)
+    return [[text for text in row if text.strip()] for row in table.cells[names].to_numpy()]
+
+
+def _roles(table: Table) -> dict[str, str]:
+    model, response = table.find(columns.MODEL), table.find(columns.RESPONSE)
+    text, id_ = table.find(columns.PROMPT_TEXT), table.find(columns.PROMPT_ID)
+    if not table.cells.columns.empty:
+        if model and not response:
+            fix = "Name it with --column response=COLUMN. "
+            raise table.lacks("column for the response", fix + _SHAPES)
+        if not model and response and (text or response != "text"):
+            fix = (
+                f"Name it with --column model=COLUMN, or rename {quoted(response)} if it does "
+                "not hold a model's responses."
+            )
+            raise table.lacks("column for the model", fix)
+        if not model:
+            text, response = text or response, None
+        if not (model and text):
+            id_ = id_ or table.find(["id"])
+        if not (text or (model and id_)):
+            fix = "Name it with --column prompt=COLUMN. "
+            raise table.lacks("column for the prompt", fix + _SHAPES)
+    if table.cells.empty:
+        raise ArenaError(f"{table.name} has no rows. Check that it is the right file.")
+    roles = {"prompt": text, "prompt_id": id_, "model": model, "response": response}
+    return {role: column for role, column in roles.items() if column}

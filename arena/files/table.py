@@ -1,0 +1,223 @@
+"""The one table reader. Every cell stays text, and every row knows where it came from."""
+
+import hashlib
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import ArrayLike
+
+from arena.errors import ArenaError
+from arena.files.columns import PARTS, column_name
+from arena.files.containers.bytes import read_bytes, to_utf8, unpacked, without_fence
+from arena.files.containers.csv import (
+    cell_too_large,
+    heads_a_table,
+    read_delimited,
+    read_lines,
+    sniff_header,
+)
+from arena.files.containers.json import read_json, text_column
+from arena.files.options import MAX_CELL_BYTES, STANDARD_INPUT
+from arena.text import listed, quoted
+
+"""Arrow lets go of the interpreter, so several columns can be worked on at once."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of text under plainly spelled column names. An empty cell is ``""``."""
+
+    name: str
+    cells: pd.DataFrame
+    """Indexed by the number of the line, record or row that each came from."""
+    unit: str
+    content: bytes = field(repr=False)
+    notes: tuple[str, ...] = ()
+    named: frozenset[str] = frozenset()
+    """The parts that the user's own names have settled, so that none is applied twice."""
+    headings: Mapping[str, str] = field(default_factory=dict)
+    """How the file itself spells each column's name."""
+    delimiter: str = ""
+    """What stood between the cells, if the file was delimited text."""
+
+    def digest(self) -> str:
+        """The SHA-256 of the file, or of what it holds if it is a gzip archive."""
+        return hashlib.sha256(self.content).hexdigest()
+
+    def find(self, spellings: Iterable[str]) -> str | None:
+        """The first of these columns that the table has."""
+        return next((name for name in spellings if name in self.cells.columns), None)
+
+    def place(self, row: int) -> str:
+        """Where the row at this position is, as in "line 17"."""
+        return f"{self.unit} {self.cells.index[row]}"
+
+    def refuse(self, bad: ArrayLike, column: str, fault: str, fix: str) -> None:
+        """Raise an error that names the first bad row, if there is one."""
+        rows = np.flatnonzero(bad)
+        if len(rows):
+            value = self.cells[column].iloc[rows[0]]
+            first = f"first {quoted(value)}" if value.strip() else "first"
+            raise ArenaError(
+                f"{self.name}: column {quoted(column)} {fault} in {len(rows):,} of "
+                f"{len(self.cells):,} rows, {first} on {self.place(int(rows[0]))}. {fix}"
+            )
+
+    def lacks(self, wanted: str, fix: str) -> ArenaError:
+        """The error for a missing column."""
+        found = listed(self.cells.columns, limit=15)
+        return ArenaError(f"{self.name} has no {wanted}. Its columns are {found}. {fix}")
+
+
+Source = str | Path | pd.DataFrame | Table
+
+
+def read_table(source: Source, columns: Mapping[str, str] | None = None) -> Table:
+    """Read a file, recognised by its content, or take a DataFrame.
+
+    ``columns`` gives the file's own name for a part, as in ``{"winner": "pick"}``.
+    """
+    return read_tables([source], columns)[0]
+
+
+def read_tables(sources: Iterable[Source], columns: Mapping[str, str] | None = None) -> list[Table]:
+    """Several tables. Each of ``columns`` applies to those that have it, and one of them must."""
+    parts = {column_name(part): column_name(column) for part, column in (columns or {}).items()}
+    if unknown := [part for part in parts if part not in PARTS]:
+        raise ArenaError(
+            f"--column does not know the part {quoted(unknown[0])}. Write PART=COLUMN, as in "
+            f"winner=choice, with one of these parts: {', '.join(PARTS)}."
+        )
+    if len(set(parts.values())) < len(parts):
+        raise ArenaError("--column gives one column two parts. Give each part its own column.")
+    sources = list(sources)
+    if sum(isinstance(s, str | Path) and Path(s) == STANDARD_INPUT for s in sources) > 1:
+        raise ArenaError("Standard input can be read only once. Give - once.")
+    tables = [_read(source, set(parts.values())) for source in sources]
+    for part, column in parts.items():
+        if tables and not any(part in table.named or table.find([column]) for table in tables):
+            others = " No other file has it either." if len(tables) > 1 else ""
+            fix = f"Name one of them with --column {part}=COLUMN.{others}"
+            raise tables[0].lacks(f"column {quoted(column)}", fix)
+    return [_with_parts(table, parts) if parts else table for table in tables]
+
+
+def _with_parts(table: Table, parts: dict[str, str]) -> Table:
+    """Give each column its part's name, which is the spelling that every reader prefers."""
+    names = {c: part for part, c in parts.items() if part not in table.named and table.find([c])}
+    notes = [f"{table.name}: read {quoted(c)} as {part}." for c, part in names.items() if c != part]
+    for part in list(names.values()):
+        if table.find([part]) and part not in names:
+            names[part] = f"original_{part}"
+            while table.find([names[part]]):
+                names[part] = f"original_{names[part]}"
+            notes.append(f"{table.name}: its own column {part!r} is kept as {names[part]}.")
+    cells = table.cells.rename(columns=names)
+    return replace(table, cells=cells, notes=(*table.notes, *notes), named=table.named | set(parts))
+
+
+def _read(source: Source, expected: Collection[str]) -> Table:
+    if isinstance(source, Table):
+        return source
+    if isinstance(source, pd.DataFrame):
+        return _from_frame(source)
+    path = Path(source)
+    name = "standard input" if path == STANDARD_INPUT else path.name
+    content = unpacked(read_bytes(path), name)
+    # Each reader is imported late, so that other files do not wait for its library.
+    if content.startswith(b"PAR1\x15") or content[:4] == content[-4:] == b"PAR1":
+        from arena.files.containers.parquet import read_parquet
+
+        cells, notes = read_parquet(content, name)
+    elif content.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        from arena.files.containers.excel import read_workbook
+
+        cells, notes = read_workbook(content, name, expected)
+    else:
+        return _tidy(_from_text(content, name, expected))
+    return _tidy(Table(name, cells, "row", content, tuple(notes)))
+
+
+def _from_text(content: bytes, name: str, expected: Collection[str]) -> Table:
+    data, notes = to_utf8(content, name)
+    data = without_fence(data)
+    if not re.search(rb"\S", data):
+        raise ArenaError(f"{name} is empty. Check that it was saved.")
+    suffix = Path(name.lower().removesuffix(".gz")).suffix
+    if re.match(rb'\s*(\{\s*"|\[\s*(\{\s*["}]|\[\s*["\[{0-9]|\]\s*$))', data):
+        return Table(name, *read_json(data, name), content, tuple(notes))
+    header = sniff_header(data, expected)
+    if suffix in (".json", ".jsonl", ".ndjson") and not (header.line == 1 and header.known >= 2):
+        return Table(name, *read_json(data, name), content, tuple(notes))
+    if suffix == ".txt" and not heads_a_table(header):
+        cells, more = read_lines(data, name)
+        return Table(name, cells, "line", content, (*notes, *more))
+    cells, more = read_delimited(data, header, name)
+    return Table(name, cells, "line", content, (*notes, *more), delimiter=header.delimiter)
+
+
+def _from_frame(frame: pd.DataFrame) -> Table:
+    columns = [_as_text(frame.iloc[:, index]) for index in range(frame.shape[1])]
+    cells = pd.DataFrame(dict(enumerate(columns)), index=pd.RangeIndex(len(frame)))
+    cells.columns = pd.Index([str(name) for name in frame.columns])
+    cells.index = pd.RangeIndex(1, len(cells) + 1)
+    rows = pd.util.hash_pandas_object(cells).to_numpy().tobytes() if columns else b""
+    return _tidy(Table("DataFrame", cells, "row", repr(list(cells)).encode() + rows))
+
+
+def _as_text(values: pd.Series) -> "pd.Series[str]":
+    values = values.reset_index(drop=True)
+    if values.dtype == object:
+        return text_column(
+            [
+                None if missing else value if isinstance(value, list | dict) else str(value)
+                for value, missing in zip(values, values.isna(), strict=True)
+            ]
+        )
+    texts = values.astype("str").fillna("")
+    # One missing value turns a column of whole-number ids into floats.
+    return texts.str.removesuffix(".0") if values.dtype.kind == "f" and values.hasnans else texts
+
+
+def _check_cell_sizes(table: Table, cells: "pd.Series[str]") -> None:
+    start, texts = 0, pa.array(cells)
+    for chunk in texts.chunks if isinstance(texts, pa.ChunkedArray) else [texts]:
+        if chunk.nbytes > MAX_CELL_BYTES:
+            sizes = np.asarray(pc.binary_length(chunk))
+            if sizes.max() > MAX_CELL_BYTES:
+                raise cell_too_large(table.name, table.place(start + int(sizes.argmax())))
+        start += len(chunk)
+
+
+def _tidy(table: Table) -> Table:
+    """Spell the column names plainly, and drop empty rows and columns without a name."""
+    columns: dict[str, pd.Series[str]] = {}
+    notes = list(table.notes)
+    for index, heading in enumerate(table.cells.columns):
+        name, cells = column_name(heading), table.cells.iloc[:, index]
+        _check_cell_sizes(table, cells)
+        if not name:
+            if (cells != "").any():
+                notes.append(f"{table.name}: column {index + 1} has no name and was passed over.")
+        elif name not in columns:
+            columns[name] = cells
+        elif ((cells != columns[name]) & (cells != "") & (columns[name] != "")).any():
+            raise ArenaError(f"{table.name} has two columns named {quoted(name)}. Rename one.")
+        else:
+            columns[name] = cells.where(cells != "", columns[name])
+    tidy = pd.DataFrame(columns, index=table.cells.index, copy=False)
+    if len(tidy) and not columns:
+        raise ArenaError(f"{table.name} has no column names. Put them in its first row.")
+    blank = np.ones(len(tidy), dtype=bool)
+    for cells in columns.values():
+        if blank.any():
+            blank &= ((cells == "") | cells.str.isspace()).to_numpy()
+    tidy = tidy[~blank] if blank.any() else tidy
+    headings = {column_name(heading): heading for heading in table.cells.columns}
+    return replace(table, cells=tidy, notes=tuple(notes), headings=headings)

@@ -1,0 +1,259 @@
+"""What a column of text means: names, numbers, flags or attributes."""
+
+import contextlib
+import re
+import unicodedata
+import warnings
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from arena.errors import ArenaError
+from arena.files.options import MAX_MODELS, MAX_NAME_LENGTH
+from arena.files.table import Table
+from arena.text import quoted
+
+_NUMBER = r"[+-]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+_NO_NUMBER = (
+    *("na", "n/a", "nan", "null", "none", "-", "\u2013", "\u2014"),
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
+)
+_NAMING = r"(?:^|_)(?:id|uid|name|version|voter|worker|judge)(?:_[ab])?$|^model(?:_.)?$"
+_TRUE, _FALSE = ("true", "yes", "y", "t", "1", "1.0"), ("false", "no", "n", "f", "0", "0.0")
+
+
+def labels(cells: "pd.Series[str]") -> pd.Categorical:
+    """Names or ids without the spaces around them, as sorted categories. Empty is missing."""
+    codes, distinct = pd.factorize(cells)
+    written = pd.Series(distinct, dtype="str")
+    names = written.str.strip().str.strip("\u200b\ufeff")
+    if not names.str.isascii().all():
+        names = names.map(lambda name: unicodedata.normalize("NFC", name).replace("\xa0", " "))
+    categories: pd.Index
+    if names.equals(written) and (names != "").all():  # still distinct, so sorting is enough
+        order = names.array.argsort()
+        merged, categories = np.empty_like(order), pd.Index(names.array.take(order))
+        merged[order] = np.arange(len(order))
+    else:
+        merged, categories = pd.factorize(names.mask(names == ""), sort=True)
+    # An index that knows it is sorted checks that it is unique without hashing every name.
+    _ = categories.is_monotonic_increasing
+    return pd.Categorical.from_codes(merged.astype(np.int32).take(codes), categories=categories)
+
+
+def identifiers(cells: "pd.Series[str]") -> pd.Categorical:
+    """Ids as labels. Whole numbers that were saved as 12.0 are the same ids as 12."""
+    ids = labels(cells)
+    spelled = ids.categories.str
+    if spelled.endswith(".0").any() and spelled.fullmatch(r"[0-9]+(?:\.0)?").all():
+        return labels(cells.str.strip().str.removesuffix(".0"))
+    return ids
+
+
+def translated(values: pd.Categorical, meaning: Callable[[str], int]) -> NDArray[np.int64]:
+    """A number for each row, worked out once for each distinct text. Missing is -1."""
+    meanings = np.array([*map(meaning, values.categories), -1], dtype=np.int64)
+    return meanings.take(values.codes)
+
+
+def model_names(table: Table, column: str) -> pd.Categorical:
+    """A column in which every row must name a model."""
+    names = labels(table.cells[column])
+    table.refuse(names.isna(), column, "is empty", "Name the model, or remove the row.")
+    if len(names.categories) > MAX_MODELS:
+        raise ArenaError(
+            f"{table.name}: column {column!r} has {len(names.categories):,} different names, over "
+            f"the limit of {MAX_MODELS:,} models. Check that it holds the names of models."
+        )
+    odd = translated(
+        names,
+        lambda name: len(name) > MAX_NAME_LENGTH or bool(re.search(r"[\0-\x1f\x7f-\x9f]", name)),
+    )
+    fix = f"Use one line of at most {MAX_NAME_LENGTH} characters."
+    table.refuse(odd, column, "has text that cannot be a model's name", fix)
+    return names
+
+
+def refuse_lookalikes(
+    table: Table, columns: dict[str, pd.Categorical], known: Iterable[str] = ()
+) -> None:
+    """Names that differ only in case or spacing may be one model or two; neither is assumed."""
+    known = set(known)
+    spellings = {_folded(name): name for name in sorted(known)}
+    for column, names in columns.items():
+        for name in pd.Series(names).value_counts().index:
+            other = spellings.setdefault(_folded(name), name)
+            if other != name and name not in known:
+                fault = f"differs from {quoted(other)} only in letter case, spacing or a last mark"
+                fix = "Spell one model one way, or give two models clearly different names."
+                table.refuse(names == name, column, fault, fix)
+
+
+def _folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".\ufffd").split())
+
+
+def flags(table: Table, column: str, *, default: bool) -> NDArray[np.bool_]:
+    """A column of true and false."""
+    meanings = dict.fromkeys(_TRUE, 1) | dict.fromkeys(_FALSE, 0)
+    values = translated(labels(table.cells[column]), lambda word: meanings.get(word.lower(), 2))
+    table.refuse(values == 2, column, "is neither true nor false", "Use true or false.")
+    return np.where(values < 0, default, values == 1)
+
+
+def numbers(values: pd.Categorical) -> NDArray[np.float64]:
+    """The number in each row: NaN where there is none, and infinity where there is other text."""
+    texts = _with_plain_digits(pd.Series(values.categories, dtype="str"))
+    parsed = texts.where(texts.str.fullmatch(_NUMBER), "inf").str.removeprefix("+")
+    parsed = parsed.mask(texts.str.lower().isin(_NO_NUMBER), "nan")
+    floats = parsed.astype("float64[pyarrow]").to_numpy(dtype=np.float64, na_value=np.nan)
+    return np.asarray(np.append(floats, np.nan)[values.codes])
+
+
+def _with_plain_digits(texts: "pd.Series[str]") -> "pd.Series[str]":
+    """Undo a locale's digits, thousands and decimal commas, if just one reading fits them all."""
+    if not texts.str.isascii().all():
+        texts = texts.str.normalize("NFKC").str.replace("\u2212", "-", regex=False)
+    if not texts.str.contains("[0-9][, '][0-9]").any():
+        return texts
+    present = texts[~texts.str.lower().isin(_NO_NUMBER)]
+    readings = [
+        texts.str.replace(f"[{group} ']", "", regex=True).str.replace(point, ".", regex=False)
+        for group, point in ((",", "."), (".", ","))
+        if present.str.fullmatch(
+            f"[+-]?(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{group} '][0-9]{{3}})+)(?:[{point}][0-9]+)?"
+        ).all()
+    ]
+    return readings[0] if readings and readings[0].equals(readings[-1]) else texts
+
+
+def attribute(
+    table: Table, column: str
+) -> pd.Categorical | NDArray[np.float64] | NDArray[np.int64]:
+    """Numbers if the column holds nothing else and is not one of names or ids, or else text."""
+    cells = table.cells[column]
+    if re.search(_NAMING, column):
+        return labels(cells)
+    if (whole := _plain_integers(cells)) is not None:
+        return whole
+    values = labels(cells)
+    parsed = numbers(_in_the_tables_notation(table, values))
+    if np.isnan(parsed).all() or (np.abs(parsed) >= 2**53).any():
+        return values
+    return parsed.astype(np.int64) if (parsed == np.round(parsed)).all() else parsed
+
+
+def _plain_integers(cells: "pd.Series[str]") -> NDArray[np.int64] | None:
+    """The quick way through a column of counts. None if any cell is something else."""
+    texts = pa.array(cells)
+    if cells.empty or texts.null_count or not pc.all(pc.ascii_is_decimal(texts)).as_py():
+        return None
+    widths = pc.binary_length(texts)
+    if pc.max(widths).as_py() > 15:
+        return None
+    if pc.any(pc.and_(pc.greater(widths, 1), pc.starts_with(texts, "0"))).as_py():
+        return None  # 007 is a code, not a number
+    whole: NDArray[np.int64] = texts.cast(pa.int64()).to_numpy(zero_copy_only=False)
+    return whole if whole.flags.writeable else whole.copy()
+
+
+def _in_the_tables_notation(table: Table, values: pd.Categorical) -> pd.Categorical:
+    """Settle numbers such as 1.250 and 1,250 by the decimal mark of the table's other columns."""
+    texts = pd.Series(values.categories, dtype="str")
+    for mark in ".," if table.delimiter else "":
+        grouped = f"-?(?:[0-9]{{1,3}}|[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}})"
+        if texts.str.fullmatch(grouped).all() and texts.str.contains(mark, regex=False).any():
+            if not (point := _decimal_mark(table)):
+                break
+            plain = texts.str.replace(mark, "." if mark == point else "", regex=False)
+            return labels(pd.Series(plain.array.take(values.codes, allow_fill=True)).fillna(""))
+    return values
+
+
+def _decimal_mark(table: Table) -> str | None:
+    """The mark that the table's columns of numbers show beyond doubt, if they agree."""
+    marks = set()
+    for column, cells in table.cells.head(1000).items():
+        if not re.search(_NAMING, str(column)) and cells.str.fullmatch("-?[0-9.,]*").all():
+            fraction = "-?(?:0[{0}][0-9]+|[0-9]+[{0}](?:[0-9]{{1,2}}|[0-9]{{4,}}))"
+            marks |= {mark for mark in ".," if cells.str.fullmatch(fraction.format(mark)).any()}
+    if table.delimiter == "," and "," in marks:  # there, "1,2" may as well be a list
+        return None
+    return marks.pop() if len(marks) == 1 else None
+
+
+def stray_text(table: Table, column: str, values: Any) -> list[str]:
+    """A note for an attribute that would be numbers but for a few cells."""
+    if not isinstance(values, pd.Categorical) or re.search(_NAMING, column):
+        return []
+    if len(values.categories) < 3 or pd.Series(values[:1000]).str.match("-?[0-9]").mean() < 0.5:
+        return []
+    parsed = numbers(values)
+    stray = np.flatnonzero(np.isinf(parsed))
+    if not 0 < len(stray) <= np.isfinite(parsed).sum() / 4:
+        return []
+    return [
+        f"{table.name}: column {quoted(column)} is kept as text, because {quoted(values[stray[0]])}"
+        f" on {table.place(int(stray[0]))} is not a number. Correct it or leave it empty."
+    ]
+
+
+def plain_values(values: Any) -> list[Any]:
+    """A column as Python's own text and numbers, with None for what is missing."""
+    column = pd.Series(values)
+    return column.astype(object).where(column.notna(), None).tolist()
+
+
+_YEAR_1973 = 1e8
+# Spreadsheets count days from 1899. Only the years 2015 to 2049 are taken for such dates.
+_SERIAL_2015, _SERIAL_2050, _SERIAL_1970 = 42_005, 54_789, 25_569
+
+
+def read_times(cells: "pd.Series[str]") -> pd.DatetimeIndex | None:
+    """The moment in each cell, or None unless all of them are beyond doubt."""
+    texts = cells.str.strip()
+    texts = texts.mask(texts == "").reset_index(drop=True)
+    for zone in ("UTC", None):
+        with contextlib.suppress(pa.ArrowInvalid):
+            # A cast that fails on every row is slow, so a few rows try it first.
+            pa.array(texts.dropna()[:10]).cast(pa.timestamp("us", zone))
+            return _in_utc(pa.array(texts).cast(pa.timestamp("us", zone)).to_pandas())
+    try:
+        seconds = pa.array(texts).cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        seconds = numbers(labels(cells))
+    if np.isinf(seconds).any():
+        return _from_words(texts)
+    if np.isnan(seconds).all():
+        return None
+    if np.nanmin(seconds) >= _SERIAL_2015 and np.nanmax(seconds) < _SERIAL_2050:
+        seconds = np.round((seconds - _SERIAL_1970) * 86_400, 3)
+    for per_second in (1, 1e3, 1e6, 1e9):
+        if np.nanmin(seconds) >= _YEAR_1973 * per_second and np.nanmax(seconds) < 1e10 * per_second:
+            return _in_utc(pd.Series(np.round(seconds * (1e6 / per_second)).astype("M8[us]")))
+    return None
+
+
+def _from_words(texts: "pd.Series[str]") -> pd.DatetimeIndex | None:
+    if not texts.dropna().str.contains(r"[0-9]{4}|[0-9]+[/.-][0-9]+[/.-][0-9]").all():
+        return None  # without a year, the parser would fill in today's date
+    parts = texts.str.extract(r"^([0-9]{1,2})([/.-])([0-9]{1,2})[/.-]").dropna()
+    first, second = parts[0].astype(int), parts[2].astype(int)
+    day_first = bool((first > 12).any() or (parts[1] == ".").any())
+    if day_first == (second > 12).any() and (first != second).any():
+        return None
+    try:
+        with warnings.catch_warnings(action="error"):
+            return _in_utc(pd.to_datetime(texts, format="mixed", dayfirst=day_first, utc=True))
+    except (ValueError, OverflowError, Warning):
+        return None
+
+
+def _in_utc(moments: pd.Series) -> pd.DatetimeIndex:
+    index = pd.DatetimeIndex(moments).as_unit("us")
+    return index.tz_convert("UTC") if index.tz else index.tz_localize("UTC")

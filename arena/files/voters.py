@@ -1,0 +1,168 @@
+"""A table with a row for each voter, and a column for each thing known about them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from arena.errors import ArenaError
+from arena.files import columns
+from arena.files.table import Table
+from arena.files.values import attribute, identifiers, labels, plain_values, stray_text
+from arena.privacy import personal_columns
+from arena.text import listed
+
+_OF_OTHER_FILES = (
+    *(*columns.MODEL_A, *columns.MODEL_B, "winner"),
+    *(*columns.PROMPT_TEXT, *columns.PROMPT_ID, "response"),
+)
+
+
+@dataclass(frozen=True)
+class VoterFile:
+    table: Table
+    attributes: dict[str, dict[str, Any]]
+    """By voter id. An empty cell is left out."""
+    names: tuple[str, ...]
+
+
+def holds_voters(table: Table) -> bool:
+    return bool(table.find(columns.VOTER)) and not table.find(_OF_OTHER_FILES)
+
+
+def read_voter_file(table: Table) -> VoterFile:
+    column = table.find(columns.VOTER) or ""
+    names = tuple(name for name in table.cells.columns if name != column)
+    if not names or table.cells.empty:
+        raise ArenaError(
+            f"{table.name} says nothing about any voter. "
+            "Give it a row for each voter, and a column for each attribute."
+        )
+    ids = identifiers(table.cells[column])
+    table.refuse(ids.isna(), column, "is empty", "Name the voter, or remove the row.")
+    rows, notes = attribute_rows(table, names)
+    by_id: dict[str, dict[str, Any]] = {}
+    differs = [by_id.setdefault(id_, row) != row for id_, row in zip(ids, rows, strict=True)]
+    fix = "Keep one row for each voter."
+    table.refuse(differs, column, "repeats a voter with other attributes", fix)
+    return VoterFile(replace(table, notes=(*table.notes, *notes)), by_id, names)
+
+
+def attribute_rows(table: Table, names: Sequence[str]) -> tuple[list[dict[str, Any]], list[str]]:
+    """These columns' values in each row, without the empty ones, and notes on how they read."""
+    values = {name: attribute(table, name) for name in names}
+    notes = [note for name in names for note in stray_text(table, name, values[name])]
+    plain = {name: plain_values(column) for name, column in values.items()}
+    rows = [
+        {name: column[n] for name, column in plain.items() if column[n] is not None}
+        for n in range(len(table.cells))
+    ]
+    return rows, notes
+
+
+PARTICIPANT, SUBMISSION = "participant_id", "submission_id"
+
+_REVOKED = r"CONSENT[_ ]REVOKED"
+_MISSING = rf"{_REVOKED}|DATA[_ ]EXPIRED"
+_OF_THE_SUBMISSION = re.compile(
+    r".*_(?:id|at|code)|status|time_taken|total_(?:approvals|rejections)|approval_rate|url"
+    r"|custom_study.*|authenticity.*"
+)
+
+
+@dataclass(frozen=True)
+class Demographics(VoterFile):
+    submissions: dict[str, dict[str, str]]
+    """By participant: the id and status of their submission, which only the operator sees."""
+    withdrawn: frozenset[str]
+    """Those who no longer share their demographics."""
+
+
+def holds_demographics(table: Table) -> bool:
+    return {PARTICIPANT, SUBMISSION, "status"} <= set(table.cells.columns)
+
+
+def read_demographics(table: Table) -> Demographics:
+    cells = table.cells.apply(lambda column: column.str.strip())
+    table.refuse(cells[PARTICIPANT] == "", PARTICIPANT, "is empty", "Download the file again.")
+    personal = personal_columns(cells)
+    names = [n for n in cells.columns if not _OF_THE_SUBMISSION.fullmatch(n) and n not in personal]
+    revoked = cells.apply(lambda column: column.str.fullmatch(_REVOKED, case=False)).any(axis=1)
+    cells = cells.apply(lambda column: column.mask(column.str.fullmatch(_MISSING, case=False), ""))
+    rows, notes = attribute_rows(replace(table, cells=cells), names)
+    ids, statuses = cells[PARTICIPANT].str.lower().tolist(), cells["status"].tolist()
+    # Somebody who returned a submission and began again has two rows. The live one wins.
+    order = sorted(range(len(ids)), key=lambda n: statuses[n].upper() != "RETURNED")
+    last = {ids[n]: n for n in order}
+    return Demographics(
+        replace(table, notes=(*table.notes, *notes)),
+        {id_: rows[n] for id_, n in last.items()},
+        tuple(names),
+        {
+            id_: {SUBMISSION: cells[SUBMISSION].iloc[n], "status": statuses[n]}
+            for id_, n in last.items()
+        },
+        frozenset(id_ for id_, n in last.items() if revoked.iloc[n]),
+    )
+
+
+_NAMING = re.compile(r"(?:^|_)(?:(?:first|last|full|sur|user)?names?|e?mail|id)(?:_|$)")
+_FEWEST_TO_TELL = 5
+
+
+@dataclass(frozen=True)
+class Invitee:
+    name: str
+    """What the operator calls them: their id, or else their email, or else their name."""
+    private: dict[str, str]
+    attributes: dict[str, Any]
+
+
+def read_invitees(table: Table) -> tuple[list[Invitee], list[str]]:
+    """The people, and notes on how the table was understood."""
+    if table.cells.empty:
+        raise ArenaError(
+            f"{table.name} lists nobody. Give it a heading, such as name,email,team, "
+            "and a row for each person."
+        )
+    if any("@" in heading for heading in table.cells.columns):
+        raise ArenaError(f"{table.name} starts with a person. Add a heading above, such as email.")
+    cells = table.cells.apply(lambda column: column.str.strip())
+    personal = personal_columns(cells)
+    private = [n for n in cells.columns if n in personal or _identifies(n, cells[n])]
+    names = _names(replace(table, cells=cells), private)
+    shared = [name for name in cells.columns if name not in private]
+    rows, notes = attribute_rows(table, shared)
+    people = [
+        Invitee(name, {column: cells[column].iloc[n] for column in private}, row)
+        for n, (name, row) in enumerate(zip(names, rows, strict=True))
+    ]
+    notes += [f"Only you see: {listed(private)}."] if private else []
+    notes += [f"Attributes, which go with each vote: {listed(shared)}."] if shared else []
+    return people, [*table.notes, *notes]
+
+
+def _identifies(name: str, cells: "pd.Series[str]") -> bool:
+    """Text that no two people share is no group, whatever language its heading is in."""
+    if name in columns.VOTER or _NAMING.search(name) or cells.str.contains(r"\w@\w+\.\w").any():
+        return True
+    words = cells[cells.str.contains(r"[^\d\s.,+-]")]
+    return len(words) >= _FEWEST_TO_TELL and words.is_unique
+
+
+def _names(table: Table, private: list[str]) -> list[str]:
+    cells = table.cells
+    if not private:
+        raise table.lacks("column that says who each person is", "Add name or email.")
+    emails = [name for name in private if cells[name].str.contains("@", regex=False).any()]
+    if column := table.find([*columns.VOTER, "id", *emails]):
+        names = identifiers(cells[column].str.lower() if column in emails else cells[column])
+    else:
+        column = private[0]
+        names = labels(cells[private].agg(" ".join, axis=1))
+    table.refuse(names.isna(), column, "is empty", "Fill it in, or remove the row.")
+    fix = "Keep one row for each person, or add an email column to tell them apart."
+    table.refuse(pd.Series(names).duplicated(), column, "repeats a person", fix)
+    return plain_values(names)

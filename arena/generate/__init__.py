@@ -1,0 +1,1 @@
+"""``arena generate``: fill the pool from model endpoints."""

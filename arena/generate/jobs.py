@@ -1,0 +1,198 @@
+"""What each model has yet to answer."""
+
+import random
+from collections import Counter, deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from arena.config import FILE_NAME, Model
+from arena.domain import Reply
+from arena.errors import ArenaError
+from arena.files.responses import PoolFile, read_pool_file
+from arena.files.table import read_table
+from arena.folder import Folder
+from arena.importing.prompts import PromptIndex
+from arena.importing.responses import load_pool
+from arena.llm.secrets import require_keys
+from arena.store import content, contestants, pool
+from arena.store.calls import DEAD_AFTER
+from arena.store.contestants import StoredContestant
+from arena.store.engine.database import Connection
+from arena.store.tables import text_key
+from arena.text import counted, listed
+
+HOPELESS_AFTER = 10
+"""This many failures in a row are the fault of the settings rather than of the prompts."""
+_CAUSES_SHOWN = 3
+
+
+@dataclass
+class GenerationStats:
+    name: str
+    wanted: int
+    answered: int = 0
+    repeated: int = 0
+    truncated: int = 0
+    unblind: int = 0
+    abandoned: int = 0
+    failures: Counter[str] = field(default_factory=Counter)
+    tokens: int = 0
+    estimated: bool = False
+    cost: float | None = None
+    _streak: list[str] = field(default_factory=list)
+
+    @property
+    def missing(self) -> int:
+        return self.wanted - self.answered
+
+    @property
+    def hopeless(self) -> bool:
+        """Whether its last calls say that further ones would fail too."""
+        return self._streak.count("down") >= DEAD_AFTER or len(self._streak) >= HOPELESS_AFTER
+
+    def count(self, reply: Reply) -> None:
+        self.tokens += reply.input_tokens + reply.output_tokens
+        self.estimated |= reply.estimated and reply.input_tokens + reply.output_tokens > 0
+        if reply.cost is not None:
+            self.cost = (self.cost or 0) + reply.cost
+        if reply.failed:
+            self.failures[reply.error or "no cause was given"] += 1
+            self._streak.append(reply.status)
+        elif reply.status == "stopped":
+            self.abandoned += 1
+        else:
+            self.answered += 1
+            self.truncated += reply.status == "truncated"
+            self._streak.clear()
+
+    def lines(self) -> list[str]:
+        spent = f"{'about ' * self.estimated}{counted(self.tokens, 'token')}"
+        spent += "" if self.cost is None else f", cost {self.cost:,.4f}"
+        remarks = {
+            "cut off at the token limit": self.truncated,
+            "the same as an earlier sample, so pooled once": self.repeated,
+            "kept from voters for naming the model or its maker": self.unblind,
+            "abandoned": self.abandoned,
+        }
+        causes = self.failures.most_common()
+        remarks |= {f"failed: {cause}": number for cause, number in causes[:_CAUSES_SHOWN]}
+        remarks["failed for other causes"] = sum(number for _, number in causes[_CAUSES_SHOWN:])
+        if self.hopeless:
+            unasked = self.missing - self.failures.total() - self.abandoned
+            remarks["not asked for, because the model kept failing"] = unasked
+        return [
+            f"{self.name}: {self.answered:,} of {self.wanted:,} answered ({spent}).",
+            *(f"  {number:,} {remark}" for remark, number in remarks.items() if number),
+        ]
+
+
+@dataclass(frozen=True)
+class GenerationJob:
+    prompt_id: int
+    text: str
+    samples: range
+    """The missing ones. The first sample of a prompt is number 0."""
+
+
+@dataclass(frozen=True)
+class Work:
+    """One model's share of a run."""
+
+    name: str
+    """As in ``arena.toml``. The contestant's may carry a version."""
+    model: Model
+    contestant: StoredContestant
+    jobs: deque[GenerationJob]
+    tally: GenerationStats
+
+
+def plan(
+    folder: Folder, path: Path | None, names: Sequence[str], wanted: int
+) -> tuple[list[Work], list[str]]:
+    """Store the file's prompts and enrol the models. Returns the work, and what to say first."""
+    models = _chosen(folder, names)
+    require_keys(models)
+    file = _read_prompts(path) if path else None
+    with folder.db.write() as connection:
+        texts = _load(connection, file) if file else pool.pool_prompts(connection)
+        if not texts:
+            raise ArenaError("The pool has no prompts. Name a file: `arena generate PROMPTS`.")
+        texts, passed_over = _single_turns(connection, texts)
+        enrolled = contestants.enrol(connection, folder.config)
+        taken = {name: pool.taken(connection, enrolled[name].id) for name in models}
+    # In a fixed order, a few prompts that always fail would end every run at the same place.
+    order = random.sample(list(texts), len(texts))
+    work = []
+    for name, model in models.items():
+        jobs = [GenerationJob(id_, texts[id_], range(taken[name][id_], wanted)) for id_ in order]
+        missing = deque(job for job in jobs if job.samples)
+        tally = GenerationStats(
+            enrolled[name].name, wanted=sum(len(job.samples) for job in missing)
+        )
+        work.append(Work(name, model, enrolled[name], missing, tally))
+    lines = [*(file.table.notes if file else ()), *passed_over, _overview(work, len(texts), wanted)]
+    return work, lines + [_renamed(one) for one in work if one.contestant.name != one.name]
+
+
+def _chosen(folder: Folder, names: Sequence[str]) -> dict[str, Model]:
+    endpoints = folder.config.endpoints
+    if not endpoints:
+        raise ArenaError(
+            f"{folder.path / FILE_NAME} has no model to ask. "
+            "Add a [models.NAME] section with a base_url, and do not retire it."
+        )
+    if unknown := [name for name in names if name not in endpoints]:
+        raise ArenaError(
+            f"Cannot ask {listed(unknown)}: not in {FILE_NAME}, retired, or without a base_url. "
+            f"Choose from {listed(endpoints)}."
+        )
+    return {name: endpoints[name] for name in names or endpoints}
+
+
+def _read_prompts(path: Path) -> PoolFile:
+    file = read_pool_file(read_table(path))
+    if file.models is not None:
+        raise ArenaError(
+            f"{file.table.name} holds responses. Add them with `arena import`; "
+            "`arena generate` without a file then answers their prompts."
+        )
+    return file
+
+
+def _load(connection: Connection, file: PoolFile) -> dict[int, str]:
+    index = PromptIndex(connection)
+    load_pool(connection, index, [file])
+    rows = zip(file.prompt_texts, file.later_prompts, strict=True)
+    prompts = (index.by_text[text_key(text, *later)] for text, later in rows if text)
+    return {prompt.id: prompt.text for prompt in prompts if prompt.text}
+
+
+def _single_turns(
+    connection: Connection, texts: dict[int, str]
+) -> tuple[dict[int, str], list[str]]:
+    several = content.conversation_ids(connection) & texts.keys()
+    message = (
+        f"Not answered: {counted(len(several), 'prompt')} with several turns. `arena generate` "
+        "answers prompts of one turn only; add whole conversations with `arena import`."
+    )
+    if len(several) == len(texts):
+        raise ArenaError(message)
+    kept = {id_: text for id_, text in texts.items() if id_ not in several}
+    return kept, [message] if several else []
+
+
+def _overview(work: list[Work], prompts: int, wanted: int) -> str:
+    missing = sum(one.tally.wanted for one in work)
+    done = prompts * len(work) * wanted - missing
+    return (
+        f"{counted(prompts, 'prompt')}, {counted(len(work), 'model')}, "
+        f"{counted(wanted, 'sample')} each: {done:,} done, {missing:,} to ask for."
+    )
+
+
+def _renamed(work: Work) -> str:
+    return (
+        f"{work.name} has changed its model, system prompt or parameters, so it answers as a new "
+        f"contestant, {work.contestant.name}. Earlier versions are retired and keep their votes."
+    )

@@ -1,1 +1,0 @@
-"""Filling the pool from model endpoints, and checking an arena before voters come."""

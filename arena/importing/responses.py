@@ -1,0 +1,290 @@
+"""Prompts and responses into the pool."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from arena.config import Model
+from arena.errors import ArenaError
+from arena.files.columns import column_name
+from arena.files.responses import PoolFile, read_pool_files, tables_and_models, unexplained
+from arena.files.values import refuse_lookalikes
+from arena.importing.prompts import PromptIndex
+from arena.importing.summary import Imported, seen_before
+from arena.importing.withheld import fits, join_waiting, set_aside, still_waiting
+from arena.store import content
+from arena.store.content import StoredPrompt, StoredResponse
+from arena.store.engine.database import Connection, Database, mark_changed
+from arena.store.tables import text_key
+from arena.text import counted, listed
+
+_LIKE_AN_ID = r"(?:[A-Za-z]+[_-]?)?[0-9]+|[0-9A-Fa-f-]{16,}"
+
+
+@dataclass(frozen=True)
+class _Row:
+    """A row of a responses file, and the records that it stands for."""
+
+    prompt: StoredPrompt
+    response: StoredResponse
+    attributes: dict[str, Any]
+
+
+def import_responses(
+    db: Database,
+    paths_or_frame: str | Path | Iterable[str | Path] | pd.DataFrame,
+    models: Mapping[str, Model] | None = None,
+    columns: Mapping[str, str] | None = None,
+) -> Imported:
+    """Add responses, and any prompts files that they refer to, all or nothing."""
+    sources: Iterable[str | Path | pd.DataFrame] = (
+        [paths_or_frame]
+        if isinstance(paths_or_frame, str | Path | pd.DataFrame)
+        else paths_or_frame
+    )
+    files = read_pool_files(*tables_and_models(sources, columns or {}))
+    with db.write() as connection:
+        return load_pool(connection, PromptIndex(connection), files, models)
+
+
+def load_pool(
+    connection: Connection,
+    index: PromptIndex,
+    files: Sequence[PoolFile],
+    models: Mapping[str, Model] | None = None,
+) -> Imported:
+    """Add these files inside the caller's transaction. ``models`` supply terms for blinding."""
+    prompts_before = len(index.by_text)
+    files, lines = _learn_prompts(index, files)
+    index.save(connection)
+    pool = content.all_responses(connection)
+    joined, said = join_waiting(index, pool)
+    known = {_identity(response): response for response in pool}
+    rows: list[_Row] = []
+    described: set[str] = set()
+    changed = bool(joined)
+    for file in files:
+        if (source_id := _new_source(connection, file, lines)) is None:
+            continue
+        changed = True
+        prompts = _prompts_of(file, index, may_wait=all(f.models is not None for f in files))
+        index.save(connection)
+        lines += [*file.table.notes, _understood(file, prompts)]
+        if file.models is None:
+            described.update(file.attributes)
+            for row, prompt in enumerate(prompts):
+                prompt.attributes.update(_attributes(file, row))
+            index.changed += prompts
+        else:
+            rows += _rows_of(connection, file, prompts, source_id, known)
+    new = [response for response in known.values() if not response.id]
+    lines += said + _cautions(rows, new) + set_aside(connection, new, models or {})
+    moved, placed = _place_attributes(rows, pool, described)
+    index.changed += [row.prompt for row in rows]
+    index.save(connection)
+    content.save(connection, joined + moved + [row.response for row in rows])
+    if changed:
+        mark_changed(connection)
+    added = Imported(
+        (*lines, *placed, *still_waiting(index, pool + new)),
+        len(index.by_text) - prompts_before,
+        len(new),
+    )
+    return _with_coverage(added, index, pool + new)
+
+
+def _new_source(connection: Connection, file: PoolFile, lines: list[str]) -> int | None:
+    """The file's id, unless it was read this way before."""
+    name, digest = file.table.name, file.table.digest()
+    kind = "prompts" if file.models is None else "responses"
+    if not (earlier := content.source_name(connection, digest)):
+        return content.add_source(connection, name, digest, kind)
+    # A wide sheet may have passed for prompts alone, or with too few models.
+    if kind == "responses" and (file.chosen or content.source_id(connection, digest, "prompts")):
+        return content.source_id(connection, digest)
+    lines.append(seen_before(name, earlier))
+    return None
+
+
+def _learn_prompts(
+    index: PromptIndex, files: Sequence[PoolFile]
+) -> tuple[list[PoolFile], list[str]]:
+    """Prompts files go first, so that the order of the files never matters."""
+    ready, cautions = [], []
+    for file in sorted(files, key=lambda file: file.models is not None):
+        if file.models is not None and "prompt_id" not in file.roles:
+            references = [(text or "").strip() for text in file.prompt_texts]
+            if all(index.knows(text) or re.fullmatch(_LIKE_AN_ID, text) for text in references):
+                roles = {"prompt_id" if r == "prompt" else r: c for r, c in file.roles.items()}
+                blank: list[str | None] = [None] * len(references)
+                file = replace(file, roles=roles, prompt_texts=blank, prompt_ids=[*references])
+                if not any(map(index.knows, references)):
+                    cautions.append(
+                        f"{file.table.name}: its prompts look like ids, and are read as ids. "
+                        "If they are the text itself, add a prompt_id column beside them."
+                    )
+        cautions += index.learn(file)
+        ready.append(file)
+    return ready, cautions
+
+
+def _prompts_of(file: PoolFile, index: PromptIndex, *, may_wait: bool) -> list[StoredPrompt]:
+    """If none of a file's ids is known, its prompts may come later. If some are, all must be."""
+    rows = list(zip(file.prompt_texts, file.later_prompts, file.prompt_ids, strict=True))
+    waits = may_wait and not any(index.knows(id_ or "") for text, _, id_ in rows if not text)
+
+    def by_id(id_: str) -> StoredPrompt | None:
+        return index.without_text(id_) if waits else index.with_id(id_, file.table)
+
+    found = [
+        index.by_text[text_key(text, *later)] if text else by_id(id_ or "")
+        for text, later, id_ in rows
+    ]
+    file.table.refuse(
+        [prompt is None for prompt in found],
+        file.roles.get("prompt_id", "prompt"),
+        "has an id that no known prompt has",
+        "Import the prompts file that has it too, before this one or in the same command.",
+    )
+    return [prompt for prompt in found if prompt]
+
+
+def _attributes(file: PoolFile, row: int) -> dict[str, Any]:
+    return {name: cells[row] for name, cells in file.attributes.items() if cells[row] is not None}
+
+
+def _identity(response: StoredResponse) -> tuple[int, int, str]:
+    later = filter(None, response.follow_ups or ())
+    return response.prompt_id, response.contestant_id, text_key(response.text, *later)
+
+
+def _rows_of(
+    connection: Connection,
+    file: PoolFile,
+    prompts: list[StoredPrompt],
+    source_id: int,
+    known: dict[tuple[int, int, str], StoredResponse],
+) -> list[_Row]:
+    """The file's rows. Responses that are not yet among the known ones are added to them."""
+    assert file.models is not None
+    names = {file.roles["model"]: file.models}
+    refuse_lookalikes(file.table, names, content.contestant_ids(connection))
+    contestants = content.contestant_ids(connection, file.models.categories)
+    texts, rows = file.table.cells[file.roles["response"]], []
+    for row, (prompt, model, text) in enumerate(zip(prompts, file.models, texts, strict=True)):
+        response = StoredResponse(prompt.id, contestants[model], source_id, text)
+        response.follow_ups = file.later_responses[row] or None
+        if prompt.text is None:
+            response.status = "waiting"
+        elif not fits(response, prompt):
+            raise ArenaError(
+                f"{file.table.name}: the response on {file.table.place(row)} has "
+                f"{counted(len(response.turns), 'turn')}, but its prompt has "
+                f"{1 + len(prompt.follow_ups or ())}. Check that the files belong together."
+            )
+        response = known.setdefault(_identity(response), response)
+        rows.append(_Row(prompt, response, _attributes(file, row)))
+        if file.chosen:
+            for name in file.models.categories:
+                prompt.attributes.pop(column_name(name), None)
+    return rows
+
+
+def _place_attributes(
+    rows: list[_Row], pool: list[StoredResponse], described: set[str]
+) -> tuple[list[StoredResponse], list[str]]:
+    """Give each column to the prompts or to the responses. Returns older responses that changed."""
+    prompts = {row.prompt.id: row.prompt for row in rows}
+    rivals = [response for response in pool if response.prompt_id in prompts]
+    moved: list[StoredResponse] = []
+    names: dict[str, list[str]] = {"prompts": [], "responses": []}
+    for name in dict.fromkeys(name for row in rows for name in row.attributes):
+        having = [row for row in rows if name in row.attributes]
+        of_prompts = not any(name in rival.attributes for rival in rivals) and _constant(
+            name, having
+        )
+        if not of_prompts and name not in described:
+            # One model's file alone cannot show that a column varies; its rival's just has.
+            for rival in rivals:
+                if name in prompts[rival.prompt_id].attributes:
+                    rival.attributes.setdefault(name, prompts[rival.prompt_id].attributes[name])
+                    moved.append(rival)
+            for rival in rivals:
+                prompts[rival.prompt_id].attributes.pop(name, None)
+        for row in having:
+            (row.prompt if of_prompts else row.response).attributes[name] = row.attributes[name]
+        names["prompts" if of_prompts else "responses"].append(name)
+    return moved, [f"Attributes of {owner}: {listed(n)}." for owner, n in names.items() if n]
+
+
+def _constant(name: str, rows: list[_Row]) -> bool:
+    """Whether each prompt has one value. A response sent again may correct the stored one."""
+    values = {
+        row.prompt.id: row.prompt.attributes[name]
+        for row in rows
+        if not row.response.id and name in row.prompt.attributes
+    }
+    return name != "correct" and all(
+        values.setdefault(row.prompt.id, row.attributes[name]) == row.attributes[name]
+        for row in rows
+    )
+
+
+def _understood(file: PoolFile, prompts: list[StoredPrompt]) -> str:
+    what = counted(len({prompt.id for prompt in prompts}), "prompt")
+    if file.models is not None:
+        what = f"{counted(len(prompts), 'response')} to {what}, by {listed(file.models.categories)}"
+    line = f"{file.table.name}: {what}."
+    if renamed := [
+        f"{column!r} as {role}" for role, column in file.roles.items() if column != role
+    ]:
+        line += f" Read {', '.join(renamed)}."
+    if file.models is None:
+        line += " It has no model and response columns, so it holds prompts only."
+    if file.models is None and file.attributes:
+        line += f" Attributes: {listed(file.attributes)}."
+        if len(unexplained(file.attributes)) > 1:
+            line += " If some hold a model's responses, use --column models=FIRST,SECOND."
+    if conversations := len({prompt.id for prompt in prompts if prompt.follow_ups}):
+        line += f" Voters see every turn of the {conversations:,} with several."
+    return line
+
+
+def _cautions(rows: list[_Row], new: list[StoredResponse]) -> list[str]:
+    lines = []
+    if repeats := len(rows) - len(new):
+        lines.append(f"Not added again: {counted(repeats, 'repeated response')}.")
+    if empty := sum(not response.text.strip() for response in new):
+        lines.append(
+            f"Kept, and shown to voters as empty: {counted(empty, 'response')} with no text."
+        )
+    return lines
+
+
+def _with_coverage(added: Imported, index: PromptIndex, pool: list[StoredResponse]) -> Imported:
+    answered = defaultdict(set)
+    for response in pool:
+        if response.status == "pool":
+            answered[response.prompt_id].add(response.contestant_id)
+    models = set().union(*answered.values())
+    prompts = index.by_text.values()
+    usable = sum(len(answered[prompt.id]) > 1 for prompt in prompts)
+    lines = [
+        f"Added {counted(added.prompts, 'prompt')} and {counted(added.responses, 'response')}. "
+        f"The pool has {counted(usable, 'usable prompt')} and {counted(len(models), 'model')}."
+    ]
+    for number, fault in ((1, "a response from only one model"), (0, "no response")):
+        if short := [prompt.text or "" for prompt in prompts if len(answered[prompt.id]) == number]:
+            lines.append(
+                f"Cannot be used yet: {counted(len(short), 'prompt')} with {fault}, such as "
+                f"{listed(short[:1])}. Voters see a prompt once two models have answered it."
+            )
+    unusable = len(prompts) - usable
+    return replace(
+        added, lines=(*added.lines, *lines), usable_prompts=usable, unusable_prompts=unusable
+    )

@@ -1,0 +1,84 @@
+"""Attributes of voters into the arena."""
+
+from dataclasses import replace
+
+from arena.errors import ArenaError
+from arena.files.voters import Demographics, VoterFile
+from arena.importing.summary import seen_before
+from arena.store import content, voters
+from arena.store.content import StoredVoter
+from arena.store.engine.database import Connection, mark_changed
+from arena.store.labels import pseudonyms
+from arena.text import counted, listed, quoted
+
+
+def load_voters(connection: Connection, file: VoterFile, signing_key: str) -> tuple[str, ...]:
+    """Join on a voter's id from elsewhere, or on their pseudonym, in the caller's transaction."""
+    table, digest = file.table, file.table.digest()
+    if earlier := content.source_name(connection, digest):
+        return (seen_before(table.name, earlier),)
+    stored = content.all_voters(connection)
+    aliases = pseudonyms(signing_key, (voter.id for voter in stored))
+    known = {name: v for v in stored for name in (aliases[v.id], v.outside_id) if name}
+    voters, replaced = [], 0
+    for id_, attributes in file.attributes.items():
+        voter = known.get(id_) or StoredVoter(id_)
+        replaced += sum(voter.attributes.get(name, new) != new for name, new in attributes.items())
+        voter.attributes |= attributes
+        voters.append(voter)
+    _keep_numbers(file, stored)
+    content.save(connection, voters)
+    content.add_source(connection, table.name, digest, "voters")
+    mark_changed(connection)
+
+    lines = [f"{table.name}: {listed(file.names)} for {counted(len(voters), 'voter')}."]
+    if unknown := [id_ for id_ in file.attributes if id_ not in known]:
+        lines.append(
+            f"Not known here, and kept in case their votes come later: "
+            f"{counted(len(unknown), 'voter')}, such as {listed(unknown[:1])}."
+        )
+    if absent := len({voter.id for voter in stored} - {voter.id for voter in voters}):
+        lines.append(f"Not in the file, and left as they were: {counted(absent, 'voter')}.")
+    if replaced:
+        lines.append(f"Replaced {counted(replaced, 'earlier value')}.")
+    return (*table.notes, *lines)
+
+
+def _keep_numbers(file: VoterFile, stored: list[StoredVoter]) -> None:
+    """One word among other voters' numbers would turn every number into a group of its own."""
+    others = [voter.attributes for voter in stored]
+    for name in file.names:
+        words = [row[name] for row in file.attributes.values() if isinstance(row.get(name), str)]
+        if words and any(type(row.get(name)) in (int, float) for row in others):
+            word = next((word for word in words if not word.isdigit()), words[0])
+            raise ArenaError(
+                f"{file.table.name}: column {quoted(name)} holds {quoted(word)}, but numbers for "
+                "this arena's other voters. Write a number, leave it empty, or rename the column."
+            )
+
+
+def load_demographics(
+    connection: Connection, file: Demographics, signing_key: str
+) -> tuple[str, ...]:
+    """Nothing is kept of somebody who never came, or was forgotten, so nobody is brought back."""
+    table = file.table
+    if earlier := content.source_name(connection, table.digest()):
+        return (seen_before(table.name, earlier),)
+    known = {id_: who for id_ in file.attributes if (who := voters.known_as(connection, id_))}
+    if not known:
+        raise ArenaError(
+            f"{table.name} is a Prolific export, but none of its participants came to this "
+            "arena. Check that it is the export of this study."
+        )
+    for id_, who in known.items():
+        attributes = who.attributes
+        if id_ in file.withdrawn:
+            gone = set(file.names) & set(who.details.get("demographics", ()))
+            attributes = {name: v for name, v in attributes.items() if name not in gone}
+        details = who.details | file.submissions[id_] | {"demographics": [*file.attributes[id_]]}
+        voters.update(connection, who.id, details=details, attributes=attributes)
+    joined = {id_: file.attributes[id_] for id_, who in known.items() if who.started}
+    lines = load_voters(connection, replace(file, attributes=joined), signing_key)
+    if absent := len(file.attributes) - len(joined):
+        lines += (f"Left out, as they never began here: {counted(absent, 'participant')}.",)
+    return lines

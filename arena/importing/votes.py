@@ -1,0 +1,274 @@
+"""Votes from elsewhere into the arena."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from arena.domain import VoteSet
+from arena.errors import ArenaError
+from arena.files import columns
+from arena.files.options import ReadOptions
+from arena.files.table import Table, read_table
+from arena.files.values import labels, plain_values, refuse_lookalikes
+from arena.files.votes import number_of_votes, read_vote_set
+from arena.importing.duplicates import already_stored, refuse_own_export
+from arena.importing.prompts import PromptIndex
+from arena.importing.summary import Imported, Progress, seen_before, unwatched
+from arena.privacy import held_out_rows, is_about_prompt
+from arena.store import content, erasure
+from arena.store.content import StoredPrompt, StoredVoter, never_stored
+from arena.store.engine.database import Connection, Database, mark_changed
+from arena.store.frames import MODES, vote_rows
+from arena.store.labels import pseudonyms
+from arena.text import counted, listed
+
+_STORED_APART = ("model_a", "model_b", "winner", "voter", "prompt", "time", "seconds", "count")
+_ONLY_OF_VOTES = ("source", "mode", "llm_judge", "simulated")
+
+
+def import_votes(
+    db: Database,
+    path_or_frame: str | Path | pd.DataFrame,
+    reading: ReadOptions | None = None,
+    *,
+    simulated: bool = False,
+) -> Imported:
+    """Add a table of votes, all or nothing."""
+    reading = reading or ReadOptions()
+    table = read_table(path_or_frame, reading.columns)
+    table = replace(table, name="simulation") if simulated else table
+    votes, key = read_for(db, table, reading), db.signing_key
+    with db.bulk_write(len(votes.frame)) as connection:
+        index = PromptIndex(connection)
+        return load_votes(
+            connection,
+            index,
+            table,
+            votes,
+            signing_key=key,
+            aliased=reading.aliased,
+            simulated=simulated,
+        )
+
+
+def read_for(db: Database, table: Table, reading: ReadOptions) -> VoteSet:
+    """The votes of a table with its columns named. An address hashes alike in all of an arena."""
+    return read_vote_set(table, replace(reading, columns={}, address_key=db.signing_key))
+
+
+def load_votes(
+    connection: Connection,
+    index: PromptIndex,
+    table: Table,
+    votes: VoteSet,
+    *,
+    signing_key: str,
+    simulated: bool = False,
+    aliased: frozenset[str] = frozenset(),
+    progress: Progress = unwatched,
+) -> Imported:
+    """Add the votes read from a table, inside the caller's transaction."""
+    frame, digest = votes.frame, table.digest()
+    if earlier := content.source_name(connection, digest):
+        return Imported((seen_before(table.name, earlier),))
+    if table.cells.empty:
+        raise ArenaError(f"{table.name} has no rows. Check that it is the right file.")
+    progress(f"Checking {table.name}", 0, None)
+    known_voters = content.all_voters(connection)
+    voters = _voters(connection, frame, known_voters)
+    references = list(frame["prompt"].cat.categories) if "prompt" in frame else []
+    prompts = [index.for_vote(reference, table) for reference in references]
+    index.save(connection)
+    rows = _as_ids(frame, _contestants(connection, table, frame, aliased), voters, prompts)
+
+    stored = pd.DataFrame(vote_rows(connection))
+    own_names = set(pseudonyms(signing_key, (voter.id for voter in known_voters)).values())
+    refuse_own_export(table.name, frame, rows, stored, own_names, content.source_names(connection))
+    repeated, overlapped = already_stored(frame, rows, stored, erasure.forgotten(connection))
+
+    extra = frame.drop(columns=[name for name in _STORED_APART if name in frame])
+    if "simulated" in extra and (simulated or extra["simulated"].nunique() < 2):
+        del extra["simulated"]
+    if "mode" in extra and set(extra["mode"].cat.categories) <= set(MODES):
+        rows["mode"] = extra.pop("mode")
+    of_voters = _may_describe_voters(frame, extra)
+    _hand_over(connection, extra, of_voters, frame.get("voter"), voters)
+    _hand_over(connection, extra, list(extra.columns), frame.get("prompt"), prompts)
+    simulated = simulated or votes.simulated
+    source_id = content.add_source(connection, table.name, digest, "votes", simulated=simulated)
+    # A file that adds no vote can never be recognised again, so one that it repeats keeps count.
+    keeper = max(overlapped) if overlapped and repeated.all() else source_id
+    again = _count_left_out(connection, votes.left_out, keeper, overlapped)
+    rows = rows.assign(
+        source_id=source_id,
+        winner=frame["winner"],
+        attributes=_as_json(extra),
+        **{
+            name: rows[name].astype("Int64").mask(rows[name] == 0)
+            for name in ("voter_id", "prompt_id")
+        },
+    )
+    new = rows[~repeated]
+    content.add_votes(connection, new, lambda n: progress(f"Storing {table.name}", n, len(new)))
+    mark_changed(connection)
+    return _account(votes, prompts, repeated, again, simulated)
+
+
+def _count_left_out(
+    connection: Connection, left_out: dict[str, int], keeper: int, overlapped: set[int]
+) -> int:
+    """Record those beyond what the overlapped files left out. Returns how many were not."""
+    new = Counter(left_out) - never_stored(connection, overlapped)
+    if new:
+        total = never_stored(connection, [keeper]) + new
+        content.update_source(connection, keeper, left_out=dict(total))
+    return sum(left_out.values()) - new.total()
+
+
+def _contestants(
+    connection: Connection, table: Table, frame: pd.DataFrame, aliased: frozenset[str]
+) -> list[int]:
+    if known := content.contestant_ids(connection):
+        sides = filter(None, (table.find(columns.MODEL_A), table.find(columns.MODEL_B)))
+        refuse_lookalikes(
+            table, {side: labels(table.cells[side]) for side in sides}, {*known, *aliased}
+        )
+    models = frame["model_a"].cat.categories
+    ids = content.contestant_ids(connection, models)
+    return [ids[model] for model in models]
+
+
+def _voters(
+    connection: Connection, frame: pd.DataFrame, known: list[StoredVoter]
+) -> list[StoredVoter]:
+    """A stored voter for each of the frame's. The same id in two files is the same person."""
+    by_id = {voter.outside_id: voter for voter in known}
+    ids = list(frame["voter"].cat.categories) if "voter" in frame else []
+    voters = [by_id.get(id_) or StoredVoter(id_) for id_ in ids]
+    content.save(connection, [voter for voter in voters if not voter.id])
+    return voters
+
+
+def _as_ids(
+    frame: pd.DataFrame,
+    contestants: list[int],
+    voters: list[StoredVoter],
+    prompts: list[StoredPrompt],
+) -> pd.DataFrame:
+    """The votes as ``vote_rows`` would give them."""
+
+    def ids(column: str, numbers: list[int]) -> Any:
+        return np.array([*numbers, 0])[frame[column].cat.codes] if column in frame else 0
+
+    epoch, second = pd.Timestamp(0, tz="UTC").as_unit("us"), np.timedelta64(1, "s")
+    return pd.DataFrame(
+        {
+            "contestant_a_id": ids("model_a", contestants),
+            "contestant_b_id": ids("model_b", contestants),
+            "voter_id": ids("voter", [voter.id for voter in voters]),
+            "prompt_id": ids("prompt", [prompt.id for prompt in prompts]),
+            "winner": frame["winner"].cat.codes,
+            "count": frame.get("count", 1),
+            "time": (frame["time"] - epoch) / second if "time" in frame else np.nan,
+            "seconds": frame.get("seconds", np.nan),
+        }
+    )
+
+
+def _may_describe_voters(frame: pd.DataFrame, extra: pd.DataFrame) -> list[str]:
+    """Where each voter met one prompt, a column that seems theirs may be the prompt's."""
+    names = [name for name in extra.columns if not is_about_prompt(name)]
+    if names and "voter" in frame and "prompt" in frame:
+        voter, prompt = frame["voter"].cat.codes.to_numpy(), frame["prompt"].cat.codes.to_numpy()
+        one_met = np.zeros(voter.max(initial=0) + 2, dtype=prompt.dtype)
+        one_met[voter] = prompt
+        if (one_met[voter] == prompt).all():
+            return [n for n in names if (extra[n].groupby(prompt).nunique() > 1).any()]
+    return names
+
+
+def _hand_over(
+    connection: Connection,
+    extra: pd.DataFrame,
+    names: list[str],
+    owners: pd.Series | None,
+    records: Sequence[StoredVoter | StoredPrompt],
+) -> None:
+    """Move the columns that plainly describe voters, or prompts, from the votes to them."""
+    if owners is None or owners.isna().any() or len(owners) < 2 * len(records):
+        return
+    if len({record.id for record in records}) < len(records):
+        return  # the file has two names for one prompt
+    codes = owners.cat.codes.to_numpy()
+    first = np.zeros(len(records), dtype=np.intp)
+    first[codes] = np.arange(len(codes))
+    moved = False
+    for name in [name for name in names if name not in _ONLY_OF_VOTES]:
+        kinds = pd.factorize(extra[name])[0]
+        if kinds.min(initial=0) == kinds.max(initial=0) or (kinds != kinds[first][codes]).any():
+            continue
+        pairs = list(zip(records, plain_values(extra[name].iloc[first]), strict=True))
+        if all(record.attributes.get(name, value) == value for record, value in pairs):
+            for record, value in pairs:
+                if value is not None:
+                    record.attributes[name] = value
+            del extra[name]
+            moved = True
+    if moved:
+        content.save(connection, records)
+
+
+def _as_json(extra: pd.DataFrame) -> "pd.Series[str] | None":
+    """Each row's other columns as a JSON object. Each distinct value is spelled once."""
+    if extra.empty:
+        return None
+    if "simulated" in extra:
+        extra = extra.astype({"simulated": "int64"})
+    fields = []
+    for name in extra.columns:
+        codes, distinct = pd.factorize(extra[name])
+        key = json.dumps(name)
+        spelled = [f",{key}:{json.dumps(value)}" for value in plain_values(distinct)]
+        texts = pa.array([*spelled, ""], pa.large_string())
+        fields.append(texts.take(np.where(codes < 0, len(spelled), codes)))
+    end, nothing = pa.scalar("}", pa.large_string()), pa.scalar("", pa.large_string())
+    joined = pc.binary_join_element_wise(*fields, end, nothing)
+    objects = pc.binary_replace_slice(joined, 0, 1, "{")  # in place of the first comma
+    written = pd.Series(objects, dtype="str").set_axis(extra.index)
+    return written.mask(written == "{")
+
+
+def _account(
+    votes: VoteSet,
+    prompts: list[StoredPrompt],
+    repeated: NDArray[np.bool_],
+    again: int,
+    simulated: bool,
+) -> Imported:
+    lines = [*votes.notes]
+    if held := number_of_votes(votes.frame[held_out_rows(votes.frame)]):
+        lines.append(f"On held-out prompts, whose text is not exported: {counted(held, 'vote')}.")
+    if joined := [prompt.text for prompt in prompts if prompt.text]:
+        lines.append(
+            f"Joined to the arena's own prompts, by id or text: {len(joined):,} of "
+            f"{counted(len(prompts), 'prompt')}, such as {listed(joined[:1])}."
+        )
+    lines += [f"Left out, {reason}: {counted(n, 'vote')}." for reason, n in votes.left_out.items()]
+    if again:
+        lines.append(
+            f"Of those, taken to be counted already for a file that this repeats: {again:,}."
+        )
+    if repeats := number_of_votes(votes.frame[repeated]):
+        lines.append(f"Not added again: {counted(repeats, 'vote')} that the arena already holds.")
+    added = number_of_votes(votes.frame) - repeats
+    lines.append(f"Added {counted(added, 'vote')}{', marked as simulated' if simulated else ''}.")
+    return Imported(tuple(lines), votes=added)

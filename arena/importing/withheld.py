@@ -1,0 +1,86 @@
+"""Responses whose prompt is known only by an id, until a prompts file gives its text."""
+
+from collections.abc import Mapping, Sequence
+
+from arena.config import Model
+from arena.importing.prompts import PromptIndex
+from arena.llm.blinding import Blinder, configured_name
+from arena.store import content
+from arena.store.content import StoredPrompt, StoredResponse
+from arena.store.engine.database import Connection
+from arena.text import counted, listed
+
+
+def fits(response: StoredResponse, prompt: StoredPrompt) -> bool:
+    """Whether it answers each turn and no more. If so, it loses any spare empty turns."""
+    asked, given = len(prompt.follow_ups or ()), response.follow_ups or []
+    if len(given) < asked or any(text.strip() for text in given[asked:]):
+        return False
+    response.follow_ups = given[:asked] or None
+    return True
+
+
+def join_waiting(
+    index: PromptIndex, pool: Sequence[StoredResponse]
+) -> tuple[list[StoredResponse], list[str]]:
+    """Give stored responses the prompts that have just arrived. Returns those that changed."""
+    joined, misfits = [], 0
+    for response in pool:
+        if response.status in ("waiting", "unblind") and (found := index.arrived(response)):
+            if not fits(response, found):
+                misfits += 1
+                continue
+            response.prompt_id = found.id
+            response.status = "pool" if response.status == "waiting" else response.status
+            joined.append(response)
+    lines = []
+    if joined:
+        lines.append(f"Joined to their prompts: {counted(len(joined), 'earlier response')}.")
+    if misfits:
+        lines.append(
+            f"Not joined, because the prompt with that id has another number of turns: "
+            f"{counted(misfits, 'earlier response')}."
+        )
+    return joined, lines
+
+
+def still_waiting(index: PromptIndex, pool: Sequence[StoredResponse]) -> list[str]:
+    ids = [index.bare_ids.get(r.prompt_id) for r in pool if r.status == "waiting"]
+    if not ids:
+        return []
+    example = listed([id_ for id_ in ids if id_][:1])
+    return [
+        f"Not shown to voters until their prompts file is imported: {counted(len(ids), 'response')}"
+        f" with only an id for a prompt{f', such as {example}' if example else ''}."
+    ]
+
+
+_CONTEXT = 30
+
+
+def set_aside(
+    connection: Connection, new: Sequence[StoredResponse], models: Mapping[str, Model]
+) -> list[str]:
+    """Change the status of those that would unblind a vote, and say so."""
+    names = content.contestant_names(connection)
+    blinders = {
+        number: Blinder(names[number], models.get(configured_name(names[number])))
+        for number in {response.contestant_id for response in new}
+    }
+    leaks = []
+    for response in new:
+        for text in response.turns:
+            if found := blinders[response.contestant_id].mask(text).found:
+                response.status = "unblind"
+                leaks.append((response, text, found[0]))
+                break
+    if not leaks:
+        return []
+    first, text, word = leaks[0]
+    start = max(0, text.find(word) - _CONTEXT)
+    excerpt = " ".join(text[start : start + len(word) + 2 * _CONTEXT].split())
+    return [
+        f"Kept, but never shown to voters: {counted(len(leaks), 'response')} naming the model or "
+        f"its maker, which would unblind the vote. For example, "
+        f"{listed([names[first.contestant_id]])} says {word!r} in {excerpt!r}."
+    ]

@@ -1,0 +1,1 @@
+"""Calls to OpenAI-compatible servers, and blinding of what they return."""

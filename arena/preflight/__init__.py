@@ -1,0 +1,1 @@
+"""``arena check``: the faults to find before voters come."""

@@ -1,0 +1,61 @@
+"""What a check reports, and the pool as the checks see it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from arena.config import Model
+from arena.folder import Folder
+from arena.store import content, exclusions, pool
+from arena.store.contestants import StoredContestant, all_contestants, versions
+
+_EXAMPLES = 4
+_LONGEST_EXAMPLE = 60
+
+
+@dataclass(frozen=True)
+class PreflightFinding:
+    level: Literal["ok", "warning", "fault"]
+    """A fault stops voting or spoils votes. A warning may well be what the operator meant."""
+    text: str
+
+
+@dataclass(frozen=True)
+class PoolSnapshot:
+    contestants: list[StoredContestant]
+    active: list[StoredContestant]
+    """Those that are neither retired nor set aside."""
+    models: dict[int, Model]
+    """The entry in ``arena.toml`` of each contestant that has one."""
+    prompts: dict[int, str]
+    dealt: list[content.StoredResponse]
+    """The responses that voters may be shown."""
+    unblind: list[content.StoredResponse]
+
+
+def read_pool(folder: Folder) -> PoolSnapshot:
+    with folder.db.read() as connection:
+        stored = all_contestants(connection)
+        aside = exclusions.reasons(connection, "model")
+        prompts = pool.pool_prompts(connection)
+        responses = content.all_responses(connection)
+        dealt = set(pool.entries(connection)[:, 0].tolist())
+    described = folder.config.models.items()
+    return PoolSnapshot(
+        stored,
+        [one for one in stored if not one.retired and one.id not in aside],
+        {one.id: model for name, model in described for one in versions(stored, name)},
+        prompts,
+        [response for response in responses if response.id in dealt],
+        [r for r in responses if r.status == "unblind" and r.prompt_id in prompts],
+    )
+
+
+def examples(texts: Iterable[str]) -> str:
+    """The first few distinct texts, each quoted and on one line."""
+    lines = list(dict.fromkeys(" ".join(text.split()) for text in texts))
+    shown = ", ".join(
+        f"'{line[:_LONGEST_EXAMPLE]}{'...' * (len(line) > _LONGEST_EXAMPLE)}'"
+        for line in lines[:_EXAMPLES]
+    )
+    return shown + (f" and {len(lines) - _EXAMPLES:,} more" if lines[_EXAMPLES:] else "")

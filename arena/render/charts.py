@@ -1,0 +1,185 @@
+"""The common scale on which the intervals of one ranking are drawn."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arena.analysis.leaderboard import RankingResult
+from arena.render.leaderboard_rows import LeaderboardRow, LeaderboardSection, money, sections
+
+_MARGIN = 0.04
+_MOST_STEPS = 5
+# Without a floor, a gap of two points would be drawn as wide as the page.
+_LEAST_SPAN = 40.0
+
+
+@dataclass(frozen=True)
+class Axis:
+    start: float
+    end: float
+
+    @classmethod
+    def around(cls, values: Iterable[float]) -> Self:
+        """An axis that holds every finite one of ``values``, with a margin."""
+        finite = [value for value in values if math.isfinite(value)]
+        middle = (min(finite) + max(finite)) / 2
+        reach = max(max(finite) - min(finite), _LEAST_SPAN) * (0.5 + _MARGIN)
+        return cls(middle - reach, middle + reach)
+
+    @property
+    def ticks(self) -> range:
+        """Round values to label."""
+        rough = (self.end - self.start) / _MOST_STEPS
+        power = 10 ** math.floor(math.log10(rough))
+        step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
+        return range(math.ceil(self.start / step) * step, math.floor(self.end) + 1, step)
+
+    def at(self, value: float) -> str:
+        """How far along ``value`` lies, as a percentage for SVG. An endless value is at an end."""
+        share = (value - self.start) / (self.end - self.start)
+        return f"{min(max(share, 0), 1):.2%}"
+
+
+BLOCK = 15
+FEW_BATTLES = 10
+_RATE_EDGES = (0.25, 0.35, 0.45, 0.55, 0.65, 0.75)
+_COUNT_SHADES = 5
+
+
+@dataclass(frozen=True, eq=False)
+class HeatMap:
+    name: str
+    values: NDArray[np.float64]
+    """Models by models, NaN where two never met."""
+    shades: NDArray[np.intp]
+    """Positions in ``legend``, or -1."""
+    legend: list[str]
+
+    def text(self, row: int, column: int) -> str:
+        value = self.values[row, column]
+        if self.name == "rate":
+            return f"{value:.0%}"
+        return f"{value:,.0f}" if value < 10_000 else f"{value / 1000:,.0f}k"
+
+    def path(self, shade: int) -> str:
+        """All the squares of one shade as a single SVG path, which keeps a large map light."""
+        return "".join(f"M{x} {y}h1v1h-1z" for y, x in np.argwhere(self.shades == shade).tolist())
+
+
+def heat_maps(board: RankingResult) -> tuple[HeatMap, HeatMap]:
+    """Win rates and battle counts, in the order of the board."""
+    rates, battles = board.meetings.grids(list(board.table.index))
+    met = battles > 0
+    # Shaded by distance from even, so that a pair's two squares always mirror each other.
+    steps = np.digitize(np.abs(rates - 0.5).round(9), [0.05, 0.15, 0.25], right=True)
+    rate_shades = 3 + np.where(rates > 0.5, steps, -steps)
+    percents = [f"{edge:.0%}" for edge in _RATE_EDGES]
+    between = (f"{low[:-1]} to {high}" for low, high in pairwise(percents))
+    rate_legend = [f"under {percents[0]}", *between, f"over {percents[-1]}"]
+    edges = _count_edges(battles.max())
+    return (
+        HeatMap("rate", rates, np.where(met, rate_shades, -1), rate_legend),
+        HeatMap(
+            "count",
+            np.where(met, battles, np.nan),
+            np.digitize(battles, edges) - 1,
+            [f"{edge:,}+" for edge in edges],
+        ),
+    )
+
+
+def blocks(n_models: int) -> list[range]:
+    """Runs of neighbours on the board, as even in size as they can be."""
+    size = math.ceil(n_models / math.ceil(n_models / BLOCK))
+    return [range(start, min(start + size, n_models)) for start in range(0, n_models, size)]
+
+
+def _count_edges(most: float) -> list[int]:
+    """1, then round numbers that each about treble the last, up to the largest count."""
+    ladder = [step * 10**power for power in range(16) for step in (1, 3)]
+    return [1, *[edge for edge in ladder[1:] if edge <= most][1 - _COUNT_SHADES :]]
+
+
+_LOG_FROM = 20
+"""The ratio of dearest to cheapest beyond which an even scale would crowd the cheap ones."""
+_ROOM_FOR_FREE = 0.18
+_MOST_TICKS = 4
+
+
+@dataclass(frozen=True)
+class Point:
+    row: LeaderboardRow
+    label: str
+    amount: float
+    cost: str
+    x: str
+
+
+@dataclass(frozen=True)
+class CostPlot:
+    heading: str
+    points: tuple[Point, ...]
+    ratings: Axis
+    ticks: dict[str, str]
+    """The place of each label on the cost axis."""
+    logarithmic: bool
+
+    @property
+    def lettered(self) -> bool:
+        return not all(point.label.isdigit() for point in self.points)
+
+    def y(self, rating: float) -> str:
+        return self.ratings.at(self.ratings.start + self.ratings.end - rating)
+
+
+def cost_plots(board: RankingResult) -> list[CostPlot]:
+    """One for each separate ranking with two priced contestants, unless all of them are free."""
+    costs = {one.model: one.mean_cost for one in board.figures if math.isfinite(one.mean_cost)}
+    plots = []
+    for section in sections(board):
+        rows = [row for row in section.rows if row.model in costs]
+        own = [costs[row.model] for row in rows]
+        if len(rows) > 1 and max(own) > 0:
+            plots.append(_plot(section, rows, own))
+    return plots
+
+
+def _plot(
+    section: LeaderboardSection, rows: Sequence[LeaderboardRow], costs: Sequence[float]
+) -> CostPlot:
+    least, most = min(cost for cost in costs if cost > 0), max(costs)
+    logarithmic = most > _LOG_FROM * least
+    ticks = _powers(least, most) if logarithmic else _steps(most)
+    first, room = ticks[0], _ROOM_FOR_FREE if min(costs) == 0 else 0
+
+    def place(cost: float) -> str:
+        share = cost / ticks[-1]
+        if logarithmic and cost:
+            share = room + (1 - room) * math.log(cost / first) / math.log(ticks[-1] / first)
+        return f"{0.05 + 0.9 * share:.2%}"
+
+    places = section.places()
+    points = (
+        Point(row, places[row.model], cost, money(cost), place(cost))
+        for row, cost in zip(rows, costs, strict=True)
+    )
+    axis = Axis.around(value for row in rows for value in (row.low, row.rating, row.high))
+    labels = {money(tick): place(tick) for tick in ([0, *ticks] if room else ticks)}
+    return CostPlot(section.heading, tuple(points), axis, labels, logarithmic)
+
+
+def _powers(least: float, most: float) -> list[float]:
+    low, high = math.floor(math.log10(least)), math.ceil(math.log10(most))
+    step = math.ceil((high - low) / (_MOST_TICKS - 1))
+    return [10.0**power for power in range(low, high + step, step)]
+
+
+def _steps(most: float) -> list[float]:
+    power = 10.0 ** math.floor(math.log10(most / _MOST_TICKS))
+    step = next(power * n for n in (1, 2, 5, 10) if power * n * _MOST_TICKS >= most)
+    return [step * n for n in range(math.ceil(most / step) + 1)]

@@ -1,0 +1,189 @@
+"""A board as rows to display, with one section for each set of models that can be compared."""
+
+import math
+from dataclasses import dataclass
+from itertools import count, groupby, product
+from string import ascii_lowercase
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from arena.analysis.leaderboard import CallStats, RankingResult
+from arena.render import wording
+
+
+@dataclass(frozen=True)
+class LeaderboardRow:
+    model: str
+    rank: int
+    rating: float
+    low: float
+    high: float
+    rank_best: int
+    rank_worst: int
+    overlaps: tuple[str, ...]
+    votes: int
+    rank_without_style: int | None = None
+    retired: bool = False
+
+    @property
+    def label(self) -> str:
+        return wording.contestant(self.model, retired=self.retired)
+
+    @property
+    def move(self) -> str:
+        return wording.move(self.rank_without_style or self.rank, self.rank)
+
+    @property
+    def has_interval(self) -> bool:
+        return math.isfinite(self.low) and math.isfinite(self.high)
+
+    @property
+    def interval(self) -> str:
+        if not self.has_interval:
+            return wording.UNKNOWN
+        return f"{wording.points(self.low)} to {wording.points(self.high)}"
+
+    @property
+    def rank_range(self) -> str:
+        return wording.span(self.rank_best, self.rank_worst)
+
+    def cells(self) -> list[str]:
+        """The text under each of ``headings``."""
+        rating, votes = wording.points(self.rating), f"{self.votes:,}"
+        cells = [str(self.rank), self.label, rating, self.interval, self.rank_range, votes]
+        if self.rank_without_style:
+            cells += [str(self.rank_without_style), self.move]
+        return cells
+
+
+@dataclass(frozen=True)
+class LeaderboardSection:
+    heading: str
+    """Empty when the board has no other section."""
+    rows: tuple[LeaderboardRow, ...]
+
+    def places(self) -> dict[str, str]:
+        """Each model's rank, with a letter where several share it, so that each names one row."""
+        places: dict[str, str] = {}
+        for rank, run in groupby(self.rows, lambda row: row.rank):
+            level = [row.model for row in run]
+            letters = ("".join(w) for n in count(1) for w in product(ascii_lowercase, repeat=n))
+            places |= {m: f"{rank}{next(letters) if len(level) > 1 else ''}" for m in level}
+        return places
+
+    @property
+    def shares_places(self) -> bool:
+        return len({row.rank for row in self.rows}) < len(self.rows)
+
+    def overlapping_places(self) -> list[str]:
+        """For each row, the places of the models that it cannot be told apart from."""
+        position = {row.model: index for index, row in enumerate(self.rows)}
+        labels = list(self.places().values())
+        return [wording.runs((position[m] for m in row.overlaps), labels) for row in self.rows]
+
+    def clear_breaks(self) -> set[int]:
+        """Each position at which every row before is surely better than every row from there on."""
+        position = {row.model: index for index, row in enumerate(self.rows)}
+        breaks, reach = set(), 0
+        for index, row in enumerate(self.rows):
+            if index > reach:
+                breaks.add(index)
+            reach = max(reach, index, *(position[model] for model in row.overlaps))
+        return breaks
+
+
+def headings(board: RankingResult) -> list[str]:
+    names = ["#", "Model", "Rating", wording.interval_heading(board), "Rank range", "Votes"]
+    return [*names, "As voted", "Move"] if board.without_style else names
+
+
+def sections(board: RankingResult) -> list[LeaderboardSection]:
+    return sections_of(board.table)
+
+
+def sections_of(table: pd.DataFrame) -> list[LeaderboardSection]:
+    parts = [part for _, part in table.groupby("component", sort=False)]
+    return [
+        LeaderboardSection(
+            f"Separate ranking {number} of {len(parts)}" if len(parts) > 1 else "",
+            tuple(_row(str(model), values) for model, values in part.to_dict("index").items()),
+        )
+        for number, part in enumerate(parts, start=1)
+    ]
+
+
+def _row(model: str, values: dict[Any, Any]) -> LeaderboardRow:
+    return LeaderboardRow(
+        model=model,
+        rank=int(values["rank"]),
+        rating=values["rating"],
+        low=values["low"],
+        high=values["high"],
+        rank_best=int(values["rank_best"]),
+        rank_worst=int(values["rank_worst"]),
+        overlaps=tuple(map(str, values["overlaps"])),
+        votes=int(values["votes"]),
+        rank_without_style=values.get("rank_without_style"),
+        retired=bool(values.get("retired")),
+    )
+
+
+TITLE = "Failures, speed and cost"
+_RATES = (
+    "Calls are those that gave an answer or failed, whatever the filters. The other figures are "
+    "over answers: median seconds to the first token and in all, and mean output tokens."
+)
+_ESTIMATED = "~ marks an estimate, where a server did not count the tokens."
+_COST = "Cost is the mean for one answer, in the currency of the configured prices."
+_FAILED = "A failure is never a loss, so a rating speaks only for the answers that arrived."
+
+
+def grid(board: RankingResult) -> list[list[str]]:
+    """The headings, then a row for each contestant that was called."""
+    rows = [["Model", "Rating", "Calls", "Failed", "Cut off", "First", "In all", "Tokens", "Cost"]]
+    ratings = board.table["rating"]
+    for one in board.figures:
+        name = wording.contestant(one.model, retired=one.model in board.retired)
+        rows.append([name, wording.points(ratings.get(one.model, math.nan)), *_cells(one)])
+    return rows if _priced(board) else [row[:-1] for row in rows]
+
+
+def legend(board: RankingResult) -> str:
+    sentences = (
+        (_RATES, True),
+        (_COST, _priced(board)),
+        (_ESTIMATED, any(one.estimated for one in board.figures)),
+        (_FAILED, any(one.failure_rate for one in board.figures)),
+    )
+    return " ".join(sentence for sentence, applies in sentences if applies)
+
+
+def money(cost: float) -> str:
+    """Two significant digits: an answer may cost a millionth of a coin."""
+    return np.format_float_positional(cost, precision=2, fractional=False, trim="-")
+
+
+def _priced(board: RankingResult) -> bool:
+    return any(math.isfinite(one.mean_cost) for one in board.figures)
+
+
+def _cells(one: CallStats) -> list[str]:
+    about = "~" if one.estimated else ""
+    shown = (
+        (one.failure_rate, _percent(one.failure_rate)),
+        (one.truncation_rate, _percent(one.truncation_rate)),
+        (one.median_first_seconds, f"{one.median_first_seconds:.2f} s"),
+        (one.median_seconds, f"{one.median_seconds:.1f} s"),
+        (one.mean_output_tokens, f"{about}{one.mean_output_tokens:,.0f}"),
+        (one.mean_cost, about + money(one.mean_cost)),
+    )
+    return [f"{one.calls:,}", *(text if math.isfinite(v) else wording.UNKNOWN for v, text in shown)]
+
+
+def _percent(share: float) -> str:
+    """Never rounded to none or to all."""
+    if 0 < share < 0.01:
+        return "<1%"
+    return ">99%" if 0.99 < share < 1 else f"{share:.0%}"

@@ -1,0 +1,32 @@
+"""A plan as text or JSON, and what is said of a frozen one."""
+
+from collections.abc import Sequence
+
+from arena.analysis.preregistration import Registration
+from arena.render.formats import Format
+from arena.render.leaderboard import FORMAT_VERSION, json_text
+from ratings import Plan
+from ratings.internal import as_text
+
+
+def plan_bytes(plan: Plan, kind: Format, width: int) -> bytes:
+    if kind is Format.TABLE:
+        return (as_text(plan.table, plan.settings, plan.notes, width) + "\n").encode()
+    document = {
+        "format_version": FORMAT_VERSION,
+        "conclusion": plan.conclusion,
+        **{str(rule): row for rule, row in plan.table.to_dict("index").items()},
+        "settings": plan.settings,
+        "notes": plan.notes,
+    }
+    return json_text(document).encode()
+
+
+def freezing_notes(records: Sequence[Registration]) -> list[str]:
+    notes = [f"Frozen on {records[-1].when}. `arena report` will show any departure."]
+    if len(records) > 1:
+        notes.append(
+            f"The first plan, frozen on {records[0].when}, is kept, and departures are still "
+            "measured from it."
+        )
+    return notes

@@ -1,0 +1,107 @@
+"""How a report's numbers were made, in words and as a command."""
+
+import platform
+import shlex
+from importlib.metadata import version
+
+from arena.analysis.fit import unused_settings
+from arena.analysis.report import ReportData
+from arena.config import Ranking
+from arena.render import wording
+from arena.text import counted
+
+VOTES_FILE = "votes.csv"
+_PACKAGES = ("pairwise-arena", "numpy", "scipy", "pandas")
+
+
+def versions() -> str:
+    packages = ", ".join(f"{name} {version(name)}" for name in _PACKAGES)
+    return f"{packages}, Python {platform.python_version()}"
+
+
+def warnings(study: ReportData) -> list[str]:
+    """What must go wherever a result does."""
+    found = [wording.SIMULATED] if study.board.simulated else []
+    if judges := study.board.llm_judge:
+        found.append(f"LLM judge: these votes are by {judges}. A judge's taste is not a person's.")
+    return found
+
+
+def paragraph(study: ReportData) -> str:
+    """Fit to paste into a paper."""
+    made = f"Made with {versions()}."
+    if not study.board.leaderboard:
+        return f"No vote counts, so nothing was fitted. {made}"
+    return " ".join([_data(study), *_fit(study), _uncertainty(study), made])
+
+
+def command(study: ReportData) -> str:
+    """Run in the bundle. Its votes are already selected, so only the fit needs flags."""
+    words = ["arena", "report", VOTES_FILE, "-o", "rebuilt.html"]
+    defaults = Ranking().model_dump()
+    for name, value in _settings(study).items():
+        flag = name.replace("_", "-")
+        if value == defaults[name] and name != "seed":
+            continue
+        if isinstance(value, bool):
+            words.append(f"--{flag}" if value else f"--no-{flag}")
+        elif isinstance(value, tuple):
+            words += [f"--control={column}" for column in value]
+        else:
+            words.append(f"--{flag}={value}")
+    for column, shares in study.population.items():
+        words += [f"--target={column}={value}:{share}" for value, share in shares.items()]
+    return shlex.join(words)
+
+
+def _settings(study: ReportData) -> dict[str, object]:
+    ranking = study.board.ranking
+    return ranking.model_dump(exclude=set(unused_settings(ranking)))
+
+
+def _data(study: ReportData) -> str:
+    frame, board = study.frame, study.board
+    parts = [f"{counted(board.account.counted, 'vote')} on {counted(len(board.table), 'model')}"]
+    for word, role in (("from", "voter"), ("over", "prompt")):
+        if role in frame:
+            parts.append(f"{word} {counted(frame[role].nunique(), role)}")
+    if "time" in frame and frame["time"].notna().any():
+        parts.append(f"dated {frame['time'].min():%Y-%m-%d} to {frame['time'].max():%Y-%m-%d}")
+    asked = f" The arena asks: “{study.question}”" if study.question else ""
+    judged = f" The votes are LLM-judged, by {board.llm_judge}." if board.llm_judge else ""
+    made_up = " They include simulated votes." if board.simulated else ""
+    return f"The ranking rests on {', '.join(parts)}.{judged}{made_up}{asked}"
+
+
+def _fit(study: ReportData) -> list[str]:
+    board, ranking = study.board, study.board.ranking
+    scale = "on a scale where 400 points are odds of ten to one"
+    if ranking.method == "elo":
+        return [f"Ratings are Elo ratings {scale}. A tie or a both-bad vote is half a win."]
+    level = f"with {ranking.anchor}" if ranking.anchor else "centred on 1000"
+    ties = "half a win" if ranking.ties == "half" else "left out of the fit"
+    sentences = [
+        f"Ratings come from a Bradley-Terry model fitted by maximum likelihood, {level}, {scale}.",
+        f"A tie or a both-bad vote is {ties}.",
+    ]
+    if len(board.effects):
+        sentences.append(f"The fit holds level: {', '.join(board.effects.index)}.")
+    if board.weighting:
+        cap = f"Weights are capped at {board.weighting.cap:g} times."
+        sentences += [board.weighting.sentence, cap]
+    elif ranking.weights:
+        sentences.append(f"Votes are weighted by {ranking.weights}.")
+    return sentences
+
+
+def _uncertainty(study: ReportData) -> str:
+    board, ranking = study.board, study.board.ranking
+    if board.table["low"].isna().all():
+        return f"There are no intervals (seed {ranking.seed})."
+    clusters = " or ".join(map(str, board.settings["cluster"]))
+    unit = f"allow for votes that share a {clusters}" if clusters else "take votes as independent"
+    hold = "for all models at once" if ranking.joint else "for one model at a time"
+    return (
+        f"The {wording.interval_heading(board)}s {unit} "
+        f"({counted(ranking.resamples, 'resample')}, seed {ranking.seed}). Rank ranges hold {hold}."
+    )

@@ -1,0 +1,115 @@
+"""A study as one HTML file, from the same parts as the site's pages."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from importlib.resources import files
+from pathlib import Path
+
+from markupsafe import Markup
+
+from arena.analysis.report import ReportData, without_prompt_texts
+from arena.errors import ArenaError
+from arena.files.write import csv_bytes, write_atomically
+from arena.render import wording
+from arena.render.audit import audit_html
+from arena.render.charts import BLOCK, FEW_BATTLES, heat_maps
+from arena.render.formats import Format
+from arena.render.groups import groups_html
+from arena.render.leaderboard import board_html, export
+from arena.render.report import methods
+from arena.render.templating import render
+from arena.render.text_tables import paragraph
+
+_STYLESHEETS = ("site", "analysis", "audit", "report")
+
+
+def report_html(study: ReportData, *, bundled: bool) -> Markup:
+    board, static = study.board, files("arena.render") / "static"
+    return render(
+        "report/report.html",
+        study=study,
+        board=board,
+        style=Markup("\n".join((static / f"{n}.css").read_text("utf-8") for n in _STYLESHEETS)),
+        warnings=methods.warnings(study),
+        ranking=board_html(board),
+        maps=heat_maps(board) if len(board.table) > 1 else (),
+        with_figures=len(board.table) <= BLOCK,
+        few=FEW_BATTLES,
+        groups=None if isinstance(study.groups, str) else groups_html(study.groups),
+        audit=None if isinstance(study.audit, str) else audit_html(study.audit),
+        methods=methods.paragraph(study),
+        command=methods.command(study) if bundled and board.leaderboard else None,
+        wording=wording,
+    )
+
+
+_README = "README.txt"
+
+
+def bundle_files(study: ReportData) -> dict[str, bytes]:
+    from arena.render.report.plots import plot_files  # late: matplotlib takes a second
+
+    if not study.board.leaderboard:
+        raise ArenaError("No vote counts, so there is nothing to bundle. Leave out --bundle.")
+    return {
+        methods.VOTES_FILE: csv_bytes(without_prompt_texts(study.frame)),
+        "ranking.csv": export(study.board, Format.CSV),
+        **plot_files(study.board, methods.warnings(study)),
+        _README: _readme(study).encode(),
+    }
+
+
+def require_room(folder: Path, names: Iterable[str] = (methods.VOTES_FILE, _README)) -> None:
+    """A bundle only adds files: one of the same name might be the user's only copy."""
+    if taken := [name for name in names if os.path.lexists(folder / name)]:
+        raise ArenaError(
+            f"{folder} already holds {', '.join(taken)}, and a bundle replaces nothing. "
+            "Give --bundle a new folder."
+        )
+
+
+@contextmanager
+def written(folder: Path, files: Mapping[str, bytes]) -> Iterator[None]:
+    """Add ``files`` to ``folder``. They are taken back if one of them, or the block, fails."""
+    require_room(folder, files)
+    with ExitStack() as undo:
+        try:
+            for path in reversed([folder, *folder.parents]):
+                if not path.is_dir():
+                    path.mkdir()
+                    undo.callback(_remove, path.rmdir)
+        except OSError as error:
+            raise ArenaError(
+                f"Cannot create the folder {folder}: {error.strerror}. Give --bundle another."
+            ) from None
+        for name, data in files.items():
+            undo.callback(_remove, (folder / name).unlink)
+            write_atomically(folder / name, data)
+        yield
+        undo.pop_all()
+
+
+def _remove(how: Callable[[], None]) -> None:
+    with suppress(OSError):
+        how()
+
+
+def _readme(study: ReportData) -> str:
+    def prose(*texts: str) -> list[str]:
+        return [paragraph(text, 80) for text in texts]
+
+    blocks = [
+        *prose(study.title, *methods.warnings(study), wording.headline(study.board)),
+        "To rebuild the ratings and intervals, run this in this folder:",
+        f"    {methods.command(study)}",
+        "The rebuilt report should show this data hash:",
+        f"    {study.data_hash}",
+        *prose(
+            f"{methods.VOTES_FILE} holds the selected votes, with pseudonyms for voters and "
+            "numbers for prompts. ranking.csv holds the table in full precision.",
+            wording.account(study.board),
+            methods.paragraph(study),
+        ),
+    ]
+    return "\n\n".join(blocks) + "\n"

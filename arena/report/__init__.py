@@ -1,1 +1,0 @@
-"""Results written out: for a terminal, a file or a page."""

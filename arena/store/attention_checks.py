@@ -1,0 +1,81 @@
+"""Check items as put to voters, and how each voter did."""
+
+import secrets
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, String, bindparam, case, cast, func, select
+
+from arena.store.tables import check_items
+
+
+@dataclass(frozen=True)
+class AttentionCheck:
+    id: int
+    token: str
+    item: dict[str, Any]
+    """``name``, ``prompt``, ``response_a``, ``response_b`` and ``instruction``."""
+    answer: str | None
+    seconds: float | None
+    created_at: float
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    """An item that was skipped or reported is failed. One that is still open is neither."""
+
+    passed: int = 0
+    failed: int = 0
+    failed_instructions: int = 0
+    """Those of ``failed`` that said which button to press."""
+
+
+_OF_VOTER = (
+    select(*check_items.c[*AttentionCheck.__dataclass_fields__])
+    .where(check_items.c.voter_id == bindparam("voter"))
+    .order_by(check_items.c.id)
+)
+
+
+def of_voter(connection: Connection, voter_id: int) -> list[AttentionCheck]:
+    return [AttentionCheck(*row) for row in connection.execute(_OF_VOTER, {"voter": voter_id})]
+
+
+def begin(
+    connection: Connection, voter_id: int, item: dict[str, Any], expected: str
+) -> AttentionCheck:
+    new = check_items.insert().values(voter_id=voter_id, item=item, expected=expected, **_fresh())
+    return AttentionCheck(*connection.execute(new.returning(*_OF_VOTER.selected_columns)).one())
+
+
+def answer(connection: Connection, check: AttentionCheck, choice: str) -> None:
+    _update(connection, check, answer=choice, seconds=time.time() - check.created_at)
+
+
+def reopen(connection: Connection, check: AttentionCheck) -> None:
+    """Under a new token, so that a late copy of the first answer does not count."""
+    _update(connection, check, answer=None, seconds=None, **_fresh())
+
+
+def restart_clock(connection: Connection, check: AttentionCheck) -> None:
+    _update(connection, check, created_at=time.time())
+
+
+def results(connection: Connection) -> dict[int, CheckResult]:
+    """By voter id, for each voter who has answered any."""
+    wrong = check_items.c.answer != check_items.c.expected
+    # PostgreSQL will not look inside JSON that has a NUL anywhere.
+    instructed = cast(check_items.c.item, String).contains('"instruction": true')
+    kinds = ~wrong, wrong, wrong & instructed
+    query = select(check_items.c.voter_id, *(func.count(case((kind, 1))) for kind in kinds))
+    query = query.where(check_items.c.answer.is_not(None)).group_by(check_items.c.voter_id)
+    return {voter: CheckResult(*counts) for voter, *counts in connection.execute(query)}
+
+
+def _fresh() -> dict[str, object]:
+    return {"token": secrets.token_urlsafe(16), "created_at": time.time()}
+
+
+def _update(connection: Connection, check: AttentionCheck, **values: object) -> None:
+    connection.execute(check_items.update().where(check_items.c.id == check.id).values(values))

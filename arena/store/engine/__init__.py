@@ -1,0 +1,1 @@
+"""The database itself: connections, SQLite and PostgreSQL, migration, backup and copying."""

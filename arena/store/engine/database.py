@@ -1,0 +1,216 @@
+"""The one place that opens the database and begins its transactions."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+from weakref import WeakKeyDictionary
+
+from sqlalchemy import Connection, Integer, String, cast, func, select
+from sqlalchemy.exc import DBAPIError, IntegrityError
+
+from arena.errors import ArenaError, StorageError
+from arena.store.engine import backup, migrate, transfer
+from arena.store.engine.backend import BUSY_SECONDS, Backend, Busy
+from arena.store.engine.sqlite import Sqlite
+from arena.store.tables import rulings, settings, votes
+
+__all__ = ["Connection", "Database", "content_version", "mark_changed"]
+
+_BULK_ROWS = 100_000
+
+T = TypeVar("T")
+
+
+class Database:
+    """An arena's database, brought to this release's schema when it is opened."""
+
+    def __init__(self, place: Path | str, folder: Path | None = None) -> None:
+        """``place`` is the path of a SQLite file, or a PostgreSQL URL with its ``folder``."""
+        self._backend = Sqlite(place) if isinstance(place, Path) else _postgres(place)
+        self.name, self.engine = self._backend.name, self._backend.engine
+        self.remote = self._backend.remote
+        # Threads queue here rather than in SQLite, whose busy handler sleeps between tries.
+        self._writer = threading.Lock()
+        self._reversals = ExitStack()
+        self._hurried: int | None = None
+        self._turns = WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock]()
+        try:
+            self._bring_up_to_date(place.parent if isinstance(place, Path) else folder)
+        except ArenaError:
+            self.close()
+            raise
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """A connection that sees one consistent state."""
+        with self._explained(), self.engine.connect() as connection:
+            self._backend.begin_read(connection)
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """The only transaction that writes for now. It is on disk when the block ends."""
+        wait = self._hurried != threading.get_ident()
+        # While a server does not answer, the waits of all those in the queue would add up.
+        patience = 2 * BUSY_SECONDS if self.remote else -1
+        if not self._writer.acquire(timeout=patience if wait else 0):
+            raise StorageError(f"{self.name}: it is too slow. Try again.") if wait else Busy
+        try:
+            with ExitStack() as self._reversals:
+                with self._explained(), self.engine.begin() as connection:
+                    self._backend.begin_write(connection, wait=wait)
+                    yield connection
+                self._reversals.pop_all()
+        finally:
+            self._writer.release()
+
+    def on_rollback(self, reverse: Callable[[], None]) -> None:
+        """Inside a ``write``: if it fails, ``reverse`` is called before the next one begins."""
+        self._reversals.callback(reverse)
+
+    @contextmanager
+    def bulk_write(self, rows: int) -> Iterator[Connection]:
+        """A ``write`` of about so many rows, which refer only to ids that it reads or makes."""
+        if rows < _BULK_ROWS:
+            with self.write() as connection:
+                yield connection
+            return
+        with (
+            self._writer,
+            self._explained(),
+            self.engine.connect() as connection,
+            self._backend.bulk_write(connection),
+        ):
+            yield connection
+
+    def copy_to(self, path: Path) -> None:
+        """Write one consistent state to a new SQLite file, while others go on writing here."""
+        if self.remote:
+            with closing(Database(path)) as copy:
+                self.copy_into(copy)
+            return
+        with self._explained(), self.engine.connect() as connection:
+            connection.exec_driver_sql("VACUUM INTO ?", (str(path),))
+
+    def copy_into(self, target: "Database") -> dict[str, int]:
+        """Fill an empty database of either kind, wholly or not at all. Gives each table's rows."""
+        with self.read() as source:
+            counts = transfer.counts(source)
+            with target.bulk_write(sum(counts.values())) as connection:
+                if not transfer.is_blank(connection):
+                    raise ArenaError(
+                        f"{target.name} holds an arena already, and has not been changed. "
+                        "A copy needs an empty database: make a new one, or move that file away."
+                    )
+                transfer.fill(connection, self._batches(source), counts)
+        return counts
+
+    def scrub(self) -> None:
+        """Leave nothing of changed or deleted rows in the files: in free space, or in the log."""
+        with self._writer, self._explained(), self.engine.connect() as connection:
+            self._backend.scrub(connection)
+
+    async def write_async(self, act: Callable[[], T]) -> T:
+        """Run one short ``write`` for an event loop: in place, or in a thread if it must wait.
+
+        Beside a busy loop a thread queues for the interpreter after every query, and takes ten
+        times as long. Anything on a network may have to wait.
+        """
+        if self.remote:
+            return await asyncio.to_thread(act)
+        # Later writes wait here. In threads they would keep the lock from the loop for good.
+        async with self._turns.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
+            self._hurried = threading.get_ident()
+            try:
+                return act()
+            except Busy:
+                pass
+            finally:
+                self._hurried = None
+            return await asyncio.to_thread(act)
+
+    def version(self) -> tuple[int, int, int]:
+        """A cheap value that changes whenever any result could."""
+        with self.read() as connection:
+            last_vote = connection.scalar(select(func.max(votes.c.id))) or 0
+            last_ruling = connection.scalar(select(func.max(rulings.c.id))) or 0
+            return last_vote, last_ruling, content_version(connection)
+
+    @cached_property
+    def signing_key(self) -> str:
+        """Signs cookies. It lives here so that a copy of the database keeps its voters."""
+        with self.read() as connection:
+            query = select(settings.c.value).where(settings.c.key == "signing_key")
+            return str(connection.scalar(query))
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def _batches(self, connection: Connection) -> Iterator[transfer.Batch]:
+        with self._explained():  # or a fault here would be blamed on the database being written
+            yield from transfer.batches(connection)
+
+    def _bring_up_to_date(self, folder: Path | None) -> None:
+        with self.read() as connection:
+            if migrate.is_current(connection, self.name):
+                return
+        with self._explained(), self.engine.connect() as connection:
+            self._backend.prepare(connection)
+        with self.write() as connection:
+            if not migrate.is_current(connection, self.name):  # or another process got here first
+                backup.before_migration(connection, folder, self.copy_to)
+                migrate.upgrade(connection)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except IntegrityError:
+            raise  # a fault of ours, not of the disk
+        except DBAPIError as error:
+            raise self._failure(error.orig or error) from error
+        except self._backend.faults as error:
+            raise self._failure(error) from error
+
+    def _failure(self, fault: BaseException) -> StorageError:
+        return StorageError(f"{self.name}: {self._backend.explain(fault)}")
+
+
+def content_version(connection: Connection) -> int:
+    """How often anything but a vote or a ruling has changed the arena's content."""
+    return int(connection.scalar(_EDITION) or 0)
+
+
+def mark_changed(connection: Connection) -> None:
+    """Tell running servers that the pool or some attributes are no longer as they read them."""
+    following = cast(cast(settings.c.value, Integer) + 1, String)
+    connection.execute(settings.update().where(settings.c.key == "edition").values(value=following))
+
+
+_EDITION = select(settings.c.value).where(settings.c.key == "edition")
+
+
+def _postgres(url: str) -> Backend:
+    try:
+        from arena.store.engine.postgres import Postgres
+    except ImportError:
+        raise ArenaError(
+            "PostgreSQL needs its driver, which is not installed. "
+            "Run: pip install 'psycopg[binary]' (the extra `postgres` of this package)."
+        ) from None
+    return Postgres(url)
+
+
+def damage(connection: Connection) -> list[str]:
+    """What SQLite finds wrong with its file. A database server looks after its own."""
+    if connection.dialect.name != "sqlite":
+        return []
+    found = [row[0] for row in connection.exec_driver_sql("PRAGMA quick_check") if row[0] != "ok"]
+    orphans = {row[0] for row in connection.exec_driver_sql("PRAGMA foreign_key_check")}
+    return found + [
+        f"the table '{table}' refers to rows that are gone" for table in sorted(orphans)
+    ]

@@ -1,0 +1,150 @@
+"""An arena's database on a PostgreSQL server, made to behave as the SQLite file does."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import psycopg
+from psycopg.abc import Buffer
+from psycopg.adapt import Dumper, Loader
+from sqlalchemy import Connection, Engine, Integer, create_engine, event, text
+
+from arena.errors import StorageError
+from arena.store.engine import postgres_url
+from arena.store.engine.backend import BUSY_SECONDS
+from arena.store.tables import Row
+
+_DEFAULTS = {
+    "application_name": "pairwise-arena",
+    "connect_timeout": "5",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "tcp_user_timeout": "30000",
+}
+_SESSION = (
+    # A machine that vanishes in the middle of a write would keep the others out for hours.
+    "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_user_timeout = 30000; "
+    "SELECT set_config('synchronous_commit', 'on', false) "
+    "WHERE current_setting('synchronous_commit') = 'off'"
+)
+# One writer at a time keeps ids in commit order, and lets a rule be checked and then acted on.
+# Each statement after the lock must see what the last writer did, hence READ COMMITTED.
+_BEGIN_WRITE = (
+    f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '{BUSY_SECONDS}s'; "
+    "SELECT pg_advisory_xact_lock(hashtext('pairwise-arena'), hashtext(current_schema()))"
+)
+_OLDER_TRANSACTIONS = text(
+    # A writer in any database of the server holds old rows back; a reader, only in its own.
+    "SELECT count(*) FROM pg_stat_activity WHERE pid <> pg_backend_pid() "
+    "AND pid NOT IN (SELECT pid FROM pg_stat_progress_vacuum) "
+    "AND (age(backend_xid) > age(CAST(:moment AS xid)) "
+    "OR datname = current_database() AND age(backend_xmin) > age(CAST(:moment AS xid)))"
+)
+_TABLES = ", ".join(f'"{name}"' for name in Row.metadata.tables)
+_DOWN = "Check that the server is running and can be reached at that address, then try again."
+_REMEDIES = (
+    ("password", "Check the user and the password in the URL."),
+    ("pg_hba.conf", "Let this user in from this machine, in the server's pg_hba.conf."),
+    ("does not exist", "Check the names in the URL. The user and the database must exist."),
+    ("lock timeout", "Another program is writing to it. Let that finish, or try again."),
+    ("No space", "Free some disk space on the server and try again."),
+    ("read-only", "Use the primary server, as a user who may write."),
+    ("permission denied", "Make this user the owner of the database."),
+    ("no schema", "Create the schema, or make this user the owner of the database."),
+    ("too many", "Raise max_connections on the server, or run fewer processes."),
+    ("index row", "The name of a model or a voter is too long. Keep it under 2,000 bytes."),
+    ("connect", _DOWN),
+    ("resolve host", _DOWN),
+)
+_ESCAPE = "\ufdd0"
+"""PostgreSQL's text cannot hold NUL. Unicode sets this character aside for uses like this."""
+
+
+class Postgres:
+    remote = True
+    faults: tuple[type[Exception], ...] = (psycopg.Error,)
+
+    def __init__(self, url: str) -> None:
+        given = postgres_url.parameters(url)
+        self.name = postgres_url.label(given)
+        self.engine = _engine(_DEFAULTS | given | {"client_encoding": "utf8"})
+
+    def prepare(self, connection: Connection) -> None:
+        encoding = connection.exec_driver_sql("SHOW server_encoding").scalar()
+        if encoding not in ("UTF8", "SQL_ASCII"):
+            raise StorageError(
+                f"{self.name}: its encoding, {encoding}, cannot hold every language. "
+                "Make one with `createdb --encoding UTF8 --template template0`."
+            )
+
+    def begin_read(self, connection: Connection) -> None:
+        connection.exec_driver_sql("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+
+    def begin_write(self, connection: Connection, *, wait: bool) -> None:
+        connection.exec_driver_sql(_BEGIN_WRITE)
+
+    @contextmanager
+    def bulk_write(self, connection: Connection) -> Iterator[None]:
+        self.begin_write(connection, wait=True)
+        yield
+        connection.exec_driver_sql(f"ANALYZE {_TABLES}")  # or queries are planned for small tables
+        connection.commit()
+
+    def scrub(self, connection: Connection) -> None:
+        connection.detach()  # its settings must not outlive it in the pool
+        connection.exec_driver_sql(f"SET lock_timeout = '{BUSY_SECONDS}s'")
+        # The planner's statistics quote values, so they are renewed and rewritten too.
+        connection.exec_driver_sql(f"ANALYZE {_TABLES}")
+        moment = connection.scalar(text("SELECT CAST(xid(pg_current_xact_id()) AS text)"))
+        deadline = time.monotonic() + BUSY_SECONDS
+        # Even a full vacuum keeps the rows that an open transaction could still see.
+        while connection.scalar(_OLDER_TRANSACTIONS, {"moment": moment}):
+            if time.monotonic() > deadline:
+                raise StorageError(
+                    f"{self.name}: another program keeps a transaction open. End it."
+                )
+            time.sleep(0.05)
+        connection.exec_driver_sql(f"VACUUM FULL {_TABLES}, pg_catalog.pg_statistic")
+
+    def explain(self, fault: BaseException) -> str:
+        # Later lines may quote a row.
+        cause = str(fault).partition("\n")[0].rpartition("failed: ")[2].removeprefix("FATAL:")
+        signs = f"{cause} {'connect' * isinstance(fault, psycopg.OperationalError)}"
+        remedies = (remedy for sign, remedy in _REMEDIES if sign in signs)
+        return f"{cause.strip(' .')}. {next(remedies, 'Check it and try again.')}"
+
+
+class _TextOut(Dumper):
+    def dump(self, obj: str) -> bytes:
+        return obj.replace(_ESCAPE, f"{_ESCAPE}1").replace("\0", f"{_ESCAPE}0").encode()
+
+
+class _TextIn(Loader):
+    def load(self, data: Buffer) -> str:
+        return str(data, "utf-8").replace(f"{_ESCAPE}0", "\0").replace(f"{_ESCAPE}1", _ESCAPE)
+
+
+def _engine(parameters: dict[str, str]) -> Engine:
+    engine = create_engine(
+        "postgresql+psycopg://",
+        # Transactions are begun by hand, and a read ends in a rollback, which forgets every
+        # prepared statement.
+        connect_args={**parameters, "autocommit": True, "prepare_threshold": None},
+        pool_size=8,
+        max_overflow=-1,
+        pool_pre_ping=True,  # so that a restart of the server costs no request afterwards
+        hide_parameters=True,
+        use_native_hstore=False,
+    )
+    # Cast to its column's type, a large number that somebody looks up would be an error.
+    engine.dialect.colspecs = {**engine.dialect.colspecs, Integer: Integer}
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: psycopg.Connection[Any], _record: Any) -> None:
+        connection.adapters.register_dumper(str, _TextOut)
+        for kind in ("text", "varchar"):
+            connection.adapters.register_loader(kind, _TextIn)
+        connection.execute(_SESSION)
+
+    return engine

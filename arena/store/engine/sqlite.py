@@ -1,0 +1,120 @@
+"""An arena's database as one SQLite file."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event
+from sqlalchemy.exc import DBAPIError
+
+from arena.errors import StorageError
+from arena.store.engine.backend import BUSY_SECONDS, Busy
+
+_BULK_CACHE_KIB = 65_536
+_REMEDIES = (
+    ("not a database", "Restore it from a backup, or move it away to start afresh."),
+    ("malformed", "The file is damaged. Restore it from a backup."),
+    ("locked", "Another program is writing to it. Close that program, or try again."),
+    ("full", "Free some disk space and try again."),
+    ("disk I/O", "Check the disk space, this user's quota and the disk itself, then try again."),
+    ("readonly", "Give this user write access to the file and its folder."),
+    ("unable to open", "Check that the folder exists and that this user may write to it."),
+)
+
+
+class Sqlite:
+    remote = False
+    faults: tuple[type[Exception], ...] = (sqlite3.Error,)
+
+    def __init__(self, path: Path) -> None:
+        self.name = str(path)
+        self.engine = _engine(path)
+        self._locked_out = False
+
+    def prepare(self, connection: Connection) -> None:
+        connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+
+    def begin_read(self, connection: Connection) -> None:
+        connection.exec_driver_sql("BEGIN")
+
+    def begin_write(self, connection: Connection, *, wait: bool) -> None:
+        """Once a wait has run out, nobody waits until a write gets in, or waits would add up."""
+        try:
+            if wait and not self._locked_out:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                _begin_at_once(connection)
+        except (DBAPIError, sqlite3.Error) as error:
+            if not wait:
+                raise Busy from None  # the patient try will explain any other fault
+            self._locked_out = "locked" in str(error)
+            raise
+        self._locked_out = False
+
+    @contextmanager
+    def bulk_write(self, connection: Connection) -> Iterator[None]:
+        connection.detach()  # its settings must not outlive it in the pool
+        connection.exec_driver_sql(f"PRAGMA cache_size=-{_BULK_CACHE_KIB}")
+        # Looking every id up again would take most of the time of each insert.
+        connection.exec_driver_sql("PRAGMA foreign_keys=OFF")
+        self.begin_write(connection, wait=True)
+        yield
+        connection.commit()
+
+    def scrub(self, connection: Connection) -> None:
+        connection.exec_driver_sql("VACUUM")
+        deadline = time.monotonic() + BUSY_SECONDS
+        # Another connection's checkpoint makes this one give up without waiting.
+        while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+            if time.monotonic() > deadline:
+                raise StorageError(f"{self.name}: another program keeps reading it. Close it.")
+            time.sleep(0.05)
+
+    def explain(self, fault: BaseException) -> str:
+        remedies = (text for sign, text in _REMEDIES if sign in str(fault))
+        return f"{fault}. {next(remedies, 'Check it and try again.')}"
+
+
+def _begin_at_once(connection: Connection) -> None:
+    driver: Any = connection.connection.driver_connection
+    driver.execute("PRAGMA busy_timeout=0")
+    try:
+        driver.execute("BEGIN IMMEDIATE")
+    finally:
+        driver.execute(f"PRAGMA busy_timeout={BUSY_SECONDS * 1000}")
+
+
+def _engine(path: Path) -> Engine:
+    engine = create_engine(
+        URL.create("sqlite", database=str(path)),
+        # The driver's own transactions commit around DDL, which would split a migration.
+        connect_args={"isolation_level": None, "timeout": BUSY_SECONDS},
+        pool_size=8,
+        max_overflow=-1,
+        hide_parameters=True,
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _record: Any) -> None:
+        connection.execute("PRAGMA synchronous=FULL")
+        connection.execute("PRAGMA foreign_keys=ON")
+        # Without this, INSERT OR REPLACE gets past the append-only triggers.
+        connection.execute("PRAGMA recursive_triggers=ON")
+
+    @event.listens_for(engine, "connect")
+    def note_access(_connection: sqlite3.Connection, record: Any) -> None:
+        files = (f"{path}{ending}" for ending in ("", "-wal", "-shm"))
+        read_only = (os.access(f, os.F_OK) and not os.access(f, os.W_OK) for f in files)
+        record.info["read_only"] = any(read_only)
+
+    @event.listens_for(engine, "checkin")
+    def discard_read_only(_connection: sqlite3.Connection, record: Any) -> None:
+        # It would stay read-only after the files are put right.
+        if record.info.get("read_only"):
+            record.invalidate()
+
+    return engine

@@ -1,0 +1,86 @@
+"""Every row of one database into another, of either kind, under the same ids."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import JSON, Connection, MetaData, String, Table, cast, func, select
+
+from arena.errors import StorageError
+from arena.store.tables import Row, settings
+
+_ROWS_A_STATEMENT = 1_000
+
+
+def insert_columns(
+    connection: Connection, table: Table, columns: Mapping[str, Sequence[Any]], **fixed: str | bool
+) -> None:
+    """JSON comes as text. ``fixed`` columns have the same value, one of ours, in every row."""
+    quote = connection.dialect.identifier_preparer.quote
+    into = f"{quote(table.name)} ({', '.join(map(quote, [*columns, *fixed]))})"
+    if connection.dialect.name == "postgresql":
+        driver: Any = connection.connection.driver_connection
+        with driver.cursor() as cursor, cursor.copy(f"COPY {into} FROM STDIN") as stream:
+            for values in zip(*columns.values(), strict=True):
+                stream.write_row((*values, *fixed.values()))
+        return
+    width = len(columns)
+    row = f"({', '.join([*'?' * width, *map(repr, fixed.values())])})"
+    cells: list[Any] = [None] * sum(map(len, columns.values()))
+    for position, column in enumerate(columns.values()):
+        cells[position::width] = column
+    for start in range(0, len(cells), _ROWS_A_STATEMENT * width):
+        part = tuple(cells[start : start + _ROWS_A_STATEMENT * width])
+        rows = ", ".join([row] * (len(part) // width))
+        connection.exec_driver_sql(f"INSERT INTO {into} VALUES {rows}", part)
+
+
+Batch = tuple[Table, dict[str, Sequence[Any]]]
+
+_ROWS_AT_ONCE = 5_000
+_FIRST_SETTINGS = {"signing_key", "edition"}
+
+
+def counts(connection: Connection) -> dict[str, int]:
+    return {
+        table.name: connection.execute(select(func.count()).select_from(table)).scalar_one()
+        for table in Row.metadata.sorted_tables
+    }
+
+
+def is_blank(connection: Connection) -> bool:
+    """Whether it is as the migrations left it."""
+    keys = set(connection.scalars(select(settings.c.key)))
+    return keys <= _FIRST_SETTINGS and sum(counts(connection).values()) == len(keys)
+
+
+def batches(connection: Connection, described: MetaData = Row.metadata) -> Iterator[Batch]:
+    """Each row comes after those it refers to. JSON stays the text that it is."""
+    for table in described.sorted_tables:
+        columns = [cast(c, String) if isinstance(c.type, JSON) else c for c in table.c]
+        query = select(*columns).order_by(*table.primary_key)
+        with connection.execute(query.execution_options(yield_per=_ROWS_AT_ONCE)) as result:
+            for rows in result.partitions():
+                yield table, dict(zip(table.c.keys(), zip(*rows, strict=True), strict=True))
+
+
+def fill(connection: Connection, content: Iterable[Batch], expected: dict[str, int]) -> None:
+    """Write into a blank database, inside the caller's transaction."""
+    connection.execute(settings.delete())
+    for table, columns in content:
+        insert_columns(connection, table, columns)
+    for name, found in counts(connection).items():
+        if found != expected[name]:
+            raise StorageError(
+                f"The copy of the table '{name}' had {found:,} rows, not {expected[name]:,}, so "
+                "nothing was kept. Run `arena check` on the original."
+            )
+    if connection.dialect.name == "postgresql":
+        _advance_sequences(connection)
+
+
+def _advance_sequences(connection: Connection) -> None:
+    for table in Row.metadata.sorted_tables:
+        if "id" in table.c:
+            sequence = func.pg_get_serial_sequence(table.name, "id")
+            following = func.coalesce(func.max(table.c.id), 0) + 1
+            connection.execute(select(func.setval(sequence, following, False)))

@@ -1,0 +1,88 @@
+"""Reasons, comments and reports. Comments are typed by voters, and only the operator sees them."""
+
+import time
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, String, cast, select
+
+from arena.store.engine.database import Database
+from arena.store.exclusions import apply_rulings
+from arena.store.frames import vote_rows
+from arena.store.labels import pseudonyms
+from arena.store.tables import battles, contestants, remarks, votes
+
+
+@dataclass(frozen=True)
+class Feedback:
+    reasons: tuple[str, ...] = ()
+    comment: str = ""
+    reported: bool = False
+
+
+@dataclass(frozen=True)
+class FeedbackRow:
+    """A remark with its battle. It has no winner if the pair was skipped or reported."""
+
+    battle_id: int
+    voter: str
+    """Their pseudonym."""
+    model_a: str
+    model_b: str
+    winner: str | None
+    reasons: tuple[str, ...]
+    comment: str
+    reported: bool
+    time: float
+
+
+_A, _B = contestants.alias("a"), contestants.alias("b")
+_ENTRIES = (
+    select(
+        remarks.c.battle_id,
+        battles.c.voter_id,
+        _A.c.name,
+        _B.c.name,
+        votes.c.winner,
+        *remarks.c["reasons", "comment", "reported", "created_at"],
+    )
+    .join_from(remarks, battles)
+    .join(_A, _A.c.id == battles.c.contestant_a_id)
+    .join(_B, _B.c.id == battles.c.contestant_b_id)
+    .outerjoin(votes, votes.c.battle_id == battles.c.id)
+    .order_by(remarks.c.id.desc())
+)
+
+
+def add(connection: Connection, battle_id: int, remark: Feedback) -> None:
+    row = {**vars(remark), "battle_id": battle_id, "created_at": time.time()}
+    connection.execute(remarks.insert(), row)
+
+
+def remove(connection: Connection, battle_id: int) -> None:
+    connection.execute(remarks.delete().where(remarks.c.battle_id == battle_id))
+
+
+def recent(db: Database, *, reported: bool | None = None) -> list[FeedbackRow]:
+    """Newest first. ``reported`` keeps only the reports, or only the rest."""
+    query = _ENTRIES if reported is None else _ENTRIES.where(remarks.c.reported == reported)
+    key = db.signing_key
+    with db.read() as connection:
+        rows = connection.execute(query).all()
+    names = pseudonyms(key, {row.voter_id for row in rows})
+    return [
+        FeedbackRow(battle, names.get(voter, ""), a, b, winner, tuple(reasons), *rest)
+        for battle, voter, a, b, winner, reasons, *rest in rows
+    ]
+
+
+def counted_battles(db: Database) -> set[int]:
+    """The battles with a remark and a vote that no ruling sets aside."""
+    with db.read() as connection:
+        rows = vote_rows(connection, battles.c.id.in_(select(remarks.c.battle_id)))
+        return set(apply_rulings(connection, rows)[0]["battle_id"].tolist())
+
+
+def any_reasons(db: Database) -> bool:
+    query = select(remarks.c.id).where(cast(remarks.c.reasons, String) != "[]").limit(1)
+    with db.read() as connection:
+        return connection.scalar(query) is not None

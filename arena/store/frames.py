@@ -1,0 +1,274 @@
+"""The stored votes and responses as frames."""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sqlalchemy import Connection, String, case, cast, func, select
+
+from arena.domain import OUTCOMES, VoteSet
+from arena.privacy import hide_held_out, personal_columns
+from arena.store import attention_checks, content
+from arena.store.content import never_stored, simulated_ids
+from arena.store.engine.database import Database
+from arena.store.exclusions import apply_rulings, excluded
+from arena.store.labels import held_out_prompts, prompt_labels, pseudonyms
+from arena.store.tables import battles, responses, turns, votes
+from ratings.internal import STYLES
+
+MODES = ("live", "pool")
+_RESERVED = frozenset(
+    "model_a model_b winner voter prompt time seconds count source mode simulated".split()  # noqa: SIM905
+)
+_ONLY_OF_VOTES = frozenset(("llm_judge", "anony"))
+
+Ids = NDArray[np.int64]
+Columns = dict[str, pd.Series]
+
+
+def vote_rows(connection: Connection, *conditions: Any) -> NDArray[np.void]:
+    """Every vote in order, as a structured array of ids. An id that is missing is 0."""
+    optional = ("voter_id", "prompt_id", "source_id")
+    fields: dict[str, tuple[Any, str]] = {
+        "battle_id": (battles.c.id, "i8"),
+        "contestant_a_id": (battles.c.contestant_a_id, "i8"),
+        "contestant_b_id": (battles.c.contestant_b_id, "i8"),
+        **{name: (func.coalesce(battles.c[name], 0), "i8") for name in optional},
+        "mode": (_position(battles.c.mode, MODES), "i1"),
+        "winner": (_position(votes.c.winner, OUTCOMES), "i1"),
+        "count": (votes.c["count"], "i8"),
+        "time": (votes.c.time, "f8"),
+        "seconds": (votes.c.seconds, "f8"),
+        "attributes": (cast(battles.c.attributes, String), "O"),
+    }
+    query = select(*(column for column, _ in fields.values())).select_from(votes.join(battles))
+    kinds = [(name, kind) for name, (_, kind) in fields.items()]
+    return _fetch(connection, query.where(*conditions).order_by(votes.c.id), kinds)
+
+
+def _fetch(connection: Connection, query: Any, kinds: list[tuple[str, str]]) -> NDArray[np.void]:
+    """From the driver's cursor into an array, with no row objects in between."""
+    with connection.execute(query) as result:
+        cursor: Any = result.cursor
+        return np.fromiter(cursor, kinds)
+
+
+def _position(column: Any, words: tuple[str, ...]) -> Any:
+    return case({word: index for index, word in enumerate(words)}, value=column, else_=-1)
+
+
+def vote_set(db: Database, *, battle_ids: bool = False, private: bool = False) -> VoteSet:
+    """The votes that no ruling sets aside, in the order in which they were stored.
+
+    Only ``private`` votes have held-out text, and columns that may identify a person.
+    """
+    key = db.signing_key
+    with db.read() as connection:
+        rows, left_out = apply_rulings(connection, vote_rows(connection))
+        left_out = {**never_stored(connection), **left_out}
+        voters, prompts = content.all_voters(connection), content.all_prompts(connection)
+        columns = _sides(connection, rows)
+        made_up = simulated_ids(connection)
+        source_names = content.source_names(connection)
+        of_responses = _of_responses(connection, rows["battle_id"])
+    for name, labels in (
+        ("voter", pseudonyms(key, (voter.id for voter in voters))),
+        ("prompt", prompt_labels(prompts)),
+    ):
+        if rows[f"{name}_id"].any() or not len(rows):
+            columns[name] = _lookup(labels, rows[f"{name}_id"])
+    microseconds = np.round(rows["time"] * 1e6).astype("M8[us]")
+    columns["time"] = pd.Series(microseconds).dt.tz_localize("UTC")
+    columns["seconds"] = pd.Series(rows["seconds"])
+    columns["source"] = _lookup(source_names, rows["source_id"])
+    columns["mode"] = _lookup(dict(enumerate(MODES, 1)), rows["mode"].astype(np.int64) + 1)
+    if (rows["count"] != 1).any():
+        columns["count"] = pd.Series(rows["count"])
+
+    codes, texts = pd.factorize(rows["attributes"])
+    of_votes = _spread({code: json.loads(text) for code, text in enumerate(texts, 1)}, codes + 1)
+    simulated = np.isin(rows["source_id"], made_up)
+    if "simulated" in of_votes:  # a file that mixes simulated votes with real ones marks each
+        simulated &= (of_votes.pop("simulated") != 0).to_numpy()
+    if simulated.any():
+        columns["simulated"] = pd.Series(simulated)
+    people = of_voters(voters, rows["voter_id"])
+    of_prompts = _spread({prompt.id: prompt.attributes for prompt in prompts}, rows["prompt_id"])
+    owners = {"vote": of_votes, "voter": people, "prompt": of_prompts, "response": of_responses}
+    _add_attributes(columns, owners)
+    if battle_ids:
+        columns["battle_id"] = pd.Series(rows["battle_id"])
+    frame = pd.DataFrame(columns, copy=False)
+    if not private:
+        frame = hide_held_out(frame.drop(columns=personal_columns(frame)))
+    cast_here = not rows["source_id"].all()
+    return VoteSet(frame, (), left_out, bool(simulated.any()), collecting=cast_here)
+
+
+def of_voters(voters: list[content.StoredVoter], ids: Ids) -> Columns:
+    """Voters' attributes, but for any that only repeats the id by which they came."""
+    telling = {n for v in voters for n, value in v.attributes.items() if str(value) != v.outside_id}
+    columns = _spread({voter.id: voter.attributes for voter in voters}, ids)
+    return {name: values for name, values in columns.items() if name in telling}
+
+
+def _sides(connection: Connection, rows: NDArray[np.void]) -> Columns:
+    names = content.contestant_names(connection)
+    both = _lookup(names, np.concatenate([rows["contestant_a_id"], rows["contestant_b_id"]])).array
+    winner = pd.Categorical.from_codes(rows["winner"], categories=pd.Index(OUTCOMES))
+    return {
+        "model_a": pd.Series(both[: len(rows)]),
+        "model_b": pd.Series(both[len(rows) :]),
+        "winner": pd.Series(winner),
+    }
+
+
+def _lookup(values: Mapping[int, Any], ids: Ids) -> pd.Series:
+    """The value for each id: numbers if all of them are, and otherwise sorted categories."""
+    positions, used = pd.factorize(ids)
+    found = [values.get(number) for number in used.tolist()]
+    kinds = set(map(type, found)) - {type(None)}
+    if kinds and kinds <= {int, float}:
+        return pd.Series(pd.Series(found).to_numpy()[positions])
+    texts = [v if v is None or isinstance(v, str) else json.dumps(v) for v in found]
+    codes, categories = pd.factorize(pd.Series(texts, dtype="str"), sort=True)
+    return pd.Series(pd.Categorical.from_codes(codes[positions], categories=categories))
+
+
+def _spread(attributes: Mapping[int, dict[str, Any]], ids: Ids) -> Columns:
+    """A column for each attribute that any of these rows has."""
+    by_name: dict[str, dict[int, Any]] = {}
+    for number in pd.unique(ids).tolist():
+        for name, value in attributes.get(number, {}).items():
+            by_name.setdefault(name, {})[number] = value
+    return {name: _lookup(values, ids) for name, values in by_name.items()}
+
+
+def _of_responses(connection: Connection, battle_ids: Ids) -> Columns:
+    """For each side, style counts summed over its turns, and its first response's attributes."""
+    names = ("battle_id", "number", "response_a_id", "response_b_id")
+    shown = _fetch(connection, select(*turns.c[names]), [(name, "i8") for name in names])
+    vote = pd.Index(battle_ids).get_indexer(pd.Index(shown["battle_id"]))
+    shown, vote = shown[vote >= 0], vote[vote >= 0]
+    if not len(shown):
+        return {}
+    stored = connection.execute(select(*responses.c["id", "attributes", *STYLES])).all()
+    counts = pd.DataFrame([row[2:] for row in stored], [row.id for row in stored], list(STYLES))
+    firsts = np.zeros((2, len(battle_ids)), np.int64)
+    columns: Columns = {}
+    for first, side in zip(firsts, "ab", strict=True):
+        ids, opening = shown[f"response_{side}_id"], shown["number"] == 1
+        first[vote[opening]] = ids[opening]
+        totals = counts.loc[ids].groupby(vote).sum().reindex(pd.RangeIndex(len(battle_ids)))
+        columns |= {f"{name}_{side}": totals[name] for name in STYLES}
+    for name, both in _spread({row.id: row.attributes for row in stored}, firsts.ravel()).items():
+        name = f"response_{name}" if name in STYLES else name
+        for side, half in (("a", both[: len(battle_ids)]), ("b", both[len(battle_ids) :])):
+            columns[f"{name}_{side}"] = half.reset_index(drop=True)
+    return columns
+
+
+def _add_attributes(columns: Columns, owners: dict[str, Columns]) -> None:
+    """Add each under its own name, or behind its owner's where that name means something else."""
+    shared = owners["voter"].keys() & owners["prompt"].keys()
+    for owner, attributes in owners.items():
+        taken = _RESERVED if owner == "vote" else _RESERVED | _ONLY_OF_VOTES | shared
+        for name, values in attributes.items():
+            while name in taken or (name in columns and _disagree(columns[name], values)):
+                name = f"{owner}_{name}"
+            columns[name] = _merged(columns[name], values) if name in columns else values
+
+
+def _disagree(first: pd.Series, second: pd.Series) -> bool:
+    both = first.notna() & second.notna()
+    if (first.dtype == "category") != (second.dtype == "category"):
+        return True
+    return bool((first[both].astype(object) != second[both].astype(object)).any())
+
+
+def _merged(first: pd.Series, second: pd.Series) -> pd.Series:
+    """One column, where a file said of its votes what the pool says of its prompts."""
+    if first.dtype != "category":
+        return first.fillna(second)
+    return first.astype("str").fillna(second.astype("str")).astype("category")
+
+
+def response_frame(db: Database, *, held_out: bool = False) -> pd.DataFrame:
+    """A row for each response in the pool, with its own attributes and its prompt's."""
+    with db.read() as connection:
+        prompts = content.all_prompts(connection)
+        pool = [item for item in content.all_responses(connection) if item.status != "live"]
+        hidden = set() if held_out else held_out_prompts(connection)
+        pool = [item for item in pool if item.prompt_id not in hidden]
+        names = content.contestant_names(connection)
+    prompt_ids = _ids(item.prompt_id for item in pool)
+    columns = {
+        "prompt_id": _lookup(prompt_labels(prompts), prompt_ids),
+        "prompt": _lookup({prompt.id: prompt.text for prompt in prompts}, prompt_ids),
+        "model": _lookup(names, _ids(item.contestant_id for item in pool)),
+        "response": pd.Series([item.text for item in pool], dtype="str"),
+    }
+    if withheld := {item.id: item.status for item in pool if item.status != "pool"}:
+        columns["withheld"] = _lookup(withheld, _ids(item.id for item in pool))
+    asked = _spread({p.id: _later("prompt", p.follow_ups) for p in prompts}, prompt_ids)
+    answered = pd.DataFrame([_later("response", item.follow_ups) for item in pool], dtype="str")
+    columns |= asked | {name: answered[name] for name in answered.columns}
+    of_prompts = _spread({prompt.id: prompt.attributes for prompt in prompts}, prompt_ids)
+    own = _spread({item.id: item.attributes for item in pool}, _ids(item.id for item in pool))
+    for owner, attributes in (("response", own), ("prompt", of_prompts)):
+        for name, values in attributes.items():
+            while name in columns:
+                name = f"{owner}_{name}"
+            columns[name] = values
+    return pd.DataFrame(columns)
+
+
+def _later(part: str, follow_ups: list[str] | None) -> dict[str, str]:
+    return {f"{part}_turn_{turn}": text for turn, text in enumerate(follow_ups or (), 2)}
+
+
+def _ids(numbers: Iterable[int]) -> Ids:
+    return np.fromiter(numbers, np.int64)
+
+
+def voter_frame(db: Database) -> pd.DataFrame:
+    """A row for each voter who has voted or has attributes, under their pseudonym."""
+    key = db.signing_key
+    with db.read() as connection:
+        rows = vote_rows(connection)
+        kept, _ = apply_rulings(connection, rows)
+        voters = content.all_voters(connection)
+        results = attention_checks.results(connection)
+        set_aside = connection.scalars(excluded("voter")).all()
+        made_up = simulated_ids(connection)
+    size = max((voter.id for voter in voters), default=0) + 1
+    cast, counted = (
+        np.bincount(part["voter_id"], part["count"], size).astype(np.int64) for part in (rows, kept)
+    )
+    ids = np.array(
+        [v.id for v in voters if cast[v.id] or v.attributes or v.id in results], dtype=np.int64
+    )
+    columns = {
+        "voter": pd.Series(list(pseudonyms(key, ids.tolist()).values()), dtype="str"),
+        "votes": pd.Series(counted[ids]),
+        "votes_set_aside": pd.Series((cast - counted)[ids]),
+        "excluded": pd.Series(np.isin(ids, set_aside)),
+    }
+    if results:
+        theirs = [results.get(voter, attention_checks.CheckResult()) for voter in ids.tolist()]
+        columns["checks_passed"] = pd.Series([result.passed for result in theirs])
+        columns["checks_failed"] = pd.Series([result.failed for result in theirs])
+    # In a file that mixes simulated votes with real ones, each real one says that it is.
+    real = pd.Series(rows["attributes"], dtype="str").str.contains('"simulated": 0').to_numpy()
+    simulated = np.isin(ids, rows["voter_id"][np.isin(rows["source_id"], made_up) & ~real])
+    if simulated.any():
+        columns["simulated"] = pd.Series(simulated)
+    for name, values in of_voters(voters, ids).items():
+        while name in columns or name == "simulated":
+            name = f"voter_{name}"
+        columns[name] = values
+    # In the order of arrival, rows could be lined up with the list that the ids came from.
+    return pd.DataFrame(columns).sort_values("voter", ignore_index=True)

@@ -1,0 +1,167 @@
+"""What the operator's page lists: a page at a time, newest first, and always by an index."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import BigInteger, Connection, cast, func, select
+
+from arena.store import content
+from arena.store.battles import Exchange, StoredBattle, exchanges
+from arena.store.calls import dead_since
+from arena.store.engine.database import Database
+from arena.store.labels import held_out_prompts
+from arena.store.tables import battles, calls, contestants, prompts, remarks, turns, voters, votes
+from arena.store.voters import VOTED
+
+
+@dataclass(frozen=True)
+class VoterRow:
+    id: int
+    outside_id: str | None
+    channel: str | None
+    finished_at: float | None
+    revoked_at: float | None
+    forgotten_at: float | None
+    votes: int
+
+
+@dataclass(frozen=True)
+class BattleRow:
+    battle: StoredBattle
+    exchanges: list[Exchange]
+    model_a: str
+    model_b: str
+    prompt: str | None
+    winner: str | None
+    time: float | None
+    reasons: list[str] | None
+    comment: str | None
+    reported: bool | None
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    model: str
+    down: bool
+    status: str
+    """Of its last call, as are the rest."""
+    error: str | None
+    time: float
+
+
+_CAST = select(cast(func.coalesce(func.sum(votes.c["count"]), 0), BigInteger)).join_from(
+    battles, votes
+)
+_A, _B = contestants.alias("a"), contestants.alias("b")
+_BATTLE = tuple(battles.c[name] for name in StoredBattle.__dataclass_fields__)
+
+
+def voter_ids(connection: Connection) -> list[int]:
+    return list(connection.scalars(select(voters.c.id)))
+
+
+def voter_page(
+    connection: Connection, before: int, size: int, among: Sequence[int] | None = None
+) -> list[VoterRow]:
+    """Visitors who have no id from elsewhere and never voted are left out."""
+    named = voters.c[*list(VoterRow.__dataclass_fields__)[:-1]]
+    query = select(*named, _CAST.where(*VOTED).scalar_subquery())
+    if among is None:
+        query = query.where(voters.c.outside_id.is_not(None) | select(1).where(*VOTED).exists())
+    else:
+        query = query.where(voters.c.id.in_(sorted(n for n in among if n < before)[-size:]))
+    return [VoterRow(*row) for row in _page(connection, query, voters.c.id, before, size)]
+
+
+def arrivals(connection: Connection) -> list[tuple[str, int, int]]:
+    """For each channel, how many people it has, and how many of them have finished."""
+    query = select(voters.c.channel, func.count(), func.count(voters.c.finished_at))
+    query = query.where(voters.c.channel.is_not(None)).group_by(voters.c.channel)
+    return sorted((channel, size, done) for channel, size, done in connection.execute(query))
+
+
+def battle_page(connection: Connection, before: int, size: int, only: str) -> list[BattleRow]:
+    """``only`` may be ``comments`` or ``reports``. An open battle would unblind its voter."""
+    query = (
+        select(*_BATTLE, _A.c.name, _B.c.name, func.coalesce(*prompts.c["text", "outside_id"]))
+        .add_columns(votes.c.winner, func.coalesce(votes.c.time, battles.c.created_at))
+        .add_columns(*remarks.c["reasons", "comment", "reported"])
+        .select_from(battles)
+        .join(_A, _A.c.id == battles.c.contestant_a_id)
+        .join(_B, _B.c.id == battles.c.contestant_b_id)
+        .outerjoin(prompts, prompts.c.id == battles.c.prompt_id)
+        .outerjoin(votes, votes.c.battle_id == battles.c.id)
+        .outerjoin(remarks, remarks.c.battle_id == battles.c.id)
+        .where(battles.c.state != "open")
+    )
+    if only:
+        said = remarks.c.reported if only == "reports" else remarks.c.comment != ""
+        query = query.where(battles.c.id.in_(select(remarks.c.battle_id).where(said)))
+    found = []
+    for row in _page(connection, query, battles.c.id, before, size):
+        battle = StoredBattle(*row[: len(_BATTLE)])
+        found.append(BattleRow(battle, exchanges(connection, battle), *row[len(_BATTLE) :]))
+    return found
+
+
+def endpoints(connection: Connection) -> list[Endpoint]:
+    """Each contestant that has been called and is not retired."""
+    ended = calls.c.status.not_in(("running", "stopped"))
+    last = select(func.max(calls.c.id)).where(ended).group_by(calls.c.contestant_id)
+    query = select(*contestants.c["id", "name"], *calls.c["status", "error", "created_at"])
+    query = query.join_from(calls, contestants).where(calls.c.id.in_(last), ~contestants.c.retired)
+    return [
+        Endpoint(name, dead_since(connection, number) is not None, *rest)
+        for number, name, *rest in connection.execute(query.order_by(contestants.c.name)).all()
+    ]
+
+
+def _page(connection: Connection, query: Any, key: Any, before: int, size: int) -> Sequence[Any]:
+    return connection.execute(query.where(key < before).order_by(key.desc()).limit(size)).all()
+
+
+def conversations(db: Database) -> tuple[dict[int, list[Exchange]], set[int], set[int]]:
+    """The exchanges by battle id, the battles that were matched, and those that are held out.
+
+    An imported vote does not say which responses were shown. It is matched to the pool's where
+    each of its models has exactly one response to its prompt.
+    """
+    sides = battles.c["id", "prompt_id", "contestant_a_id", "contestant_b_id"]
+    with db.read() as connection:
+        texts = {
+            prompt.id: [prompt.text, *(prompt.follow_ups or ())]
+            for prompt in content.all_prompts(connection)
+            if prompt.text
+        }
+        responses = {response.id: response for response in content.all_responses(connection)}
+        held = held_out_prompts(connection)
+        shown = defaultdict(list)
+        for turn in connection.execute(select(turns).order_by(turns.c.number)):
+            shown[turn.battle_id].append(
+                (responses[turn.response_a_id], responses[turn.response_b_id])
+            )
+        pool = defaultdict(list)
+        for response in responses.values():
+            if response.status != "live":
+                pool[response.prompt_id, response.contestant_id].append(response)
+        matched = set()
+        for battle, prompt, *models in connection.execute(select(*sides).join(votes)):
+            a, b = (pool.get((prompt, model), []) for model in models)
+            if battle not in shown and len(a) == len(b) == 1:
+                shown[battle].append((a[0], b[0]))
+                matched.add(battle)
+    # A voter may type a held-out prompt as a follow-up, where it is stored apart.
+    secrets = {texts[number][0].strip() for number in held if number in texts}
+    exchanges = {
+        battle: [
+            Exchange(*said)
+            for a, b in pairs
+            for said in zip(texts[a.prompt_id], a.turns, b.turns, strict=False)
+        ]
+        for battle, pairs in shown.items()
+        if all(a.prompt_id in texts for a, _ in pairs)
+    }
+    hidden = {b for b, said in exchanges.items() if any(e.prompt.strip() in secrets for e in said)}
+    return exchanges, matched, hidden

@@ -1,0 +1,59 @@
+"""The contestants that can be called, and which two meet next."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from arena.config import Config, Model
+from arena.llm.blinding import Blinder
+from arena.store import battles, calls, exclusions
+from arena.store.battles import Draw
+from arena.store.contestants import enrol
+from arena.store.engine.database import Connection
+from arena.voting.matchmaking import PairProbabilities
+
+
+@dataclass(frozen=True)
+class LiveModel:
+    id: int
+    name: str
+    """As in ``arena.toml``."""
+    model: Model
+    blinder: Blinder
+
+
+class LiveMatchmaker:
+    """Callers take turns; it holds no lock."""
+
+    def __init__(self, connection: Connection, config: Config, rng: np.random.Generator) -> None:
+        self._rng = rng
+        self._rest_seconds = config.calls.rest_seconds
+        self.entrants = {
+            one.id: LiveModel(one.id, name, config.models[name], Blinder(name, config.models[name]))
+            for name, one in enrol(connection, config).items()
+        }
+        self._ids = list(self.entrants)
+        self._chances = PairProbabilities(self._ids)
+        self._by_pair = np.zeros((len(self._ids),) * 2)
+        for a, b, number in battles.battles_by_pair(connection):
+            if a in self.entrants and b in self.entrants:
+                self._by_pair[*sorted(map(self._ids.index, (a, b)))] += number
+
+    def choose(self, connection: Connection, prompt_id: int) -> Draw | None:
+        """Two contestants on random sides, unless fewer than two are fit to be called."""
+        aside = exclusions.reasons(connection, "model")
+        fit = np.array([i not in aside and not self._rests(connection, i) for i in self._ids])
+        firsts, seconds = np.nonzero(np.triu(np.outer(fit, fit), k=1))
+        if not len(firsts):
+            return None
+        self._chances.follow(connection)
+        policy, chances = self._chances.among(self._by_pair, firsts, seconds)
+        chosen = self._rng.choice(len(chances), p=chances)
+        self._by_pair[firsts[chosen], seconds[chosen]] += 1
+        a, b = self._rng.permutation([firsts[chosen], seconds[chosen]])
+        return Draw(prompt_id, (self._ids[a], self._ids[b]), None, policy, float(chances[chosen]))
+
+    def _rests(self, connection: Connection, contestant_id: int) -> bool:
+        since = calls.dead_since(connection, contestant_id)
+        return since is not None and time.time() - since < self._rest_seconds

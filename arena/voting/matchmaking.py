@@ -1,0 +1,237 @@
+"""Choose what a voter sees next: a pair by its chances, then the prompt that it has met least."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arena.store import settings
+from arena.store.battles import Draw, Seen, StoredBattle
+from arena.store.engine.database import Connection
+
+UNIFORM_SHARE = 0.1
+"""This much of the probability is spread over all pairs, so that each keeps some chance."""
+
+
+class PairProbabilities:
+    """The chances among these contestants: as last aimed, or else for even coverage."""
+
+    def __init__(self, contestant_ids: Sequence[int]) -> None:
+        self._ids = contestant_ids
+        self._basis: str | None = None
+        self._goal = ""
+        self._aimed = np.full((len(contestant_ids),) * 2, np.nan)
+
+    def follow(self, connection: Connection) -> None:
+        """Take up the stored aim, if it is new. Nothing is fitted here."""
+        if (basis := settings.computed_from(connection)) == self._basis:
+            return
+        self._aimed.fill(np.nan)
+        if stored := settings.pair_targets(connection):
+            place = {id_: i for i, id_ in enumerate(stored.contestant_ids)}
+            ours = [i for i, id_ in enumerate(self._ids) if id_ in place]
+            theirs = [place[self._ids[i]] for i in ours]
+            self._aimed[np.ix_(ours, ours)] = np.array(stored.chances)[np.ix_(theirs, theirs)]
+            self._goal = stored.goal
+        self._basis = basis
+
+    def among(
+        self, by_pair: NDArray[np.float64], firsts: NDArray[np.intp], seconds: NDArray[np.intp]
+    ) -> tuple[str, NDArray[np.float64]]:
+        """The policy, and the chance of each candidate given that no other can be drawn."""
+        weights = self._aimed[firsts, seconds]
+        # A contestant newer than the aim makes the sum NaN, and even coverage favours it at once.
+        if (total := weights.sum()) > 0:
+            return self._goal, weights / total
+        return "even", even_chances(by_pair, firsts, seconds)
+
+
+def even_chances(
+    by_pair: NDArray[np.float64], firsts: NDArray[np.intp], seconds: NDArray[np.intp]
+) -> NDArray[np.float64]:
+    """Favour the pairs, and the contestants, that are furthest behind.
+
+    ``by_pair`` counts battles above its diagonal, and ``firsts < seconds`` are the candidates.
+    """
+    by_model = by_pair.sum(axis=0) + by_pair.sum(axis=1)
+    weights = np.ones(len(firsts))
+    for counts in (by_pair[firsts, seconds], by_model[firsts] + by_model[seconds]):
+        weights /= (1 + counts - counts.min()) ** 2
+    weights *= (1 - UNIFORM_SHARE) / weights.sum()
+    return weights + UNIFORM_SHARE / len(weights)
+
+
+HOLD_SECONDS = 600
+"""An open pair counts as covered for this long; after that, it goes back to the others."""
+
+Cell = tuple[int, int, int]
+"""Positions of a prompt and of two contestants, the lower first."""
+
+
+class Matchmaker:
+    """The pool's shape and its coverage so far. Callers take turns; it holds no lock."""
+
+    def __init__(
+        self, entries: NDArray[np.int64], voted: NDArray[np.int64], rng: np.random.Generator
+    ) -> None:
+        """``entries`` and ``voted`` are as :mod:`arena.store.pool` gives them."""
+        self._rng = rng
+        self._prompt_ids, rows = np.unique(entries[:, 1], return_inverse=True)
+        self._contestant_ids, columns = np.unique(entries[:, 2], return_inverse=True)
+        self._row = {int(id_): i for i, id_ in enumerate(self._prompt_ids)}
+        self._column = {int(id_): i for i, id_ in enumerate(self._contestant_ids)}
+        self.chances = PairProbabilities(list(self._column))
+        self._answered = np.zeros((len(self._row), len(self._column)), dtype=bool, order="F")
+        self._answered[rows, columns] = True
+        self._shared = _shared_prompts(self._answered)
+        self._pairs = np.nonzero(self._shared)
+        self._fewest_shared = self._shared[self._pairs].min(initial=np.inf)
+        keys = rows * len(self._column) + columns
+        order = np.argsort(keys, kind="stable")
+        self._response_keys, self._response_ids = keys[order], entries[order, 0]
+
+        self._by_prompt = np.zeros(len(self._row))
+        self._by_pair = np.zeros(self._shared.shape)
+        self._by_cell: defaultdict[tuple[int, int], Counter[int]] = defaultdict(Counter)
+        self._held: dict[int, tuple[float, Cell]] = {}
+        for prompt_id, a_id, b_id, votes in voted.tolist():
+            if cell := self._cell(prompt_id, a_id, b_id):
+                self._add(cell, votes)
+        self._changes: list[tuple[Cell, int]] = []
+        self._former_holds: dict[int, tuple[float, Cell] | None] = {}
+
+    def savepoint(self) -> Callable[[], None]:
+        """A way to take back what is counted from now until the next savepoint."""
+        self._changes, self._former_holds = [], {}
+        changes, former = self._changes, self._former_holds
+
+        def restore() -> None:
+            for cell, change in changes:
+                self._add(cell, -change)
+            if former:
+                holds = [(id_, held) for id_, held in (self._held | former).items() if held]
+                self._held = dict(sorted(holds, key=lambda hold: hold[1]))
+
+        return restore
+
+    @property
+    def is_empty(self) -> bool:
+        return not len(self._pairs[0])
+
+    def offers(self, battle: StoredBattle) -> bool:
+        """Whether the battle could still be drawn today."""
+        cell = self._cell_of(battle)
+        return cell is not None and bool(self._answered[cell[0], list(cell[1:])].all())
+
+    def draw(self, history: Sequence[Seen], now: float) -> Draw | None:
+        """A pair that is new to this voter and whose authors they have not been told."""
+        self._release_older_than(now - HOLD_SECONDS)
+        seen = [(cell, row[3]) for row in history if (cell := self._cell(*row[:3]))]
+        cells = np.array([cell for cell, _ in seen], dtype=np.intp).reshape(-1, 3)
+        told = cells[np.array([revealed for _, revealed in seen], dtype=bool)]
+        # Most voters have seen too few prompts to have used up any pair's.
+        every = len(cells) < self._fewest_shared
+        firsts, seconds = self._pairs if every else np.nonzero(self._remaining(cells, told) > 0)
+        if not len(firsts):
+            return None
+        policy, chances = self.chances.among(self._by_pair, firsts, seconds)
+        chosen = _draw_by(chances, self._rng)
+        pair = int(firsts[chosen]), int(seconds[chosen])
+        row = self._prompt_for(*pair, cells, told)
+        a, b = pair if self._rng.random() < 0.5 else pair[::-1]
+        return Draw(
+            prompt_id=int(self._prompt_ids[row]),
+            contestant_ids=(int(self._contestant_ids[a]), int(self._contestant_ids[b])),
+            response_ids=(self._response(row, a), self._response(row, b)),
+            policy=policy,
+            probability=float(chances[chosen]),
+        )
+
+    def opened(self, battle: StoredBattle) -> None:
+        if cell := self._cell_of(battle):
+            self._former_holds.setdefault(battle.id, None)
+            self._held[battle.id] = battle.created_at, cell
+            self._count(cell, 1)
+
+    def closed(self, battle: StoredBattle, *, voted: bool) -> None:
+        self._release(battle.id)
+        if voted and (cell := self._cell_of(battle)):
+            self._count(cell, 1)
+
+    def undone(self, battle: StoredBattle) -> None:
+        if cell := self._cell_of(battle):
+            self._count(cell, -1)
+
+    def _remaining(self, cells: NDArray[np.intp], told: NDArray[np.intp]) -> NDArray[np.float32]:
+        """For each pair of contestants, how many prompts this voter may still be shown."""
+        touched, rows = np.unique(cells[:, 0], return_inverse=True)
+        answered = self._answered[touched]
+        unnamed = answered.copy()
+        unnamed[np.searchsorted(touched, told[:, :1]), told[:, 1:]] = False
+        remaining = self._shared - _shared_prompts(answered) + _shared_prompts(unnamed)
+        still_counted = unnamed[rows, cells[:, 1]] & unnamed[rows, cells[:, 2]]
+        np.subtract.at(remaining, (cells[still_counted, 1], cells[still_counted, 2]), 1)
+        return remaining
+
+    def _prompt_for(self, a: int, b: int, cells: NDArray[np.intp], told: NDArray[np.intp]) -> int:
+        """The freshest prompt for this voter; then the least used by this pair; then by all."""
+        allowed = self._answered[:, a] & self._answered[:, b]
+        allowed[cells[(cells[:, 1] == a) & (cells[:, 2] == b), 0]] = False
+        allowed[told[((told[:, 1:] == a) | (told[:, 1:] == b)).any(axis=1), 0]] = False
+        by_pair = np.zeros(len(allowed))
+        by_pair[list(self._by_cell[a, b])] = list(self._by_cell[a, b].values())
+        rows = np.flatnonzero(allowed)
+        for counts in (np.bincount(cells[:, 0], minlength=len(allowed)), by_pair, self._by_prompt):
+            among = counts[rows]
+            rows = rows[among == among.min()]
+        return int(rows[self._rng.integers(len(rows))])
+
+    def _response(self, row: int, column: int) -> int:
+        key = row * len(self._column) + column
+        start, stop = np.searchsorted(self._response_keys, (key, key + 1))
+        return int(self._response_ids[self._rng.integers(start, stop)])
+
+    def _cell_of(self, battle: StoredBattle) -> Cell | None:
+        return self._cell(battle.prompt_id, battle.contestant_a_id, battle.contestant_b_id)
+
+    def _cell(self, prompt_id: int, a_id: int, b_id: int) -> Cell | None:
+        try:
+            row, a, b = self._row[prompt_id], self._column[a_id], self._column[b_id]
+        except KeyError:
+            return None
+        return (row, a, b) if a < b else (row, b, a)
+
+    def _release(self, battle_id: int) -> None:
+        if held := self._held.pop(battle_id, None):
+            self._former_holds.setdefault(battle_id, held)
+            self._count(held[1], -1)
+
+    def _count(self, cell: Cell, change: int) -> None:
+        self._changes.append((cell, change))
+        self._add(cell, change)
+
+    def _add(self, cell: Cell, change: int) -> None:
+        row, a, b = cell
+        self._by_prompt[row] += change
+        self._by_pair[a, b] += change
+        self._by_cell[a, b][row] += change
+
+    def _release_older_than(self, moment: float) -> None:
+        while self._held:
+            oldest = next(iter(self._held))
+            if self._held[oldest][0] > moment:
+                return
+            self._release(oldest)
+
+
+def _draw_by(chances: NDArray[np.float64], rng: np.random.Generator) -> int:
+    """As ``rng.choice``, whose checks cost more than the draw among thousands of pairs."""
+    bounds = chances.cumsum()
+    return int(bounds.searchsorted(rng.random() * bounds[-1], side="right"))
+
+
+def _shared_prompts(answered: NDArray[np.bool_]) -> NDArray[np.float32]:
+    """How many prompts each two contestants have both answered, above the diagonal."""
+    ones = answered.astype(np.float32)
+    return np.triu(ones.T @ ones, k=1)

@@ -1,0 +1,66 @@
+"""The frame that every page shares.
+
+Links are relative and every page is one step below the root, so the site works under a sub-path.
+"""
+
+from typing import Annotated
+from urllib.parse import parse_qsl
+
+from fastapi import Depends, Request
+from fastapi.responses import HTMLResponse
+from markupsafe import Markup
+
+from arena.config import Config
+from arena.render.templating import Templates
+
+render = Templates("arena.web", "arena.render").render
+
+# The analysis pages need no script and nothing from another host, so the browser may refuse both.
+_CONTENT_POLICY = (
+    "default-src 'none'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
+    "form-action 'self'; base-uri 'none'"
+)
+
+
+def masthead(
+    config: Config, current: str, *, simulated: bool, voting: bool = True, results: bool = True
+) -> Markup:
+    """The title, the links between pages and, if need be, the warning about simulated votes.
+
+    ``current`` names the page. Without ``voting`` there is no link to vote, and without
+    ``results`` none to the analysis pages.
+    """
+    links = [("vote", "./")] if voting else []
+    links += [("live", "live")] if voting and config.voting.mode == "both" else []
+    links += [("instructions", "instructions")] if voting and config.study.instructions else []
+    links += [(name, name) for name in ("leaderboard", "groups", "audit") if results]
+    title = config.title
+    return render("masthead.html", title=title, links=links, current=current, simulated=simulated)
+
+
+def page(
+    config: Config,
+    current: str,
+    content: Markup,
+    *,
+    simulated: bool,
+    voting: bool = True,
+    results: bool = True,
+    status_code: int = 200,
+) -> HTMLResponse:
+    """A whole analysis page around ``content``."""
+    html = render(
+        "page.html",
+        title=f"{current.capitalize()} · {config.title}",
+        masthead=masthead(config, current, simulated=simulated, voting=voting, results=results),
+        content=content,
+    )
+    headers = {"Content-Security-Policy": _CONTENT_POLICY, "Cache-Control": "no-cache"}
+    return HTMLResponse(html, status_code, headers)
+
+
+async def _read_form(request: Request) -> dict[str, str]:
+    return dict(parse_qsl((await request.body()).decode(errors="replace")))
+
+
+Form = Annotated[dict[str, str], Depends(_read_form)]

@@ -1,0 +1,1 @@
+"""ASGI middleware: request limits, origins, rate limits and cookies."""

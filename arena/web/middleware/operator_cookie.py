@@ -1,0 +1,100 @@
+"""Whether a request comes from the operator: a cookie, given in exchange for the secret."""
+
+import hashlib
+import hmac
+import logging
+
+from fastapi.concurrency import run_in_threadpool
+from itsdangerous import TimestampSigner
+from starlette.requests import HTTPConnection
+from starlette.responses import Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from arena.admin.operator_secret import stored_secret
+from arena.errors import StorageError
+from arena.folder import Folder
+from arena.web.middleware.rate_limits import HOUR, RateLimiter, network
+from arena.web.middleware.voter_cookie import cookie_path
+
+COOKIE_SECONDS = 14 * 24 * 3600
+
+log = logging.getLogger(__name__)
+
+
+def is_operator(request: HTTPConnection) -> bool:
+    return bool(request.scope.get("state", {}).get("operator"))
+
+
+class OperatorAuth:
+    """The secret is read afresh each time, so replacing it takes effect in every process."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._db = db = folder.db
+        self._guesses = RateLimiter(folder.config.guards.wrong_secrets_per_hour, HOUR)
+        # Cookies ignore the port, so two arenas on one host need two names.
+        self.cookie = f"arena_operator_{_derived(db.signing_key, 'operator cookie name')[:8]}"
+
+    def sign_in(self, request: HTTPConnection, response: Response, given: str) -> bool:
+        """Past the limit the right secret waits too, or guessing could go on."""
+        secret, visitor = stored_secret(self._db), network(request.scope)
+        self._guesses.require(visitor, "wrong secrets")
+        if not (secret and _same(given.strip(), secret)):
+            log.warning("Somebody gave a wrong secret for the operator's page")
+            return False
+        self._guesses.give_back(visitor)
+        log.info("The operator signed in")
+        value, secure = _signer(secret).sign("operator").decode(), request.url.scheme == "https"
+        # Lax, as a strict cookie would not follow a link that was opened from another site.
+        response.set_cookie(
+            self.cookie,
+            value,
+            COOKIE_SECONDS,
+            path=cookie_path(request.scope),
+            secure=secure,
+            httponly=True,
+            samesite="lax",
+        )
+        return True
+
+    def sign_out(self, request: HTTPConnection, response: Response) -> None:
+        response.delete_cookie(self.cookie, cookie_path(request.scope))
+
+    def admits(self, cookie: str) -> bool:
+        try:
+            secret = stored_secret(self._db)
+        except StorageError:
+            return False
+        return secret is not None and _signer(secret).validate(cookie, COOKIE_SECONDS)
+
+    def form_token(self, request: HTTPConnection) -> str:
+        """Another site can make a browser send the cookie, but cannot know this."""
+        return _derived(request.cookies[self.cookie], "form")
+
+    def signed(self, request: HTTPConnection, token: str) -> bool:
+        return _same(token, self.form_token(request))
+
+
+class OperatorMiddleware:
+    """Sets what ``is_operator`` reads. It must be outside every middleware that asks."""
+
+    def __init__(self, app: ASGIApp, lock: OperatorAuth) -> None:
+        self._app, self._lock = app, lock
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            cookie = HTTPConnection(scope).cookies.get(self._lock.cookie)
+            admitted = cookie is not None and await run_in_threadpool(self._lock.admits, cookie)
+            scope["state"] = {**scope.get("state", {}), "operator": admitted}
+        await self._app(scope, receive, send)
+
+
+def _signer(secret: str) -> TimestampSigner:
+    return TimestampSigner(secret, salt="operator", digest_method=hashlib.sha256)
+
+
+def _derived(key: str, purpose: str) -> str:
+    return hmac.digest(key.encode(), purpose.encode(), "sha256").hex()
+
+
+def _same(given: str, expected: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), expected.encode())

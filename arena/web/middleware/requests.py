@@ -1,0 +1,127 @@
+"""The outermost middleware: the checks that every request passes, and the answer to a refusal."""
+
+import logging
+import time
+
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from arena.config import Guards
+from arena.errors import StorageError
+from arena.web.middleware.origins import Origins, refuse_other_sites
+from arena.web.middleware.rate_limits import Refused, RejectionLog
+
+MOST_HEAD_BYTES = 64_000
+
+# Gradio would believe these from anybody, and given an Origin it lets that site read the answer.
+_WITHHELD = frozenset(
+    b"host origin forwarded x-forwarded-for x-forwarded-host x-forwarded-proto "
+    b"x-gradio-server".split()
+)
+_PROTECTIONS = (
+    (b"x-frame-options", b"DENY"),
+    (b"x-content-type-options", b"nosniff"),
+    (b"referrer-policy", b"same-origin"),
+)
+_NO_DATABASE = "The arena's database cannot be reached just now. Please try again in a moment."
+
+log = logging.getLogger(__name__)
+
+
+class RequestGuard:
+    def __init__(self, app: ASGIApp, rules: Guards, tally: RejectionLog) -> None:
+        self._app, self._tally = app, tally
+        self._origins = Origins(rules.proxies, rules.hosts)
+        self._most_bytes = rules.request_bytes
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self._app(scope, receive, send)
+        elif scope["type"] == "websocket":
+            await send({"type": "websocket.close"})
+        else:
+            await self._admit(scope, receive, _protected(scope, send))
+
+    async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            headers = _headers(scope)
+            host = self._origins.settle(scope, headers)
+            refuse_other_sites(scope["method"], headers, host)
+            kept = [header for header in scope["headers"] if header[0] not in _WITHHELD]
+            scope["headers"] = [(b"host", host), *kept]
+            body = await self._body(headers.get(b"content-length", b""), receive)
+            await self._app(scope, replaying(body, receive), send)
+        except ClientDisconnect:
+            pass
+        except Refused as refusal:
+            self._tally.add(refusal.reason)
+            await refusal.response(scope["path"])(scope, receive, send)
+        except StorageError as error:
+            log.error("%s", error)
+            await Refused(503, "", _NO_DATABASE).response(scope["path"])(scope, receive, send)
+
+    async def _body(self, declared: bytes, receive: Receive) -> bytes:
+        """All of it, before anything acts on a part. A chunked one declares no length."""
+        if declared.isdigit() and (len(declared) > 18 or int(declared) > self._most_bytes):
+            raise self._too_large()
+        body, more = bytearray(), True
+        while more:
+            message = await receive()
+            if message["type"] == "http.disconnect":
+                raise ClientDisconnect
+            body += message.get("body", b"")
+            if len(body) > self._most_bytes:
+                raise self._too_large()
+            more = message.get("more_body", False)
+        return bytes(body)
+
+    def _too_large(self) -> Refused:
+        message = f"That is more than {self._most_bytes:,} bytes. Please send less."
+        return Refused(413, "too large", message)
+
+
+def replaying(body: bytes, receive: Receive) -> Receive:
+    """Gives ``body`` in one message, and then waits for the visitor to leave."""
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def receiving() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return receiving
+
+
+def route_path(scope: Scope) -> str:
+    """The path without the sub-path under which the site is served."""
+    path: str = scope["path"].removeprefix(scope.get("root_path", ""))
+    return path
+
+
+def _headers(scope: Scope) -> dict[bytes, bytes]:
+    headers: dict[bytes, bytes] = {}
+    size = len(scope["path"]) + len(scope["query_string"])
+    for name, value in scope["headers"]:
+        size += len(name) + len(value)
+        if size > MOST_HEAD_BYTES:
+            raise Refused(431, "too large", "That address or its headers are too long.")
+        headers[name] = headers[name] + b"," + value if name in headers else value
+    return headers
+
+
+def _protected(scope: Scope, send: Send) -> Send:
+    began = time.perf_counter()
+
+    async def sending(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            own = dict(headers := message.get("headers", ()))
+            message["headers"] = [*headers, *(each for each in _PROTECTIONS if each[0] not in own)]
+            if log.isEnabledFor(logging.DEBUG):
+                _log_request(scope, message["status"], time.perf_counter() - began)
+        await send(message)
+
+    return sending
+
+
+def _log_request(scope: Scope, status: int, seconds: float) -> None:
+    # Never the query, nor a path that no route took: either could be a mangled personal link.
+    what = f"{scope['method']} {scope['path']}" if status < 300 else "A request"
+    log.debug("%s: %d in %.0f ms", what, status, 1000 * seconds)

@@ -1,0 +1,167 @@
+"""What each tab of the operator's page shows."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from types import MappingProxyType
+from typing import NamedTuple
+
+from fastapi import Response
+from markupsafe import Markup
+
+from arena.admin.exclusions import listing
+from arena.background.cache import Fits
+from arena.background.results import Results
+from arena.errors import ArenaError, NotReady
+from arena.export import tables as tables
+from arena.export.tables import DataExport, ExportOptions
+from arena.files.write import encoder_for
+from arena.folder import Folder
+from arena.render import wording
+from arena.render.leaderboard import figures_html
+from arena.store import attention_checks, exclusions, listings, settings
+from arena.store.erasure import FORGOTTEN
+from arena.store.exclusions import UNDONE
+from arena.store.labels import pseudonyms
+from arena.web.layout import render
+from arena.web.results.board import Query, Views, freshness
+
+
+class Offer(NamedTuple):
+    about: str
+    gather: Callable[[], DataExport]
+
+
+def on_offer(folder: Folder) -> dict[str, Offer]:
+    db = folder.db
+    offers = {
+        "votes.csv": Offer(
+            "The votes that count.", partial(tables.export_votes, db, ExportOptions())
+        ),
+        "voters.csv": Offer("Pseudonyms and attributes.", partial(tables.export_voters, db)),
+        "comments.csv": Offer("As voters typed them.", partial(tables.export_comments, db)),
+        "responses.csv": Offer(
+            "The pool, without held-out prompts.",
+            partial(tables.export_responses, db, ExportOptions()),
+        ),
+    }
+    if folder.config.study.access == "prolific":
+        about = "Whom to pay, by Prolific id. Keep it to yourself."
+        offers["approvals.csv"] = Offer(about, partial(tables.export_approvals, folder))
+    return offers
+
+
+def download(folder: Folder, name: str) -> Response:
+    if (offer := on_offer(folder).get(name)) is None:
+        raise ArenaError("There is no such download. Choose one from the list.")
+    data = offer.gather().encoded(encoder_for(Path(name)))
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return Response(data, headers=headers, media_type="text/csv")
+
+
+TABS = MappingProxyType(
+    {"progress": "Progress", "voters": "Voters", "battles": "Battles", "aside": "Set aside"}
+)
+PAGE_SIZE = 25
+
+_NO_FLAGS_YET = "Suspect voters are still being looked for, so none is flagged here yet."
+_NEWEST = 2**31 - 1
+_ONLY = MappingProxyType({"voters": ("flagged",), "battles": ("comments", "reports")})
+
+
+class OperatorViews:
+    def __init__(self, results: Results, folder: Folder) -> None:
+        self._results, self._folder, self._db = results, folder, folder.db
+        self._boards = Views(results)
+
+    def show(self, tab: str, query: Mapping[str, str], token: str) -> Markup:
+        choices, only, before = _ONLY.get(tab, ()), query.get("only", ""), query.get("before", "")
+        if only not in ("", *choices) or not re.fullmatch("[0-9]{0,9}", before):
+            raise ArenaError("There is no such list. Choose one from the tabs.")
+        lists = {"voters": self._voters, "battles": self._battles, "aside": self._aside}
+        gather = partial(lists[tab], only, int(before or _NEWEST)) if tab in lists else None
+        values = gather() if gather else self._progress()
+        shared = {"tab": tab, "choices": choices, "only": only, "token": token, "when": _when}
+        return render(f"operator/{tab}.html", **shared, **values)
+
+    def _progress(self) -> dict[str, object]:
+        found = self._boards.board(Query.of([]))
+        board = found.value
+        closing = self._folder.config.study.close_when_decided
+        with self._db.read() as connection:
+            stored = {
+                "closed": settings.get(connection, settings.CLOSED) if closing else None,
+                "arrivals": listings.arrivals(connection),
+                "endpoints": listings.endpoints(connection),
+            }
+        undecided = board.verdict is not None and board.verdict.state == "undecided"
+        return stored | {
+            "headline": wording.headline(board),
+            "explanation": wording.explanation(board),
+            "account": wording.account(board),
+            "counted": board.account.counted,
+            "needed": board.verdict.votes_needed if board.verdict and undecided else None,
+            "figures": figures_html(board),
+            "reasons": self._results.get(Fits.reasons).value,
+            "freshness": freshness(found),
+            "downloads": on_offer(self._folder),
+        }
+
+    def _voters(self, only: str, before: int) -> dict[str, object]:
+        try:
+            found = self._results.get(Fits.suspects)
+            suspects, note = found.value, freshness(found)
+        except NotReady:  # the list itself needs no fit
+            suspects, note = {}, render("freshness.html", sentence=_NO_FLAGS_YET)
+        with self._db.read() as connection:
+            results = attention_checks.results(connection)
+            flagged = {*suspects, *(voter for voter, result in results.items() if result.failed)}
+            among = list(flagged) if only else None
+            rows = listings.voter_page(connection, before, PAGE_SIZE + 1, among)
+        ids = [row.id for row in rows]
+        return {
+            "rows": rows[:PAGE_SIZE],
+            "older": _older(ids),
+            "names": pseudonyms(self._db.signing_key, ids),
+            "aside": self._reasons("voter"),
+            "suspects": suspects,
+            "freshness": note,
+            "results": results,
+            "quota": self._folder.config.study.quota,
+        }
+
+    def _battles(self, only: str, before: int) -> dict[str, object]:
+        with self._db.read() as connection:
+            rows = listings.battle_page(connection, before, PAGE_SIZE + 1, only)
+        voters = {row.battle.voter_id for row in rows} - {None}
+        return {
+            "rows": rows[:PAGE_SIZE],
+            "older": _older([row.battle.id for row in rows]),
+            "names": pseudonyms(self._db.signing_key, voters),
+            "aside": self._reasons("battle"),
+            "voters_aside": self._reasons("voter"),
+        }
+
+    def _aside(self, _only: str, before: int) -> dict[str, object]:
+        numbered = list(enumerate(listing(self._db)))[:before][: -PAGE_SIZE - 2 : -1]
+        return {
+            "rows": [row for _, row in numbered[:PAGE_SIZE]],
+            "older": _older([number for number, _ in numbered]),
+            "kinds": sorted(exclusions.KINDS),
+            "final": (("voter", FORGOTTEN), ("battle", UNDONE)),
+        }
+
+    def _reasons(self, kind: str) -> dict[int, str]:
+        with self._db.read() as connection:
+            return exclusions.reasons(connection, kind)
+
+
+def _older(ids: Sequence[int]) -> int | None:
+    """Where the next page begins, if one more row was found than a page holds."""
+    return ids[PAGE_SIZE - 1] if len(ids) > PAGE_SIZE else None
+
+
+def _when(seconds: float | None) -> str:
+    return "" if seconds is None else f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M} UTC"

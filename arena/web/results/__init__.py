@@ -1,0 +1,1 @@
+"""The pages of results: leaderboard, head to head, heat maps, groups and audit."""

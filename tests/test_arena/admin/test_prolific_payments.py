@@ -1,0 +1,104 @@
+import io
+
+import pandas as pd
+import pytest
+
+from arena.admin.prolific_payments import approval_frame
+from arena.store import attention_checks
+from arena.store.frames import vote_set
+from arena.voting.pool import PoolVoting
+from tests.pools import sql, stocked
+from tests.test_arena.voting.test_eligibility import PAID, cast, follow, participant
+
+STAFF = "Full Name;E-mail;Team\r\nAda Byron;Ada@example.org;sales\r\n=Bo;bo@example.org ;legal\r\n"
+HEADING = "Submission id,Participant id,Status,Started at,Time taken,Completion code,Age,Sex\n"
+
+
+def links(run, folder, *arguments):
+    done = run("invite", *arguments, "--dir", folder.path)
+    assert done.code == 0, done.err
+    return pd.read_csv(io.StringIO(done.out))
+
+
+def written(folder, text, name="people.csv"):
+    (folder.path / name).write_text(text, encoding="utf-8-sig", newline="")
+    return folder.path / name
+
+
+def test_a_tables_attributes_reach_the_votes_and_its_names_do_not(folder, run):
+    arena, staff = stocked(folder), written(folder, STAFF)
+    made = links(run, folder, staff, "--url", "https://example.org/arena")
+    assert made.link.str.fullmatch(r"https://example.org/arena/\?invite=\w{32}").all()
+    assert made.full_name.tolist() == ["Ada Byron", "'=Bo"]
+    assert links(run, folder, staff, "--url", "https://example.org/arena/").equals(made)
+    cast(PoolVoting(arena), follow(arena, invite=made.link[0][-32:]), 1)
+    votes = vote_set(arena.db, private=True).frame
+    assert (votes.team[0], votes.voter[0]) == ("sales", made.voter[0])
+    assert "Ada" not in votes.to_csv()
+    assert "example.org" not in votes.to_csv()
+    links(run, folder, "--revoke", "=bo")
+    links(run, folder, staff)
+    links(run, folder, 2)
+    assert links(run, folder).status.tolist() == ["started", "revoked", "invited", "invited"]
+
+
+@pytest.mark.parametrize(
+    ("table", "arguments", "words"),
+    [
+        ("email\na@example.org\nA@example.org\n", [], "repeats a person"),
+        ("name,email\nAda,a@example.org\nBo,\n", [], "is empty"),
+        ("a@example.org\nb@example.org\n", [], "heading"),
+        ("team,role\nsales,agent\n", [], "who each person is"),
+        (None, ["0"], "between 1 and"),
+        (None, ["10001"], "between 1 and"),
+        (None, ["3", "--url", "example.org"], "not an address"),
+        (None, ["--revoke", "nobody"], "none of the invited"),
+    ],
+)
+def test_a_bad_request_invites_nobody(folder, run, table, arguments, words):
+    done = run("invite", *(arguments or [written(folder, table)]), "--dir", folder.path)
+    assert (done.code, words in done.err) == (1, True), done.err
+    assert sql(folder, "select * from voter") == []
+
+
+def test_demographics_join_without_ids_codes_or_missing_value_words(folder, run):
+    arena = stocked(folder, **PAID)
+    for digit in "abc":
+        cast(PoolVoting(arena), participant(arena, digit), 1)
+
+    def load(*rows):
+        lines = [f"s-{p},{p * 24},{status},2025-01-01,60,C0DE,{rest}" for p, status, rest in rows]
+        done = run("import", written(folder, HEADING + "\n".join(lines)), "--dir", folder.path)
+        assert done.code == 0, done.err
+        return vote_set(arena.db, private=True).frame
+
+    votes = load(
+        ("a", "APPROVED", "31,Female"),
+        ("a", "RETURNED", "CONSENT_REVOKED,CONSENT_REVOKED"),
+        ("b", "AWAITING REVIEW", "45,DATA_EXPIRED"),
+        ("c", "RETURNED", "CONSENT_REVOKED,CONSENT_REVOKED"),
+        ("d", "TIMED-OUT", "20,Male"),
+    )
+    assert votes.age.fillna(0).tolist() == [31, 45, 0]
+    assert votes.sex.dropna().tolist() == ["Female"]
+    assert not any(word in votes.to_csv() for word in ("C0DE", "a" * 24, "s-a", "APPROVED"))
+    assert approval_frame(arena).prolific_status[0] == "APPROVED"
+    assert len(sql(arena, "select * from voter")) == 3
+    votes = load(("a", "APPROVED", "CONSENT_REVOKED,CONSENT_REVOKED"))
+    assert votes.age.dropna().tolist() == [45]
+
+
+@pytest.mark.parametrize(("minutes", "one_failure"), [(5, "approve"), (4, "may reject")])
+def test_payment_follows_prolifics_rule_and_inclusion_is_apart(folder, run, minutes, one_failure):
+    prolific = {"completion_code": "C0DE", "minutes": minutes}
+    arena = stocked(folder, **PAID | {"prolific": prolific})
+    for digit, votes in zip("abcd", (3, 3, 3, 1), strict=True):
+        cast(PoolVoting(arena), participant(arena, digit), votes)
+    with arena.db.write() as connection:
+        for voter, explicit in [(1, False), (1, False), (2, True), (3, True), (3, True)]:
+            check = attention_checks.begin(connection, voter, {"instruction": explicit}, "tie")
+            attention_checks.answer(connection, check, "model_a")
+    run("exclude", "voter", "a" * 24, "--reason", "too fast", "--dir", folder.path)
+    listed = approval_frame(arena)
+    assert listed.payment.tolist() == ["approve", one_failure, "may reject", "unfinished"]
+    assert listed.included.tolist() == [False, True, True, True]

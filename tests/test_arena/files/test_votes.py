@@ -1,0 +1,142 @@
+import pandas as pd
+import pytest
+
+from arena.errors import ArenaError
+from arena.files.votes import read_vote_set
+
+HEAD = "model_a,model_b,winner"
+
+
+@pytest.fixture
+def column(saved):
+    def read(name, *cells):
+        rows = "".join(f'x,y,tie,"{cell}"\n' for cell in cells)
+        return read_vote_set(saved(f"{HEAD},{name}\n{rows}"))
+
+    return read
+
+
+def test_outcomes_in_their_usual_spellings_or_by_name(saved):
+    said = ["Model A", " LEFT ", "NA", "b", "3.10", "Draw", "tie (bothbad)", "Both are bad"]
+    votes = read_vote_set(saved(HEAD + "".join(f"\nNA,3.10,{word}" for word in said)))
+    expected = ["model_a"] * 3 + ["model_b"] * 2 + ["tie"] + ["both_bad"] * 2
+    assert votes.frame.winner.tolist() == expected
+    assert "no voter column" in votes.notes[-1]
+
+
+def test_models_called_a_and_b_are_read_in_the_way_that_fits_every_row(saved):
+    names = read_vote_set(saved(f"{HEAD}\nB,A,A\nA,C,C\n"))
+    sides = read_vote_set(saved(f"{HEAD}\nB,A,A\nB,C,A\n"))
+    assert set(names.frame.winner) == {"model_b"}
+    assert set(sides.frame.winner) == {"model_a"}
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("x,y,tie\nx,y,mabye", "unknown value in 1 of 2 rows, first 'mabye' on line 3"),
+        ("x,y,tie\nx,z,y", "first 'y' on line 3"),
+        ("x,y,0\nx,y,1", "A number does not say which side"),
+        ("x,y,", "'winner' is empty"),
+        ("x, ,tie", "'model_b' is empty"),
+        ("A,B,A\nB,A,A", "could be a model's name.*line 3"),
+        ("gpt,y,tie\ny,GPT,tie", "only in letter case.*line 3"),
+        ("x\x1b[2J,y,tie", "cannot be a model's name"),
+        pytest.param("\n".join(f"m{n},y,tie" for n in range(2001)), "2,000 models", id="many"),
+    ],
+)
+def test_nothing_is_guessed(saved, rows, message):
+    with pytest.raises(ArenaError, match=message):
+        read_vote_set(saved(f"{HEAD}\n{rows}\n"))
+
+
+def test_a_missing_column_is_named_beside_those_found(saved):
+    with pytest.raises(ArenaError, match=r"no column for winner.*'left', 'right', 'who'"):
+        read_vote_set(saved("left,right,who\nx,y,x\n"))
+
+
+def test_votes_that_do_not_count_are_counted(saved):
+    rows = "z,z,tie,3,true\nx,y,skip,1,true\nx,y,a,2,false\nx,y,b,5,true\nx,w,a,0,true"
+    votes = read_vote_set(saved(f"{HEAD},count,anony\n{rows}"))
+    assert votes.left_out == {"self-battle": 3, "skipped": 1, "not blind": 2}
+    assert votes.frame["count"].tolist() == [5]
+    assert list(votes.frame.model_a.cat.categories) == ["x", "y"]
+
+
+def test_counts(column):
+    assert column("count", "2.0", "1,250").frame["count"].tolist() == [2, 1250]
+    for bad in ("-1", "1.5", "", "many", "1.000", "1e30"):
+        with pytest.raises(ArenaError, match="'count' is not a plain number"):
+            column("count", bad)
+
+
+def test_numbers_become_numbers_but_never_names_or_ids(column):
+    assert column("age", "31", "40").frame.age.tolist() == [31, 40]
+    assert column("weight", "0,5", "1,250").frame.weight.tolist() == [0.5, 1.25]
+    assert column("age", "31", "n/a").frame.age.isna().tolist() == [False, True]
+    for name, cell in [("voter", "1"), ("team_id", "1"), ("zip", "02134"), ("size", "1,250")]:
+        assert column(name, cell).frame[name].tolist() == [cell]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "2025-01-31T14:05:00Z",
+        "2025-01-31 15:05:00+01:00",
+        "2025-01-31 14:05",
+        "31.01.2025 14:05",
+        "1/31/2025 2:05 PM",
+        "31 Jan 2025 14:05",
+        "1738332300",
+        "1738332300000",
+    ],
+)
+def test_times(column, cell):
+    times = column("timestamp", cell, "").frame.time
+    assert times[0] == pd.Timestamp("2025-01-31 14:05Z")
+    assert pd.isna(times[1])
+
+
+@pytest.mark.parametrize("cell", ["01/02/2025", "14:05", "12", "soon"])
+def test_an_unclear_time_is_kept_as_text_with_a_note(column, cell):
+    votes = column("time", cell)
+    assert "time" not in votes.frame
+    assert votes.frame.time_text[0] == cell
+    assert "unclear" in votes.notes[0]
+
+
+def test_simulated_votes_mark_the_set(column):
+    assert column("simulated", "false", "TRUE").simulated
+    assert not column("simulated", "false", "").simulated
+
+
+def test_llmfao(shared_data):
+    frame = read_vote_set(shared_data / "llmfao" / "crowd-comparisons.csv").frame
+    assert (len(frame), frame.voter.nunique(), frame.prompt.nunique()) == (8931, 124, 13)
+    assert len(frame.model_a.cat.categories) == 59
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [("1,200.5", "3"), ("1.200,5", "3"), ("1 200,5", "3,0"), ("1200.5", "\uff13")],
+)
+def test_numbers_as_a_locale_writes_them(column, cells):
+    assert column("seconds", *cells).frame.seconds.tolist() == [1200.5, 3]
+
+
+def test_ids_saved_as_decimals_are_the_same_ids(column):
+    assert column("prompt", "12.0", "12").frame.prompt.tolist() == ["12", "12"]
+    assert column("prompt", "1.0", "1.10").frame.prompt.tolist() == ["1.0", "1.10"]
+
+
+def test_a_name_typed_slightly_differently_is_never_a_second_model(saved):
+    votes = read_vote_set(saved(f"{HEAD}\nGPT 4,y,tie\nGPT\xa04,y,tie\n"))
+    assert set(votes.frame.model_a) == {"GPT 4"}
+    for name in ("y.", "\uff59"):
+        with pytest.raises(ArenaError, match="differs from 'y'"):
+            read_vote_set(saved(f"{HEAD}\ny,x,tie\nx,{name},tie\n"))
+
+
+def test_a_json_file_with_a_comment_is_refused_as_json(saved):
+    with pytest.raises(ArenaError, match="not valid JSON at line 1"):
+        read_vote_set(saved('// votes\n{"left": "x"}', "votes.jsonl"))

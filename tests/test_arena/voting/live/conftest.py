@@ -1,0 +1,45 @@
+import asyncio
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from arena.config import Config
+from arena.voting.live import sessions, turn
+from arena.voting.live.battles import LiveVoting
+from arena.voting.live.sessions import Chats
+from tests.fake_endpoint import FakeEndpoint, says
+
+
+@pytest.fixture
+def server():
+    with FakeEndpoint() as running:
+        running.script("zz-ant", says("Six legs."))
+        running.script("zz-bee", says("Four wings."))
+        yield running
+
+
+@pytest.fixture
+def open_chats(folder, server, monkeypatch):
+    """Gives ``send(prompt, token, voter)``, which returns every screen, with ``.chats`` on it."""
+    monkeypatch.setattr(sessions, "TICK_SECONDS", 0.01)
+    monkeypatch.setattr(turn, "FIRST_HOLD_SECONDS", 0.3)
+    with asyncio.Runner() as runner:
+
+        def opened(models=None, **config):
+            models = models or {"zz-ant": {}, "zz-bee": {}}
+            config["models"] = {name: {"base_url": server.url} | m for name, m in models.items()}
+            config.setdefault("calls", {"retries": 0})
+            arena = replace(folder, config=Config.model_validate(config))
+            live = Chats(arena, LiveVoting(arena, np.random.default_rng(0)))
+
+            def send(prompt="Hello?", token="", voter="v", each=lambda screen: None):
+                async def screens():
+                    return [each(s) or s async for s in live.send(voter, token, prompt)]
+
+                return runner.run(screens())
+
+            send.chats, send.vote, send.runner = live, live.ledger.vote, runner
+            return send
+
+        yield opened
