@@ -17,6 +17,7 @@ from arena.cli.options import (
     Judges,
     LlmJudge,
     Port,
+    SourceArgument,
     make_reading,
     show_reading,
 )
