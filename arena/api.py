@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Self
 import pandas as pd
 
 from arena.admin.operator_secret import operator_secret
+from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.leaderboard import rank_votes
 from arena.analysis.query import label_if_llm_judged, one_metric, select
-from arena.analysis.source import Source
+from arena.analysis.source import VoteSource
 from arena.config import with_settings, write_template
 from arena.domain import VoteSet
 from arena.errors import ArenaError
@@ -49,7 +50,7 @@ def read_votes(
         judges: Whose votes count: ``"people"``, ``"all"`` or an LLM judge's name.
         metric: Which question's votes count, if the file has a ``metric`` column with several.
     """
-    votes = Source.of_file(Path(path), ReadOptions(columns or {}, llm_judge)).votes(judges)
+    votes = VoteSource.of_file(Path(path), ReadOptions(columns or {}, llm_judge)).votes(judges)
     return _annotated(one_metric(select(votes, {"metric": [metric]} if metric else {})))
 
 
@@ -61,7 +62,7 @@ class Arena:
         if not is_arena(path):
             write_template(path)
         self._folder = open_folder(path)
-        self._source = Source.of(self._folder)
+        self._source = ArenaVotes(self._folder)
 
     def add_responses(
         self,

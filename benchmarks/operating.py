@@ -11,7 +11,7 @@ from pyarrow import csv
 
 from arena.admin import erasure
 from arena.admin.exclusions import rule
-from arena.analysis.source import Source
+from arena.analysis.arena_votes import ArenaVotes
 from arena.background.results import Results
 from arena.errors import NotReady
 from arena.folder import Folder, open_folder
@@ -38,7 +38,7 @@ def show(views: OperatorViews, tab: str) -> None:
 
 
 def measure(folder: Folder, voter: str) -> None:
-    with closing(Results(Source.of(folder))) as results:
+    with closing(Results(ArenaVotes(folder))) as results:
         views = OperatorViews(results, folder)
         for tab in ("battles", "progress", "voters"):
             for visit in ("first", "again"):

@@ -9,7 +9,7 @@ import ratings
 from arena.analysis.fit import as_arena_errors
 from arena.analysis.leaderboard import VoteCounts
 from arena.analysis.query import Where, judged_by, label_if_llm_judged, one_metric, select
-from arena.analysis.source import Source
+from arena.analysis.source import VoteSource
 from arena.config import Ranking
 from arena.domain import VoteSet
 from arena.store import listings
@@ -31,7 +31,9 @@ class AuditResult:
     simulated: bool
 
 
-def make_audit(source: Source, where: Where | None = None, *, public: bool = False) -> AuditResult:
+def make_audit(
+    source: VoteSource, where: Where | None = None, *, public: bool = False
+) -> AuditResult:
     """Audit the matching votes. A ``public`` audit names no voter and quotes only the pool."""
     votes = one_metric(select(source.votes(), where or {}))
     account = VoteCounts.of(votes)
@@ -54,7 +56,7 @@ def make_audit(source: Source, where: Where | None = None, *, public: bool = Fal
     return AuditResult(conclusion, findings, account, notes, votes.simulated)
 
 
-def _texts(source: Source) -> tuple[dict[str, str], frozenset[str]]:
+def _texts(source: VoteSource) -> tuple[dict[str, str], frozenset[str]]:
     if not source.folder:
         return {}, frozenset()
     from arena.store.labels import prompt_texts  # late: a file needs no database library
@@ -78,7 +80,7 @@ def _for_visitors(finding: Finding, pool: frozenset[str]) -> Finding:
 class AuditCache:
     """The public audit, made once until the votes change. Threads may share one."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: VoteSource) -> None:
         self._source = source
         self._lock = Lock()
         self._latest: tuple[VoteSet, AuditResult] | None = None
@@ -97,7 +99,7 @@ Suspects = dict[int, list[str]]
 class SuspectCache:
     """Found once until the votes change. Threads may share one."""
 
-    def __init__(self, source: Source, db: Database) -> None:
+    def __init__(self, source: VoteSource, db: Database) -> None:
         self._source, self._db = source, db
         self._lock = Lock()
         self._latest: tuple[VoteSet, Suspects] | None = None

@@ -10,11 +10,13 @@ from typing import Any
 import pandas as pd
 
 from arena.analysis.leaderboard import CallStats, RankingResult
-from arena.analysis.source import Source
+from arena.analysis.source import VoteSource
 from arena.domain import FAILURES
 
 
-def with_call_stats(board: RankingResult, source: Source, *, public: bool = False) -> RankingResult:
+def with_call_stats(
+    board: RankingResult, source: VoteSource, *, public: bool = False
+) -> RankingResult:
     """``board`` with the figures of the arena's calls, and with its retired contestants marked.
 
     A ``public`` board leaves out open battles, or a voter could see whose count just went up.
@@ -77,7 +79,7 @@ class Reasons:
     """For each model, in order of name: when it won, and when it lost."""
 
 
-def reasons_by_model(source: Source) -> Reasons | None:
+def reasons_by_model(source: VoteSource) -> Reasons | None:
     """Over all of an arena's votes that count and have a winner. None if no reason was given."""
     if source.folder is None:
         return None
@@ -129,7 +131,7 @@ class ModelProtocol:
         return model, system, params
 
 
-def roster(source: Source) -> dict[str, ModelProtocol]:
+def roster(source: VoteSource) -> dict[str, ModelProtocol]:
     """Everyone that an arena has stored or describes, or that a file's votes name."""
     if source.folder is None:
         sides = source.votes().frame[["model_a", "model_b"]]

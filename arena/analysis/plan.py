@@ -14,7 +14,7 @@ from arena.analysis.fit import as_arena_errors, read_cluster
 from arena.analysis.leaderboard import rank_votes
 from arena.analysis.model_stats import with_call_stats
 from arena.analysis.query import judged_by, one_metric
-from arena.analysis.source import Source
+from arena.analysis.source import VoteSource
 from arena.config import Config, Ranking
 from arena.domain import VoteSet
 
@@ -23,7 +23,7 @@ TIMED = 20  # votes that it takes to tell how long one lasts
 LONGEST = 600  # seconds; a slower vote was a break
 
 
-def make_plan(source: Source | None, asked: Mapping[str, Any]) -> ratings.Plan:
+def make_plan(source: VoteSource | None, asked: Mapping[str, Any]) -> ratings.Plan:
     """``asked`` holds options of ``ratings.plan``, which win over what the source shows."""
     config = source.config if source else Config()
     votes = source.votes() if source else None
@@ -71,7 +71,7 @@ def _from_settings(config: Config) -> tuple[dict[str, Any], list[str]]:
     return options, notes
 
 
-def _from_pool(source: Source, asked: Mapping[str, Any]) -> dict[str, Any]:
+def _from_pool(source: VoteSource, asked: Mapping[str, Any]) -> dict[str, Any]:
     from arena.store import pool  # late, as in Source.of
 
     assert source.folder
@@ -96,7 +96,7 @@ def _from_pool(source: Source, asked: Mapping[str, Any]) -> dict[str, Any]:
     return options
 
 
-def _cost(source: Source) -> float | None:
+def _cost(source: VoteSource) -> float | None:
     """Of an average response: what calls have cost, or else what the prices suggest."""
     costs = {
         name: TOKENS * (model.price.input + model.price.output) / 1e6

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from arena.analysis.fit import Population
 from arena.analysis.model_stats import roster
 from arena.analysis.query import Selection, Where
-from arena.analysis.source import Source
+from arena.analysis.source import VoteSource
 from arena.config import Ranking
 from arena.files.votes import number_of_votes
 from arena.text import counted
@@ -87,7 +87,7 @@ class RegisteredPlan:
         ]
 
 
-def freeze(source: Source, plan: Plan) -> list[Registration]:
+def freeze(source: VoteSource, plan: Plan) -> list[Registration]:
     """Add a record of the settings as they stand. Returns all the records, oldest first."""
     from arena.store import (
         pool,
@@ -109,7 +109,7 @@ def freeze(source: Source, plan: Plan) -> list[Registration]:
 
 
 def frozen_plan(
-    source: Source, ranking: Ranking, population: Population, where: Where, dates: Selection
+    source: VoteSource, ranking: Ranking, population: Population, where: Where, dates: Selection
 ) -> RegisteredPlan | None:
     """How an analysis with these choices stands to the arena's frozen plan, if it has one."""
     if source.folder is None:
@@ -145,7 +145,7 @@ def _records(connection: "Connection") -> list[Registration]:
     return [Registration(**record) for record in settings.get(connection, KEY) or ()]
 
 
-def _settings(source: Source, ranking: Ranking, population: Population) -> dict[str, Any]:
+def _settings(source: VoteSource, ranking: Ranking, population: Population) -> dict[str, Any]:
     return ranking.model_dump(mode="json") | {
         "population": {name: dict(shares) for name, shares in population.items()},
         "aliases": dict(source.config.aliases),
@@ -155,7 +155,7 @@ def _settings(source: Source, ranking: Ranking, population: Population) -> dict[
     }
 
 
-def _exclusions(source: Source) -> dict[str, int]:
+def _exclusions(source: VoteSource) -> dict[str, int]:
     """How many things of each kind the operator has set aside."""
     from arena.store.exclusions import by_operator
 

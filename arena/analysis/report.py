@@ -23,7 +23,7 @@ from arena.analysis.model_stats import (
 )
 from arena.analysis.preregistration import RegisteredPlan, frozen_plan
 from arena.analysis.query import Selection, Where, find_column, one_metric, select
-from arena.analysis.source import Source
+from arena.analysis.source import VoteSource
 from arena.config import Ranking
 from arena.domain import VoteSet
 from arena.errors import ArenaError
@@ -219,7 +219,7 @@ class ReportData:
 
 
 def make_report(
-    source: Source, ranking: Ranking, population: Population, where: Where, dates: Selection
+    source: VoteSource, ranking: Ranking, population: Population, where: Where, dates: Selection
 ) -> ReportData:
     plan = frozen_plan(source, ranking, population, where, dates)
     population = population if ranking.reweight and ranking.method == "bt" else {}
@@ -235,7 +235,7 @@ def make_report(
     rest = replace(votes, notes=())
     settled = ranking.model_copy(update={"judges": "all"})  # aliases and judges apply only once
     config = source.config.model_copy(update={"ranking": settled, "aliases": {}})
-    audited = Source(config, lambda: rest, lambda: 0, source.folder)
+    audited = VoteSource(config, lambda: rest, lambda: 0, source.folder)
     return ReportData(
         title=config.title,
         question=config.question if source.folder else None,

@@ -57,7 +57,7 @@ if TYPE_CHECKING:
     from arena.folder import Folder
 
 
-class Source:
+class VoteSource:
     """Votes and their configuration. Threads may share one."""
 
     def __init__(
@@ -115,7 +115,7 @@ class Source:
 
 def open_source(
     path: Path, reading: ReadOptions | None = None, judges: str | None = None
-) -> Source:
+) -> VoteSource:
     """Open an arena's folder, a votes file, or ``-``. ``judges`` overrides the configured ones."""
     source = _open(path, reading or ReadOptions())
     if judges is not None:
@@ -124,9 +124,9 @@ def open_source(
     return source
 
 
-def _open(path: Path, reading: ReadOptions) -> Source:
+def _open(path: Path, reading: ReadOptions) -> VoteSource:
     if path == STANDARD_INPUT:
-        return Source.of_file(path, reading)
+        return VoteSource.of_file(path, reading)
     try:
         is_folder, exists = path.is_dir(), path.exists()
     except OSError as error:
@@ -139,12 +139,12 @@ def _open(path: Path, reading: ReadOptions) -> Source:
                 f"--column and --llm-judge describe a file, and {path} is a folder. Name a votes "
                 "file, or choose among an arena's judges with --judges."
             )
-        return Source.of(open_folder(path))
+        return VoteSource.of(open_folder(path))
     if not exists:
         raise ArenaError(f"{path} does not exist. Name a votes file or an arena's folder.")
     if path.name == FILE_NAME or (path.suffix == ".db" and path.with_name(FILE_NAME).exists()):
         raise ArenaError(f"{path} is one part of an arena. Name its folder instead: {path.parent}")
-    return Source.of_file(path, reading)
+    return VoteSource.of_file(path, reading)
 
 
 def _without_held_out_text(votes: VoteSet) -> VoteSet:

@@ -16,7 +16,7 @@ import ratings
 from arena.analysis.fit import as_arena_errors
 from arena.analysis.leaderboard import rank_votes
 from arena.analysis.query import keep_only, one_metric
-from arena.analysis.source import Source
+from arena.analysis.source import VoteSource
 from arena.background.cache import Fits
 from arena.background.results import Results
 from arena.config import Config, Ranking
@@ -40,7 +40,7 @@ _log = logging.getLogger(__name__)
 class PairUpdater:
     """What it finds goes into the database, where every process that serves the arena reads it."""
 
-    def __init__(self, source: Source, results: Results | None = None) -> None:
+    def __init__(self, source: VoteSource, results: Results | None = None) -> None:
         assert source.folder
         self._db, self._config = source.folder.db, source.config
         self._results, self._last = results or Results(source), 0.0
@@ -159,7 +159,7 @@ def _decision(votes: VoteSet, in_play: set[str], config: Config) -> Decision | N
     }
 
 
-def _of_people(source: Source) -> VoteSet:
+def _of_people(source: VoteSource) -> VoteSet:
     votes = source.votes("people")
     if "simulated" in votes.frame:
         votes = keep_only(votes, ~votes.frame["simulated"].isin([True]), "simulated")

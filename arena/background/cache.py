@@ -14,7 +14,7 @@ from arena.analysis.groups import GroupsResult, make_groups
 from arena.analysis.leaderboard import RankingResult, rank_votes
 from arena.analysis.model_stats import Reasons, reasons_by_model, with_call_stats
 from arena.analysis.query import Selection
-from arena.analysis.source import Source
+from arena.analysis.source import VoteSource
 from arena.config import Ranking
 from arena.domain import VoteSet
 from arena.errors import ArenaError
@@ -28,7 +28,7 @@ MOST_BOARDS = 16
 class BoardCache:
     """Keeps the boards most lately used. Threads may share one."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: VoteSource) -> None:
         self._source = source
         self._lock = Lock()
         self._latest: tuple[VoteSet, Facets] | None = None
@@ -65,7 +65,7 @@ class BoardCache:
 class GroupsCache:
     """The groups that a visitor may see, until the votes change. Threads may share one."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: VoteSource) -> None:
         self._source = source
         self._lock = Lock()
         self._votes: VoteSet | None = None
@@ -109,7 +109,7 @@ class Outline:
 class Fits:
     """All that the pages draw from the votes. No result holds the votes themselves."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: VoteSource) -> None:
         self.source = source
         self._boards, self._groups = BoardCache(source), GroupsCache(source)
         self._audit = AuditCache(source)

@@ -19,7 +19,7 @@ from threading import Lock, Thread
 from types import MappingProxyType
 from typing import IO, Any, NamedTuple
 
-from arena.analysis.source import Source
+from arena.analysis.source import VoteSource
 from arena.background.cache import Fits, Job
 from arena.config import Config
 from arena.errors import ArenaError, StorageError
@@ -90,7 +90,7 @@ class _Reader:
     def __init__(self, path: Path, config: Config) -> None:
         folder = replace(open_folder(path), config=config)
         self._db, self._read = folder.db, revision.now(folder.db)
-        source = Source(config, lambda: vote_set(folder.db), lambda: self._read.version, folder)
+        source = VoteSource(config, lambda: vote_set(folder.db), lambda: self._read.version, folder)
         self._fits = Fits(source)
 
     def do(self, job: Job, after: float) -> Done:

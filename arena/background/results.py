@@ -8,7 +8,7 @@ from threading import Condition, Thread, current_thread
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from arena.analysis.query import Selection
-from arena.analysis.source import Source
+from arena.analysis.source import VoteSource
 from arena.background.cache import Fits, Job
 from arena.background.fit_process import Done, Worker
 from arena.config import Config
@@ -192,7 +192,7 @@ class Result(Generic[T]):
 class Results:
     """One for a whole site. Threads may share it."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: VoteSource) -> None:
         self.source = source
         self._fits = Fits(source)
         self._refits: BackgroundFitter | None = None

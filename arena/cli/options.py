@@ -17,7 +17,7 @@ Port = Annotated[int, typer.Option(min=0, max=65535, help="The port; 0 picks a f
 
 
 if TYPE_CHECKING:
-    from arena.analysis.source import Source
+    from arena.analysis.source import VoteSource
 
 Columns = Annotated[
     list[str] | None,
@@ -46,7 +46,7 @@ def make_reading(columns: list[str] | None, llm_judge: str | None = None) -> Rea
     return ReadOptions(named, llm_judge)
 
 
-def show_reading(source: "Source") -> None:
+def show_reading(source: "VoteSource") -> None:
     """What ``--dry-run`` prints: how the votes were understood, and the first few."""
     from arena.analysis.leaderboard import VoteCounts
     from arena.analysis.query import judged_by, label_if_llm_judged

@@ -11,7 +11,7 @@ from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.responses import JSONResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 
-from arena.analysis.source import Source
+from arena.analysis.source import VoteSource
 from arena.background.results import Results
 from arena.errors import StorageError
 from arena.web.middleware.rate_limits import MINUTE, RateLimiter, RejectionLog
@@ -44,7 +44,7 @@ STATIC = Path(__file__).with_name("static")
 
 
 @asynccontextmanager
-async def _steered(source: Source, results: Results) -> AsyncIterator[None]:
+async def _steered(source: VoteSource, results: Results) -> AsyncIterator[None]:
     if source.folder is None:
         yield
         return
@@ -57,7 +57,9 @@ async def _steered(source: Source, results: Results) -> AsyncIterator[None]:
 
 
 @asynccontextmanager
-async def _running(source: Source, results: Results, tally: RejectionLog) -> AsyncIterator[None]:
+async def _running(
+    source: VoteSource, results: Results, tally: RejectionLog
+) -> AsyncIterator[None]:
     async with _steered(source, results):
         yield
     tally.report()
@@ -74,7 +76,7 @@ def _paced(per_minute: int) -> Callable[[Request], Awaitable[None]]:
     return pace
 
 
-def create_app(source: Source, url: str | None = None) -> FastAPI:
+def create_app(source: VoteSource, url: str | None = None) -> FastAPI:
     """``url`` is where a proxy offers the site."""
     rules, tally = source.config.guards, RejectionLog()
     if url:

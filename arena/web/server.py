@@ -17,7 +17,7 @@ from urllib.parse import urlsplit
 import uvicorn
 from starlette.types import ASGIApp
 
-from arena.analysis.source import Source
+from arena.analysis.source import VoteSource
 from arena.errors import ArenaError, StorageError
 from arena.text import printable
 from arena.web.middleware.origins import is_loopback
@@ -126,7 +126,7 @@ def _fault(error: BaseException) -> str:
 log = logging.getLogger(__name__)
 
 
-def announce(source: Source, listener: socket.socket, url: str | None) -> None:
+def announce(source: VoteSource, listener: socket.socket, url: str | None) -> None:
     study = source.config.study
     what = f"{study.access} access, {source.config.voting.mode} mode"
     what = what if source.folder else "a votes file"
@@ -138,7 +138,7 @@ def announce(source: Source, listener: socket.socket, url: str | None) -> None:
             log.warning("%s", caution)
 
 
-def cautions(source: Source, url: str | None) -> list[str]:
+def cautions(source: VoteSource, url: str | None) -> list[str]:
     """What it means that other machines can reach this server."""
     config, said = source.config, []
     if source.folder is None:

@@ -9,7 +9,7 @@ from sqlalchemy.exc import IntegrityError
 from arena.admin import erasure
 from arena.admin.exclusions import listing, rule
 from arena.admin.invitations import invitation_frame, invite
-from arena.analysis.source import Source
+from arena.analysis.arena_votes import ArenaVotes
 from arena.errors import ArenaError
 from arena.files.voters import Invitee
 from arena.importing.votes import import_votes
@@ -65,7 +65,7 @@ def test_no_byte_of_an_imported_voter_is_left_while_the_arena_is_open(imported, 
     rule(imported.db, "voter", ["other-1"], "shares a desk with ZELDA", undo=False)
     rule(imported.db, "battle", ["1"], "the lady from Quuxville", undo=False)
     rule(imported.db, "battle", ["3"], "a test", undo=False)
-    source = Source.of(imported)
+    source = ArenaVotes(imported)
     assert "Quuxville" in set(source.votes().frame["town"])
     assert traces(imported)
 
@@ -128,7 +128,7 @@ def test_typed_text_and_its_echoes_go_but_shared_prompts_stay(folder, open_chats
     assert sql(folder, "SELECT * FROM checkitem") == []
     assert traces(folder, b"shared words")
     assert traces(folder, b"question 1?")
-    assert len(Source.of(folder).votes().frame) == 1
+    assert len(ArenaVotes(folder).votes().frame) == 1
     assert send.chats.ledger.show("quux-hash").votes_cast == 0
     forget(folder, pseudonym(folder, 1))
     assert traces(folder, b"shared words") == []
@@ -212,7 +212,7 @@ def test_a_longer_copy_of_their_file_counts_no_vote_twice(imported, cleaned):
     forget(imported, "Zelda Quux")
     again = VOTES[VOTES["voter"] != "Zelda Quux"] if cleaned else VOTES
     import_votes(imported.db, pd.concat([again, VOTES[1:2].assign(prompt="new")]))
-    assert len(Source.of(imported).votes().frame) == 26
+    assert len(ArenaVotes(imported).votes().frame) == 26
 
 
 def test_a_prompt_that_only_their_vote_marked_stays_held_out(folder):

@@ -7,7 +7,8 @@ from fastapi.testclient import TestClient
 from typer.testing import CliRunner
 
 import ratings
-from arena.analysis.source import Source, open_source
+from arena.analysis.arena_votes import ArenaVotes
+from arena.analysis.source import open_source
 from arena.background.cache import GroupsCache
 from arena.background.results import Results
 from arena.cli.analyse import groups
@@ -80,7 +81,7 @@ def test_the_page_shows_no_small_group_and_accounts_for_it(saved):
 
 
 def test_no_votes_and_no_attributes_are_answers(saved, folder):
-    assert "no votes yet" in site(Source.of(folder)).get("/groups?by=role").text
+    assert "no votes yet" in site(ArenaVotes(folder)).get("/groups?by=role").text
     path = saved(close_at_the_top())
     assert "No attribute" in site(open_source(path)).get("/groups").text
     assert json.loads(printed(path, "--format", "json"))["attributes"] == []

@@ -1,8 +1,9 @@
 import pandas as pd
 import pytest
 
+from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.leaderboard import rank_votes
-from arena.analysis.source import Source, open_source
+from arena.analysis.source import open_source
 from arena.background.cache import BoardCache
 from arena.config import Ranking
 from arena.domain import VoteSet
@@ -15,7 +16,7 @@ QUICK = Ranking(resamples=0)
 
 
 def test_an_empty_board_has_the_columns_of_a_full_one(folder):
-    empty = rank_votes(Source.of(folder).votes(), QUICK)
+    empty = rank_votes(ArenaVotes(folder).votes(), QUICK)
     full = rank_votes(VoteSet(close_at_the_top()), QUICK)
     assert "no votes yet" in empty.conclusion
     assert list(empty.table.columns) == list(full.table.columns)
@@ -63,7 +64,7 @@ def test_elo_says_which_settings_it_does_not_use():
 
 
 def test_a_board_is_fitted_again_only_when_the_votes_change(folder):
-    cache = BoardCache(Source.of(folder))
+    cache = BoardCache(ArenaVotes(folder))
     import_votes(folder.db, records(("a", "b", 3, 2)))
     first = cache.board(QUICK)
     assert cache.board(QUICK) is first

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from arena.analysis.source import Source
+from arena.analysis.arena_votes import ArenaVotes
 from arena.domain import Reply
 from arena.importing.votes import import_votes
 from arena.store import calls, content
@@ -49,7 +49,7 @@ def test_figures_are_over_answers_and_failures_only(called, run):
 
 
 def test_the_page_plots_cost_and_shows_no_error(called):
-    client = client_of(Source.of(called))
+    client = client_of(ArenaVotes(called))
     html = client.get("/leaderboard").text
     assert "&lt;b&gt;dead" in html
     assert "secret-host" not in html + client.get("/leaderboard.json").text
@@ -62,7 +62,7 @@ def test_the_page_plots_cost_and_shows_no_error(called):
 
 def test_nothing_is_added_without_calls(folder, run):
     import_votes(folder.db, close_at_the_top())
-    assert "Failures" not in client_of(Source.of(folder)).get("/leaderboard").text
+    assert "Failures" not in client_of(ArenaVotes(folder)).get("/leaderboard").text
     assert "Failures" not in run("rank", folder.path).out
     assert "calls" not in json.loads(run("rank", folder.path, "--format", "json").out)
 
@@ -70,11 +70,11 @@ def test_nothing_is_added_without_calls(folder, run):
 def test_failures_are_listed_before_any_vote(folder, run):
     call(folder, "dead", DOWN)
     assert re.search(r"dead +n/a +1 +100%", run("rank", folder.path).out)
-    assert "100%" in client_of(Source.of(folder)).get("/leaderboard").text
+    assert "100%" in client_of(ArenaVotes(folder)).get("/leaderboard").text
 
 
 def test_an_open_battle_moves_no_public_figure(called):
-    client = client_of(Source.of(called))
+    client = client_of(ArenaVotes(called))
     before = client.get("/leaderboard.json").json()["calls"]
     with called.db.write() as connection:
         new = battles.insert().values(contestant_a_id=1, contestant_b_id=2, state="open")

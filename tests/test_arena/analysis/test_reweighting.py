@@ -4,7 +4,7 @@ import math
 import pandas as pd
 import pytest
 
-from arena.analysis.source import Source
+from arena.analysis.source import VoteSource
 from arena.config import Config
 from arena.domain import VoteSet
 
@@ -31,7 +31,7 @@ def path(tmp_path):
 def site(frame, **ranking):
     population = {"role": {"agent": 0.5, "customer": 0.5}}
     config, votes = Config(population=population, ranking=ranking), VoteSet(frame)
-    return client_of(Source(config, lambda: votes, lambda: 0))
+    return client_of(VoteSource(config, lambda: votes, lambda: 0))
 
 
 def test_targets_give_the_populations_ratings_and_the_effective_size(run, path):

@@ -11,7 +11,7 @@ from fastapi.testclient import TestClient
 import ratings
 from arena import Arena, read_votes
 from arena.analysis.anonymity import find_facets
-from arena.analysis.source import Source
+from arena.analysis.arena_votes import ArenaVotes
 from arena.background import adaptive_pairs
 from arena.background.adaptive_pairs import PairUpdater
 from arena.config import Config
@@ -48,7 +48,7 @@ def steered(folder, records=CLOSE_RACE, models=MODELS, **config):
 
 
 def refresh(folder):
-    PairUpdater(Source.of(folder)).refresh()
+    PairUpdater(ArenaVotes(folder)).refresh()
 
 
 def drawn(folder):
@@ -167,9 +167,9 @@ def test_a_decided_arena_closes_once_and_reopens_when_the_key_is_off(folder):
     assert (record["state"], record["best"], record["votes"]) == ("decided", "ant", 600)
     import_votes(folder.db, votes(CLOSE_RACE))
     refresh(closing)
-    with PairUpdater(Source.of(closing)).running():
+    with PairUpdater(ArenaVotes(closing)).running():
         assert closed(folder) == record
-    with PairUpdater(Source.of(folder)).running():
+    with PairUpdater(ArenaVotes(folder)).running():
         assert closed(folder) is None
 
 
@@ -186,7 +186,7 @@ def test_votes_go_on_during_a_refit_and_a_failed_one_is_tried_again(folder, monk
 
     monkeypatch.setattr(ratings, "suggest_pairs", slow_then_broken)
     monkeypatch.setattr(adaptive_pairs, "rest_seconds", lambda _: 0.01)
-    with PairUpdater(Source.of(folder)).running():
+    with PairUpdater(ArenaVotes(folder)).running():
         assert began.wait(60)
         vote_on_all(folder)
         voted.set()

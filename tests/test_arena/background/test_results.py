@@ -13,7 +13,7 @@ from fastapi.testclient import TestClient
 
 from arena.admin import erasure
 from arena.admin.exclusions import rule
-from arena.analysis.source import Source
+from arena.analysis.arena_votes import ArenaVotes
 from arena.background import results
 from arena.background.adaptive_pairs import PairUpdater
 from arena.background.cache import Fits
@@ -29,8 +29,8 @@ from ..analysis.samples import records
 
 def site(found):
     app = FastAPI()
-    for pages in (routes, routes, routes):
-        app.include_router(pages.router(found))
+    for router in (routes.leaderboard_router, routes.groups_router, routes.audit_router):
+        app.include_router(router(found))
     return TestClient(app)
 
 
@@ -63,7 +63,7 @@ def arena(folder):
 
 def test_a_small_quiet_arena_counts_a_vote_at_once_and_starts_no_process(arena, monkeypatch):
     monkeypatch.delattr(subprocess, "Popen")
-    client = site(Results(Source.of(arena)))
+    client = site(Results(ArenaVotes(arena)))
     assert "60 votes" in client.get("/leaderboard").text
     vote(arena, 1)
     html = client.get("/leaderboard").text
@@ -76,7 +76,7 @@ def test_a_busy_arena_shows_its_last_fit_at_once_and_says_what_it_lacks(arena, m
     monkeypatch.setattr(revision, "BUSY_VOTES", 5)
     monkeypatch.setattr(revision, "BUSY_SECONDS", 3600)
     monkeypatch.setattr(results, "PATIENCE_SECONDS", 0)
-    client = site(Results(Source.of(arena)))
+    client = site(Results(ArenaVotes(arena)))
     client.get("/leaderboard")
     vote(arena, 5)
     for address in ("/leaderboard", "/heat-maps", "/leaderboard.json"):
@@ -91,12 +91,12 @@ def test_a_busy_arena_shows_its_last_fit_at_once_and_says_what_it_lacks(arena, m
 
 def test_the_worker_gives_the_exact_pages_keeps_up_and_is_replaced(arena, monkeypatch):
     addresses = ("/leaderboard", "/head-to-head", "/groups?by=town", "/audit", "/groups?by=none")
-    exact = site(Results(Source.of(arena)))
+    exact = site(Results(ArenaVotes(arena)))
     expected = [exact.get(address).text.split() for address in addresses]
     monkeypatch.setattr(results, "EXACT_UP_TO", 0)
     monkeypatch.setattr(results, "LEAST_REST_SECONDS", 0.01)
     monkeypatch.setattr(results, "WORKING_SHARE", 1)
-    with closing(Results(Source.of(arena))) as found:
+    with closing(Results(ArenaVotes(arena))) as found:
         client = site(found)
         for address, words in zip(addresses, expected, strict=True):
             until(lambda address=address: client.get(address).status_code != 503)
@@ -125,7 +125,7 @@ def test_the_worker_gives_the_exact_pages_keeps_up_and_is_replaced(arena, monkey
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_the_worker_dies_with_a_server_that_is_killed():
     script = (
-        "import time; from arena.analysis.worker import Worker; "
+        "import time; from arena.background.fit_process import Worker; "
         "print((worker := Worker._start()).pid, flush=True); time.sleep(120)"
     )
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as server:

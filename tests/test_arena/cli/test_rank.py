@@ -8,8 +8,7 @@ import pandas as pd
 import pytest
 
 from arena.importing.votes import import_votes
-
-from .samples import close_at_the_top, records, surveyed, wordy_wins
+from tests.test_arena.analysis.samples import close_at_the_top, records, surveyed, wordy_wins
 
 
 @pytest.fixture

@@ -5,8 +5,9 @@ import pytest
 from fastapi.testclient import TestClient
 
 import ratings
+from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.leaderboard import rank_votes
-from arena.analysis.source import Source, open_source
+from arena.analysis.source import open_source
 from arena.config import Ranking
 from arena.render import wording
 from arena.voting.pool import PoolVoting
@@ -90,7 +91,7 @@ def test_a_verdict_cannot_be_quoted_as_more_than_it_is(run, file, columns, flags
 def test_an_arena_with_voters_is_told_to_keep_voting(folder):
     booth = PoolVoting(stocked(folder))
     booth.vote("v", booth.show("v").token, "model_a")
-    board = rank_votes(Source.of(folder).votes(), Ranking())
+    board = rank_votes(ArenaVotes(folder).votes(), Ranking())
     assert wording.headline(board).startswith("No verdict yet. Keep voting")
 
 

@@ -7,8 +7,8 @@ from sqlalchemy import event
 
 from arena import ArenaError
 from arena.admin.exclusions import rule
+from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.model_stats import reasons_by_model
-from arena.analysis.source import Source
 from arena.config import Config
 from arena.config.schema import FeedbackSettings
 from arena.store import attention_checks, feedback
@@ -49,7 +49,7 @@ def test_reasons_are_counted_for_winner_and_loser_of_the_votes_that_count(folder
             booth.vote("v", screen.token, x_wins, Feedback(reasons, "=private <b>"))
     booth.vote("v", booth.show("v").token, "tie", Feedback(("Clear",)))
     rule(folder.db, "battle", ["3"], "a test", undo=False)
-    (won, lost), (_, y_lost) = reasons_by_model(Source.of(folder)).models.values()
+    (won, lost), (_, y_lost) = reasons_by_model(ArenaVotes(folder)).models.values()
     assert (won.votes, won.reasons, lost.votes, y_lost) == (2, {"Clear": 2, "Right": 1}, 0, won)
 
     home = folder.path

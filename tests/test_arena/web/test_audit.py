@@ -6,7 +6,8 @@ from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
 from arena import Arena
-from arena.analysis.source import Source, open_source
+from arena.analysis.arena_votes import ArenaVotes
+from arena.analysis.source import open_source
 from arena.background.results import Results
 from arena.cli.analyse import audit
 from arena.render.formats import Format
@@ -38,7 +39,7 @@ def test_the_page_names_no_voter_and_quotes_no_typed_prompt(votes_file):
 
 
 def test_an_arena_with_no_votes_says_so(folder):
-    assert "no votes yet" in visit(Source.of(folder))
+    assert "no votes yet" in visit(ArenaVotes(folder))
 
 
 @pytest.mark.parametrize("kind", [kind for kind in Format if not kind.binary])
@@ -58,6 +59,6 @@ def test_an_arena_quotes_pool_prompts_only(folder):
     pool = [(text, model, "red") for text in texts[:2] for model in ("m1", "m2")]
     arena.add_responses(pd.DataFrame(pool, columns=["prompt", "model", "response"]))
     arena.add_votes(simulate(2, n_votes=40).assign(prompt=texts * 10))
-    html = visit(Source.of(folder))
+    html = visit(ArenaVotes(folder))
     assert "&lt;b&gt;colour" in html
     assert "secret" not in html

@@ -4,7 +4,8 @@ import pytest
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
-from arena.analysis.source import Source, open_source
+from arena.analysis.arena_votes import ArenaVotes
+from arena.analysis.source import open_source
 from arena.background.results import Results
 from arena.importing.votes import import_votes
 from arena.web.results.routes import leaderboard_router
@@ -20,7 +21,7 @@ def client_of(source):
 
 @pytest.fixture
 def client(folder):
-    return client_of(Source.of(folder))
+    return client_of(ArenaVotes(folder))
 
 
 def test_the_page_follows_the_votes_from_none_to_many(folder, client):

@@ -276,5 +276,5 @@ def test_a_log_entry_is_one_line_without_an_exception_s_words(capsys, monkeypatc
     log.setLevel(logging.NOTSET)
     first, second = capsys.readouterr().err.splitlines()
     assert first.endswith(r"Z ERROR Full\nERROR forged")
-    assert "Failed: ValueError at web/test_guards.py:" in second
+    assert "Failed: ValueError at web/test_middleware.py:" in second
     assert "zz-typed" not in second

@@ -11,7 +11,7 @@ from arena import Arena
 from arena.admin import erasure
 from arena.admin.exclusions import listing
 from arena.admin.operator_secret import operator_secret
-from arena.analysis.source import Source
+from arena.analysis.arena_votes import ArenaVotes
 from arena.background.adaptive_pairs import PairUpdater
 from arena.background.results import Results
 from arena.domain import Reply
@@ -197,7 +197,7 @@ def test_downloads_are_what_the_command_exports(site, operator, run, tmp_path):
 
 def signed_in(folder):
     app = FastAPI()  # a second voting page would take seconds to build
-    add_operator(app, Results(Source.of(folder)), folder)
+    add_operator(app, Results(ArenaVotes(folder)), folder)
     recognise_operator(app, folder)
     client = TestClient(app)
     client.get("/operator", params={"secret": operator_secret(folder.db)})
@@ -214,7 +214,7 @@ def test_progress_runs_from_no_votes_to_a_closed_arena(folder):
     import_votes(folder.db, votes)
     assert '<progress value="40"' in client.get("/operator").text
     import_votes(folder.db, pd.concat([votes.assign(winner="model_a")] * 5, ignore_index=True))
-    PairUpdater(Source.of(folder)).refresh()
+    PairUpdater(ArenaVotes(folder)).refresh()
     assert "closed itself" in client.get("/operator").text
 
 

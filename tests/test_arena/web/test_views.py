@@ -4,8 +4,9 @@ from html import unescape
 import numpy as np
 import pytest
 
+from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.leaderboard import HeadToHead, Record
-from arena.analysis.source import Source, open_source
+from arena.analysis.source import open_source
 from arena.background.cache import MOST_BOARDS, BoardCache
 from arena.config import Ranking
 from arena.importing.votes import import_votes
@@ -30,7 +31,7 @@ def survey(request, serve, folder):
     if request.param == "file":
         return serve(surveyed())
     import_votes(folder.db, surveyed())
-    return client_of(Source.of(folder))
+    return client_of(ArenaVotes(folder))
 
 
 def test_the_form_offers_attributes_but_no_ids_free_text_or_small_groups(survey):
@@ -145,7 +146,7 @@ def test_a_large_heat_map_shows_one_block_of_figures(serve):
 
 def test_the_cache_forgets_the_board_least_lately_used(folder):
     import_votes(folder.db, close_at_the_top())
-    cache = BoardCache(Source.of(folder))
+    cache = BoardCache(ArenaVotes(folder))
     boards = [cache.board(Ranking(resamples=0, seed=seed)) for seed in range(MOST_BOARDS + 1)]
     assert cache.board(boards[1].ranking) is boards[1]
     assert cache.board(boards[0].ranking) is not boards[0]

@@ -56,5 +56,5 @@ def test_an_unusable_key_is_named_by_its_variable(ask, server, monkeypatch, valu
 
 
 def test_checking_keys_does_not_load_the_sdk():
-    code = "import sys, arena.endpoints.keys; print('openai' in sys.modules)"
+    code = "import sys, arena.llm.secrets; print('openai' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
