@@ -78,12 +78,12 @@ def _from_pool(source: VoteSource, asked: Mapping[str, Any]) -> dict[str, Any]:
     config = source.config
     with source.folder.db.read() as connection:
         cells = {(prompt, model) for _, prompt, model in pool.entries(connection).tolist()}
+        modes = config.voting_modes(pool_is_empty=pool.is_empty(connection))
     answers = [n for n in Counter(prompt for prompt, _ in cells).values() if n > 1]
     models = len({model for _, model in cells}) if answers else len(config.endpoints)
     options: dict[str, Any] = {"models": models if models > 1 else None}
     options["cost_per_response"] = _cost(source)
-    unstocked = config.voting.mode == "auto" and not answers and models > 1
-    if asked.get("live", (unstocked or config.voting.mode == "live") and "prompts" not in asked):
+    if asked.get("live", "pool" not in modes and "prompts" not in asked):
         most = config.limits.battles_per_voter
         return options | {"live": True, "votes_per_voter": min(config.study.quota or most, most)}
     options["prompts"] = len(answers) or None

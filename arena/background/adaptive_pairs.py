@@ -168,9 +168,10 @@ def _of_people(source: VoteSource) -> VoteSet:
 
 def _in_play(connection: Connection, config: Config) -> dict[int, str]:
     """The contestants that a voter may be shown, and the names under which their votes count."""
-    stored, mode = all_contestants(connection), config.voting.mode
-    ids = set() if mode == "live" else pool.contestant_ids(connection)
-    if mode in ("live", "both") or (mode == "auto" and pool.is_empty(connection)):
+    stored = all_contestants(connection)
+    modes = config.voting_modes(pool_is_empty=pool.is_empty(connection))
+    ids = pool.contestant_ids(connection) if "pool" in modes else set()
+    if "live" in modes:
         live = {one.id for name in config.endpoints for one in versions(stored, name)}
         ids |= live - exclusions.reasons(connection, "model").keys()
     playing = (one for one in stored if one.id in ids and not one.retired)

@@ -300,3 +300,13 @@ class Config(ConfigSection):
     def endpoints(self) -> dict[str, Model]:
         """The models that may be called."""
         return {name: m for name, m in self.models.items() if m.base_url and not m.retired}
+
+    def voting_modes(self, *, pool_is_empty: bool) -> tuple[Literal["pool", "live"], ...]:
+        """The kinds of voting on offer, with ``mode = "auto"`` resolved.
+
+        Live battles cost money, so an arena with a pool offers them only when it is told to.
+        """
+        mode = self.voting.mode
+        if mode == "auto":
+            return ("live",) if pool_is_empty and len(self.endpoints) > 1 else ("pool",)
+        return ("pool", "live") if mode == "both" else (mode,)

@@ -31,6 +31,8 @@ class PoolSnapshot:
     dealt: list[content.StoredResponse]
     """The responses that voters may be shown."""
     unblind: list[content.StoredResponse]
+    modes: tuple[str, ...]
+    """The kinds of voting that a server would offer."""
 
 
 def read_pool(folder: Folder) -> PoolSnapshot:
@@ -40,6 +42,7 @@ def read_pool(folder: Folder) -> PoolSnapshot:
         prompts = pool.pool_prompts(connection)
         responses = content.all_responses(connection)
         dealt = set(pool.entries(connection)[:, 0].tolist())
+        modes = folder.config.voting_modes(pool_is_empty=pool.is_empty(connection))
     described = folder.config.models.items()
     return PoolSnapshot(
         stored,
@@ -48,6 +51,7 @@ def read_pool(folder: Folder) -> PoolSnapshot:
         prompts,
         [response for response in responses if response.id in dealt],
         [r for r in responses if r.status == "unblind" and r.prompt_id in prompts],
+        modes,
     )
 
 

@@ -44,7 +44,7 @@ def check(folder: Folder) -> Iterator[tuple[str, list[PreflightFinding]]]:
 
 
 def _configuration(config: Config, stock: PoolSnapshot) -> Iterator[PreflightFinding]:
-    if config.voting.mode in ("live", "both") and (obstacle := live_obstacle(config)):
+    if "live" in stock.modes and (obstacle := live_obstacle(config)):
         yield PreflightFinding("fault", obstacle)
     known = {one.name for one in stock.contestants}
     if idle := [n for n, model in config.models.items() if not model.base_url and n not in known]:
@@ -61,11 +61,9 @@ def _coverage(config: Config, stock: PoolSnapshot) -> Iterator[PreflightFinding]
         answered[response.contestant_id].add(response.prompt_id)
     answers = Counter(prompt for prompts in answered.values() for prompt in prompts)
     paired = sum(models > 1 for models in answers.values())
-    mode = config.voting.mode
-    live_only = mode == "live" or (mode == "auto" and len(config.endpoints) > 1 and not answers)
     if paired:
         yield PreflightFinding("ok", f"{counted(paired, 'prompt')} can be voted on.")
-    elif not live_only:
+    elif "pool" in stock.modes:
         yield PreflightFinding(
             "fault",
             "No prompt has responses from two models, so the pool has nothing to vote on. "

@@ -9,21 +9,16 @@ from arena.store.contestants import enrol
 
 
 def modes_on_offer(folder: Folder) -> tuple[str, ...]:
-    """Also brings the contestants into line with ``arena.toml``.
-
-    Live battles cost money, so an arena with a pool offers them only when it is told to.
-    """
-    config, mode = folder.config, folder.config.voting.mode
+    """The modes to serve, once they are known to work. Also stores the configured contestants."""
+    config = folder.config
     with folder.db.write() as connection:
         enrol(connection, config)
-        if mode == "auto":
-            mode = "live" if len(config.endpoints) > 1 and pool.is_empty(connection) else "pool"
-    if mode == "pool":
-        return ("pool",)
-    if obstacle := live_obstacle(config):
-        raise ArenaError(obstacle)
-    require_keys(config.endpoints)
-    return ("live",) if mode == "live" else ("pool", "live")
+        modes = config.voting_modes(pool_is_empty=pool.is_empty(connection))
+    if "live" in modes:
+        if obstacle := live_obstacle(config):
+            raise ArenaError(obstacle, code="too_few_endpoints", endpoints=len(config.endpoints))
+        require_keys(config.endpoints)
+    return modes
 
 
 def live_obstacle(config: Config) -> str:
