@@ -14,7 +14,6 @@ from arena.analysis.leaderboard import rank_votes
 from arena.analysis.query import label_if_llm_judged, one_metric, select
 from arena.analysis.source import VoteSource
 from arena.config import with_settings, write_template
-from arena.domain import VoteSet
 from arena.errors import ArenaError
 from arena.files.options import ReadOptions
 from arena.folder import is_arena, open_folder
@@ -23,6 +22,7 @@ from arena.importing.run import NOTHING_STORED, dry_run_copy
 from arena.importing.summary import Imported
 from arena.importing.votes import import_votes
 from arena.store.engine.database import Database
+from arena.vote_set import VoteSet
 from ratings import Leaderboard
 
 if TYPE_CHECKING:

@@ -1,6 +1,6 @@
 """Plain values that pass between the layers."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import pandas as pd
 
@@ -40,23 +40,6 @@ class Reply:
 def estimate_tokens(text: str) -> int:
     """A token is about four bytes, for when a server has not counted them."""
     return -(-len(text.encode(errors="replace")) // 4)
-
-
-@dataclass(frozen=True)
-class VoteSet:
-    """A votes frame, and what a reader must be told beside any result drawn from it."""
-
-    frame: pd.DataFrame
-    """The votes that count, with the columns that ``ratings`` reads."""
-    notes: tuple[str, ...] = ()
-    left_out: dict[str, int] = field(default_factory=dict)
-    """How many further votes were cast and do not count, by reason."""
-    simulated: bool = False
-    """Whether any vote came from a simulated voter."""
-    collecting: bool = False
-    """Whether voters cast any of them in this arena, so that it can be asked for more."""
-    selected: bool = False
-    """Whether a reader's filter chose them."""
 
 
 RECORDED = "sides_recorded"

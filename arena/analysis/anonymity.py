@@ -9,10 +9,9 @@ import pandas as pd
 
 from arena.analysis.fit import Population
 from arena.analysis.query import Selection, find_column
-from arena.domain import VoteSet
 from arena.errors import ArenaError
-from arena.files.votes import number_of_votes
 from arena.privacy import hide_held_out, personal_columns
+from arena.vote_set import VoteSet, number_of_votes
 
 MIN_VOTERS = 5
 _MOST_VALUES = 200

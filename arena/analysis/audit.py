@@ -11,10 +11,10 @@ from arena.analysis.leaderboard import VoteCounts
 from arena.analysis.query import Where, judged_by, label_if_llm_judged, one_metric, select
 from arena.analysis.source import VoteSource
 from arena.config import Ranking
-from arena.domain import VoteSet
 from arena.store import listings
 from arena.store.engine.database import Database
 from arena.store.labels import pseudonyms
+from arena.vote_set import VoteSet
 from ratings.internal import FLAGGED, Finding, suspect_voters
 
 WITHHELD = "(not shown: not a pool prompt)"

@@ -11,8 +11,8 @@ import pandas as pd
 import ratings
 from arena.analysis.query import find_column, keep_only
 from arena.config import Ranking
-from arena.domain import VoteSet
 from arena.errors import ArenaError
+from arena.vote_set import VoteSet
 from ratings import RatingsError
 from ratings.internal import STYLES, fitted, verdict_beside
 

@@ -8,7 +8,7 @@ from arena.analysis.fit import as_arena_errors, read_cluster
 from arena.analysis.leaderboard import VoteCounts
 from arena.analysis.query import find_column, judged_by, label_if_llm_judged, one_metric
 from arena.config import Ranking
-from arena.domain import VoteSet
+from arena.vote_set import VoteSet
 
 _LEAST_RESAMPLES = 1000
 _ADJUSTMENTS = (

@@ -21,9 +21,8 @@ from arena.analysis.fit import (
 )
 from arena.analysis.query import Where, judged_by, label_if_llm_judged, one_metric, select
 from arena.config import Ranking
-from arena.domain import VoteSet
-from arena.files.votes import number_of_votes
 from arena.text import counted
+from arena.vote_set import VoteSet, number_of_votes
 from ratings import Leaderboard, Verdict
 
 CATEGORY = "category"
@@ -247,5 +246,5 @@ def rank_votes(
         llm_judge=judged_by(votes.frame),
         verdict=verdict,
         collecting=votes.collecting,
-        selected=votes.selected,
+        selected=votes.filtered,
     )

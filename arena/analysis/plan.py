@@ -16,7 +16,7 @@ from arena.analysis.model_stats import with_call_stats
 from arena.analysis.query import judged_by, one_metric
 from arena.analysis.source import VoteSource
 from arena.config import Config, Ranking
-from arena.domain import VoteSet
+from arena.vote_set import VoteSet
 
 TOKENS = 500  # in a prompt, and in a response, until calls have shown better
 TIMED = 20  # votes that it takes to tell how long one lasts

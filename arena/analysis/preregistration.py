@@ -12,8 +12,8 @@ from arena.analysis.model_stats import roster
 from arena.analysis.query import Selection, Where
 from arena.analysis.source import VoteSource
 from arena.config import Ranking
-from arena.files.votes import number_of_votes
 from arena.text import counted
+from arena.vote_set import number_of_votes
 from ratings import Plan
 
 if TYPE_CHECKING:

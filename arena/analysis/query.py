@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from arena.domain import VoteSet, mark_sides
+from arena.domain import mark_sides
 from arena.errors import ArenaError
 from arena.files.columns import column_name
-from arena.files.votes import number_of_votes
 from arena.text import listed
+from arena.vote_set import VoteSet, number_of_votes
 
 Where = Mapping[str, Sequence[str]]
 """A vote must match every column, with any one of its values. An empty value means missing."""
@@ -26,7 +26,7 @@ def select(votes: VoteSet, where: Where) -> VoteSet:
     """The matching votes, with the others added to the count of those left out."""
     if votes.frame.empty or not where:
         return votes
-    whole, votes = votes.frame, replace(votes, selected=True)
+    whole, votes = votes.frame, replace(votes, filtered=True)
     for name, values in where.items():
         column = find_column(whole, name, "to filter by")
         present, cells = whole[column].dropna().unique(), votes.frame[column]
@@ -128,7 +128,7 @@ class Selection:
         if votes.frame.empty:
             return votes
         if self != Selection():
-            votes = replace(votes, selected=True)
+            votes = replace(votes, filtered=True)
         for condition in self.conditions:
             votes = condition.apply(votes)
         if not (self.since or self.until):

@@ -25,12 +25,12 @@ from arena.analysis.preregistration import RegisteredPlan, frozen_plan
 from arena.analysis.query import Selection, Where, find_column, one_metric, select
 from arena.analysis.source import VoteSource
 from arena.config import Ranking
-from arena.domain import VoteSet
 from arena.errors import ArenaError
 from arena.files import columns
 from arena.files.write import csv_bytes
 from arena.privacy import with_style_counts
 from arena.text import counted
+from arena.vote_set import VoteSet
 from ratings.internal import STYLES
 
 ENOUGH_PROMPTS = 100

@@ -11,12 +11,13 @@ import pandas as pd
 
 from arena.analysis.query import by_judges, keep_only
 from arena.config import FILE_NAME, Config, load_config, with_settings
-from arena.domain import VoteSet, mark_sides
+from arena.domain import mark_sides
 from arena.errors import ArenaError
 from arena.files.options import STANDARD_INPUT, ReadOptions
 from arena.files.votes import read_vote_set
 from arena.privacy import hide_held_out
 from arena.text import listed
+from arena.vote_set import VoteSet
 
 _SHOWN = 5
 

@@ -20,12 +20,12 @@ from arena.analysis.source import VoteSource
 from arena.background.cache import Fits
 from arena.background.results import Results
 from arena.config import Config, Ranking
-from arena.domain import VoteSet
 from arena.errors import ArenaError, StorageError
 from arena.store import exclusions, pool, settings
 from arena.store.contestants import all_contestants, versions
 from arena.store.engine.database import Connection
 from arena.store.settings import PairTargets
+from arena.vote_set import VoteSet
 from ratings.internal import MIN_CLUSTERS
 
 WORKING_SHARE = 0.1

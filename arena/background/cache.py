@@ -16,8 +16,8 @@ from arena.analysis.model_stats import Reasons, reasons_by_model, with_call_stat
 from arena.analysis.query import Selection
 from arena.analysis.source import VoteSource
 from arena.config import Ranking
-from arena.domain import VoteSet
 from arena.errors import ArenaError
+from arena.vote_set import VoteSet
 
 if TYPE_CHECKING:
     from arena.analysis.audit import SuspectCache, Suspects

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from arena.admin.prolific_payments import approval_frame
 from arena.errors import ArenaError
-from arena.files.votes import number_of_votes
 from arena.files.write import Encoder
 from arena.folder import Folder
 from arena.privacy import held_out_rows, hide_held_out, personal_columns
@@ -19,6 +18,7 @@ from arena.store import content, feedback, pool
 from arena.store.engine.database import Database
 from arena.store.frames import response_frame, vote_set, voter_frame
 from arena.text import counted, listed
+from arena.vote_set import number_of_votes
 
 _MOST_SINGLE_VOTES = 20_000_000
 _FASTCHAT_NAMES = {"prompt": "question_id", "voter": "judge", "time": "tstamp"}

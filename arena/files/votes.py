@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from arena.domain import OUTCOMES, RECORDED, VoteSet, in_name_order, mark_sides
+from arena.domain import OUTCOMES, RECORDED, in_name_order, mark_sides
 from arena.errors import ArenaError
 from arena.files import columns
 from arena.files.options import THREADS, ReadOptions
@@ -34,6 +34,7 @@ from arena.files.vote_columns import (
     with_judges,
 )
 from arena.text import counted, listed
+from arena.vote_set import VoteSet, number_of_votes
 
 _ROLES = (
     ("model_a", columns.MODEL_A),
@@ -179,11 +180,6 @@ def _leave_out(
     for side in ("model_a", "model_b"):
         frame[side] = frame[side].cat.set_categories(models)
     return frame, left_out
-
-
-def number_of_votes(frame: pd.DataFrame) -> int:
-    """How many votes the rows of a votes frame stand for."""
-    return int(frame["count"].sum()) if "count" in frame else len(frame)
 
 
 def _understood(table: Table, roles: dict[str, str], frame: pd.DataFrame) -> list[str]:

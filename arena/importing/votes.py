@@ -13,13 +13,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from arena.domain import VoteSet
 from arena.errors import ArenaError
 from arena.files import columns
 from arena.files.options import ReadOptions
 from arena.files.table import Table, read_table
 from arena.files.values import labels, plain_values, refuse_lookalikes
-from arena.files.votes import number_of_votes, read_vote_set
+from arena.files.votes import read_vote_set
 from arena.importing.duplicates import already_stored, refuse_own_export
 from arena.importing.prompts import PromptIndex
 from arena.importing.summary import Imported, Progress, seen_before, unwatched
@@ -30,6 +29,7 @@ from arena.store.engine.database import Connection, Database, mark_changed
 from arena.store.frames import MODES, vote_rows
 from arena.store.labels import pseudonyms
 from arena.text import counted, listed
+from arena.vote_set import VoteSet, number_of_votes
 
 _STORED_APART = ("model_a", "model_b", "winner", "voter", "prompt", "time", "seconds", "count")
 _ONLY_OF_VOTES = ("source", "mode", "llm_judge", "simulated")

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sqlalchemy import Connection, String, case, cast, func, select
 
-from arena.domain import OUTCOMES, VoteSet
+from arena.domain import OUTCOMES
 from arena.privacy import hide_held_out, personal_columns
 from arena.store import attention_checks, content
 from arena.store.content import never_stored, simulated_ids
@@ -17,6 +17,7 @@ from arena.store.engine.database import Database
 from arena.store.exclusions import apply_rulings, excluded
 from arena.store.labels import held_out_prompts, prompt_labels, pseudonyms
 from arena.store.tables import battles, responses, turns, votes
+from arena.vote_set import VoteSet
 from ratings.internal import STYLES
 
 MODES = ("live", "pool")

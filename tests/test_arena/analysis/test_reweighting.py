@@ -6,7 +6,7 @@ import pytest
 
 from arena.analysis.source import VoteSource
 from arena.config import Config
-from arena.domain import VoteSet
+from arena.vote_set import VoteSet
 
 from ..web.test_leaderboard import client_of
 from .samples import records

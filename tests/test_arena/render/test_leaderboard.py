@@ -8,10 +8,10 @@ from rich.cells import cell_len
 
 from arena.analysis.leaderboard import rank_votes
 from arena.config import Ranking
-from arena.domain import VoteSet
 from arena.render.formats import Format
 from arena.render.leaderboard import export
 from arena.render.wording import runs
+from arena.vote_set import VoteSet
 
 from ..analysis.samples import close_at_the_top, records
 

@@ -1,0 +1,129 @@
+"""``VoteSet``: a votes frame, with the count of those left out and the five-voter rule."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from arena.errors import ArenaError
+from arena.text import counted
+
+MIN_VOTERS = 5
+"""Nothing that readers see may rest on fewer voters than this, picked out of more."""
+
+Mask = NDArray[np.bool_] | pd.Series
+
+
+class TooFewVoters(ArenaError):
+    """Its words never vary, so that a rare value cannot be told from one that nobody has."""
+
+    def __init__(self, *_: object) -> None:
+        super().__init__(
+            f"Fewer than {MIN_VOTERS} voters match, so this selection is not shown: it could "
+            "reveal how one person voted. Widen the filters.",
+            code="too_few_voters",
+            min_voters=MIN_VOTERS,
+        )
+
+
+@dataclass(frozen=True)
+class VoteCounts:
+    """The account of a result's votes: how many were cast, counted and left out."""
+
+    cast: int
+    counted: int
+    left_out: Mapping[str, int]
+    """By reason."""
+
+    @property
+    def why_none(self) -> str:
+        """The start of a sentence, for when no vote counts."""
+        return "Every vote was left out" if self.cast else "There are no votes yet"
+
+    @property
+    def sentence(self) -> str:
+        cast = counted(self.cast, "vote")
+        if not self.left_out:
+            return f"{cast} counted."
+        reasons = ", ".join(f"{number:,} ({reason})" for reason, number in self.left_out.items())
+        return f"{self.counted:,} of {cast} counted. Left out: {reasons}."
+
+
+@dataclass(frozen=True)
+class VoteSet:
+    """A votes frame, and what a reader must be told beside any result drawn from it."""
+
+    frame: pd.DataFrame
+    """The votes that count, with the columns that ``ratings`` reads."""
+    notes: tuple[str, ...] = ()
+    left_out: dict[str, int] = field(default_factory=dict)
+    """How many further votes were cast and do not count, by reason."""
+    simulated: bool = False
+    """Whether any vote came from a simulated voter."""
+    collecting: bool = False
+    """Whether voters cast any of them in this arena, so that it can be asked for more."""
+    filtered: bool = False
+    """Whether a reader's filter chose them."""
+    min_voters: int = 0
+    """For public votes, the fewest people to whom they may be narrowed. Otherwise 0."""
+    battle_ids: NDArray[np.int64] | None = None
+    """In an arena, each vote's battle, by the frame's index."""
+
+    @property
+    def counts(self) -> VoteCounts:
+        number = number_of_votes(self.frame)
+        return VoteCounts(number + sum(self.left_out.values()), number, self.left_out)
+
+    def with_note(self, note: str) -> Self:
+        return replace(self, notes=(*self.notes, note))
+
+    def with_battle_ids(self) -> Self:
+        """An arena's votes, with the column ``battle_id``."""
+        assert self.battle_ids is not None
+        return replace(self, frame=self.frame.assign(battle_id=self.battle_ids[self.frame.index]))
+
+    def keep_only(self, keep: Mask, reason: str) -> Self:
+        """The rows marked in ``keep``, with the others counted as left out for ``reason``.
+
+        Raises ``TooFewVoters`` if that narrows public votes too far.
+        """
+        if keep.all():
+            return self
+        frame = self.frame[keep]
+        if self.too_few(frame):
+            raise TooFewVoters
+        dropped = number_of_votes(self.frame) - number_of_votes(frame)
+        left_out = self.left_out | {reason: self.left_out.get(reason, 0) + dropped}
+        return replace(self, frame=frame, left_out=left_out)
+
+    def too_few(self, part: pd.DataFrame) -> bool:
+        """Whether these rows would single out a few of the people who voted."""
+        return self.min_voters > 1 and 0 < number_of_people(part) < self.min_voters
+
+
+def number_of_votes(frame: pd.DataFrame) -> int:
+    """How many votes the rows of a votes frame stand for."""
+    return int(frame["count"].sum()) if "count" in frame else len(frame)
+
+
+def voter_columns(frame: pd.DataFrame) -> pd.DataFrame:
+    """The columns that ``number_of_people`` reads, which are far quicker to slice than all."""
+    return frame[frame.columns.intersection(["voter", "count", "llm_judge"])]
+
+
+def number_of_people(frame: pd.DataFrame) -> int:
+    """How many people cast these votes. An LLM judge is nobody.
+
+    Votes that name no voter count as a person each, but only if they are most of the votes: a
+    handful must not make up the number of a named few.
+    """
+    frame = voter_columns(frame)
+    if "llm_judge" in frame:
+        frame = frame[frame["llm_judge"].isna()]
+    if "voter" not in frame:
+        return number_of_votes(frame)
+    named, unnamed = frame["voter"].nunique(), number_of_votes(frame[frame["voter"].isna()])
+    return named + unnamed if 2 * unnamed > number_of_votes(frame) else named
