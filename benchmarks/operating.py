@@ -10,7 +10,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from arena.admin import erasure
-from arena.admin.exclusions import rule
+from arena.admin.exclusions import set_excluded
 from arena.analysis.arena_votes import ArenaVotes
 from arena.background.results import Results
 from arena.errors import NotReady
@@ -45,7 +45,7 @@ def measure(folder: Folder, voter: str) -> None:
                 with timed(f"{tab}, {visit}"):
                     show(views, tab)
         with timed("exclude a voter"):
-            rule(folder.db, "voter", [voter], "a test", undo=False)
+            set_excluded(folder.db, "voter", [voter], "a test", undo=False)
         with timed("set aside"):
             show(views, "aside")
         with timed("progress, after the exclusion"):

@@ -21,7 +21,9 @@ _WHERE = {
 }
 
 
-def rule(db: Database, kind: str, targets: Sequence[str], reason: str, *, undo: bool) -> list[str]:
+def set_excluded(
+    db: Database, kind: str, targets: Sequence[str], reason: str, *, undo: bool
+) -> list[str]:
     """Rule on all of ``targets`` or none. Returns a line on each."""
     reason = " ".join(reason.split())
     if not (reason or undo) or len(reason) > MAX_REASON or not reason.isprintable():
@@ -55,7 +57,7 @@ def rule(db: Database, kind: str, targets: Sequence[str], reason: str, *, undo: 
     return lines
 
 
-def listing(db: Database) -> list[tuple[str, str, str]]:
+def list_exclusions(db: Database) -> list[tuple[str, str, str]]:
     """The kind, name and reason of all that is set aside now."""
     key = db.signing_key
     with db.read() as connection:

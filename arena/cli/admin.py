@@ -99,14 +99,14 @@ def exclude(
     if names and not (reason or undo):
         raise typer.BadParameter("Say why, so that boards can account for the votes: --reason TEXT")
 
-    from arena.admin.exclusions import listing, rule
+    from arena.admin.exclusions import list_exclusions, set_excluded
     from arena.folder import open_folder
 
     with closing(open_folder(directory).db) as db:
         if kind and names:
-            note(*rule(db, kind.value, names, reason, undo=undo))
+            note(*set_excluded(db, kind.value, names, reason, undo=undo))
             return
-        rows = listing(db)
+        rows = list_exclusions(db)
     for row in rows:
         typer.echo("\t".join(map(printable, row)))
     if not rows:

@@ -13,7 +13,7 @@ from sqlalchemy import JSON, Connection, Table, bindparam, func, select
 from arena.store.engine.database import Database
 from arena.store.engine.transfer import insert_columns
 from arena.store.tables import battles, contestants, prompts, responses, sources, voters, votes
-from ratings.internal import STYLES, style_counts
+from ratings.internal import STYLES, Note, style_counts
 
 _ROWS_AT_ONCE = 50_000
 
@@ -224,4 +224,5 @@ def never_stored(connection: Connection, among: Collection[int] | None = None) -
     """How many votes the imports left out, by reason."""
     query = select(sources.c.left_out).where(sources.c.left_out.is_not(None))
     query = query if among is None else query.where(sources.c.id.in_(among))
-    return sum(map(Counter, connection.scalars(query.order_by(sources.c.id))), Counter[str]())
+    totals = sum(map(Counter, connection.scalars(query.order_by(sources.c.id))), Counter[str]())
+    return Counter({Note(why, code="not_imported", reason=why): n for why, n in totals.items()})

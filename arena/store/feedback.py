@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, String, cast, select
 
 from arena.store.engine.database import Database
-from arena.store.exclusions import apply_rulings
+from arena.store.exclusions import apply_exclusions
 from arena.store.frames import vote_rows
 from arena.store.labels import pseudonyms
 from arena.store.tables import battles, contestants, remarks, votes
@@ -79,7 +79,7 @@ def counted_battles(db: Database) -> set[int]:
     """The battles with a remark and a vote that no ruling sets aside."""
     with db.read() as connection:
         rows = vote_rows(connection, battles.c.id.in_(select(remarks.c.battle_id)))
-        return set(apply_rulings(connection, rows)[0]["battle_id"].tolist())
+        return set(apply_exclusions(connection, rows)[0]["battle_id"].tolist())
 
 
 def any_reasons(db: Database) -> bool:

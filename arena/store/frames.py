@@ -14,7 +14,7 @@ from arena.privacy import hide_held_out, personal_columns
 from arena.store import attention_checks, content
 from arena.store.content import never_stored, simulated_ids
 from arena.store.engine.database import Database
-from arena.store.exclusions import apply_rulings, excluded
+from arena.store.exclusions import apply_exclusions, excluded
 from arena.store.labels import held_out_prompts, prompt_labels, pseudonyms
 from arena.store.tables import battles, responses, turns, votes
 from arena.vote_set import VoteSet
@@ -68,7 +68,7 @@ def vote_set(db: Database, *, battle_ids: bool = False, private: bool = False) -
     """
     key = db.signing_key
     with db.read() as connection:
-        rows, left_out = apply_rulings(connection, vote_rows(connection))
+        rows, left_out = apply_exclusions(connection, vote_rows(connection))
         left_out = {**never_stored(connection), **left_out}
         voters, prompts = content.all_voters(connection), content.all_prompts(connection)
         columns = _sides(connection, rows)
@@ -240,7 +240,7 @@ def voter_frame(db: Database) -> pd.DataFrame:
     key = db.signing_key
     with db.read() as connection:
         rows = vote_rows(connection)
-        kept, _ = apply_rulings(connection, rows)
+        kept, _ = apply_exclusions(connection, rows)
         voters = content.all_voters(connection)
         results = attention_checks.results(connection)
         set_aside = connection.scalars(excluded("voter")).all()

@@ -8,7 +8,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.responses import RedirectResponse
 from markupsafe import Markup
 
-from arena.admin.exclusions import rule
+from arena.admin.exclusions import set_excluded
 from arena.background.results import Results
 from arena.errors import ArenaError, StorageError
 from arena.folder import Folder
@@ -80,7 +80,7 @@ class OperatorPage:
             self._lock.sign_out(request, back)
         elif action in ("exclude", "restore") and kind in KINDS:
             name, reason = form.get("name", ""), form.get("reason", "")
-            rule(self._folder.db, kind, [name], reason, undo=action == "restore")
+            set_excluded(self._folder.db, kind, [name], reason, undo=action == "restore")
         else:
             raise ArenaError("That form is incomplete, so nothing changed. Try it again.")
         return back
@@ -97,6 +97,6 @@ class OperatorPage:
         return page(self._folder.config, "operator", html, simulated=simulated, status_code=status)
 
     def _door(self, problem: str) -> Response:
-        content, config = render("operator/door.html", problem=problem), self._folder.config
+        content, config = render("operator/sign_in.html", problem=problem), self._folder.config
         status = HTTPStatus.FORBIDDEN
         return page(config, "operator", content, simulated=False, results=False, status_code=status)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from fastapi import Response
 from markupsafe import Markup
 
-from arena.admin.exclusions import listing
+from arena.admin.exclusions import list_exclusions
 from arena.background.cache import Fits
 from arena.background.results import Results
 from arena.errors import ArenaError, NotReady
@@ -145,7 +145,7 @@ class OperatorViews:
         }
 
     def _aside(self, _only: str, before: int) -> dict[str, object]:
-        numbered = list(enumerate(listing(self._db)))[:before][: -PAGE_SIZE - 2 : -1]
+        numbered = list(enumerate(list_exclusions(self._db)))[:before][: -PAGE_SIZE - 2 : -1]
         return {
             "rows": [row for _, row in numbered[:PAGE_SIZE]],
             "older": _older([number for number, _ in numbered]),

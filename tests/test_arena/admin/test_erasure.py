@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy.exc import IntegrityError
 
 from arena.admin import erasure
-from arena.admin.exclusions import listing, rule
+from arena.admin.exclusions import list_exclusions, set_excluded
 from arena.admin.invitations import invitation_frame, invite
 from arena.analysis.arena_votes import ArenaVotes
 from arena.errors import ArenaError
@@ -62,9 +62,9 @@ def imported(folder, tmp_path):
 def test_no_byte_of_an_imported_voter_is_left_while_the_arena_is_open(imported, run, tmp_path):
     (tmp_path / "zelda.csv").write_text("model_a,model_b,winner,voter\nant,bee,tie,Zelda Quux\n")
     import_votes(imported.db, tmp_path / "zelda.csv")
-    rule(imported.db, "voter", ["other-1"], "shares a desk with ZELDA", undo=False)
-    rule(imported.db, "battle", ["1"], "the lady from Quuxville", undo=False)
-    rule(imported.db, "battle", ["3"], "a test", undo=False)
+    set_excluded(imported.db, "voter", ["other-1"], "shares a desk with ZELDA", undo=False)
+    set_excluded(imported.db, "battle", ["1"], "the lady from Quuxville", undo=False)
+    set_excluded(imported.db, "battle", ["3"], "a test", undo=False)
     source = ArenaVotes(imported)
     assert "Quuxville" in set(source.votes().frame["town"])
     assert traces(imported)
@@ -85,14 +85,14 @@ def test_no_byte_of_an_imported_voter_is_left_while_the_arena_is_open(imported, 
 def test_forgetting_asks_first_and_cannot_be_undone(imported, run, monkeypatch):
     name = erasure.find(imported.db, "Zelda Quux").pseudonym
     for answer, code in (("", 1), ("no\n", 1), ("yes\n", 0)):
-        assert listing(imported.db) == []
+        assert list_exclusions(imported.db) == []
         monkeypatch.setattr("sys.stdin", io.StringIO(answer))
         assert run("forget", name, "--dir", imported.path).code == code
     undone = run("exclude", "voter", name, "--undo", "--dir", imported.path)
     assert undone.code == 1
     assert "for good" in undone.err
     assert "forgotten already" in forget(imported, name)
-    assert listing(imported.db) == [("voter", name, "forgotten")]
+    assert list_exclusions(imported.db) == [("voter", name, "forgotten")]
     assert "no voter" in run("forget", "Zelda Quux", "--dir", imported.path).err
 
 
@@ -100,7 +100,7 @@ def test_forgetting_asks_first_and_cannot_be_undone(imported, run, monkeypatch):
     "change", ["reason = 'other'", "excluded = false, reason = 'reason erased'"]
 )
 def test_a_ruling_still_cannot_be_rewritten(imported, change):
-    rule(imported.db, "battle", ["1"], "why", undo=False)
+    set_excluded(imported.db, "battle", ["1"], "why", undo=False)
     with pytest.raises(IntegrityError, match="append-only"), imported.db.write() as connection:
         connection.exec_driver_sql(f"UPDATE ruling SET {change}")
 
@@ -149,7 +149,7 @@ def test_an_invited_person_loses_their_link_and_their_cookie(folder):
     link = {"invite": invitation_frame(arena.db, "/")["link"][0].partition("=")[2]}
     cookie, booth = token_hash(arena.db.signing_key, Links(arena).follow(link)), PoolVoting(arena)
     waiting = booth.vote(cookie, booth.show(cookie).token, "tie").token
-    rule(arena.db, "model", ["ant"], "Zelda's idea", undo=False)
+    set_excluded(arena.db, "model", ["ant"], "Zelda's idea", undo=False)
 
     assert erasure.find(arena.db, "zelda quux") == erasure.find(arena.db, "ZQ@quux.org")
     assert "1 vote" in forget(arena, "ZQ@quux.org")

@@ -12,7 +12,7 @@ from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
 from arena.admin import erasure
-from arena.admin.exclusions import rule
+from arena.admin.exclusions import set_excluded
 from arena.analysis.arena_votes import ArenaVotes
 from arena.background import results
 from arena.background.adaptive_pairs import PairUpdater
@@ -83,7 +83,7 @@ def test_a_busy_arena_shows_its_last_fit_at_once_and_says_what_it_lacks(arena, m
         said = client.get(address).text
         assert re.search(r"As of \d+ s ago: 5 newer votes are not counted yet", said)
 
-    rule(arena.db, "voter", ["person-0"], "a test", undo=False)
+    set_excluded(arena.db, "voter", ["person-0"], "a test", undo=False)
     for address in ("/leaderboard", "/heat-maps", "/leaderboard.json", "/groups", "/audit"):
         withheld = client.get(address)
         assert (withheld.status_code, "being worked out" in withheld.text) == (503, True)

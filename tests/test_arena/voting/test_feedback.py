@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import event
 
 from arena import ArenaError
-from arena.admin.exclusions import rule
+from arena.admin.exclusions import set_excluded
 from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.model_stats import reasons_by_model
 from arena.config import Config
@@ -48,7 +48,7 @@ def test_reasons_are_counted_for_winner_and_loser_of_the_votes_that_count(folder
         for _ in range(2):
             booth.vote("v", screen.token, x_wins, Feedback(reasons, "=private <b>"))
     booth.vote("v", booth.show("v").token, "tie", Feedback(("Clear",)))
-    rule(folder.db, "battle", ["3"], "a test", undo=False)
+    set_excluded(folder.db, "battle", ["3"], "a test", undo=False)
     (won, lost), (_, y_lost) = reasons_by_model(ArenaVotes(folder)).models.values()
     assert (won.votes, won.reasons, lost.votes, y_lost) == (2, {"Clear": 2, "Right": 1}, 0, won)
 
@@ -97,7 +97,7 @@ def test_undo_shows_the_pair_again_once_and_loses_no_other(folder):
     assert booth.vote("v", first.token, "model_a").receipt is VoteStatus.NOT_OPEN
     assert booth.vote("v", again.token, "model_b").token == meanwhile.token
     with pytest.raises(ArenaError, match="undone by its voter"):
-        rule(folder.db, "battle", ["1"], "", undo=True)
+        set_excluded(folder.db, "battle", ["1"], "", undo=True)
     votes = vote_set(folder.db)
     assert list(votes.frame.winner) == ["model_b"]
     assert votes.left_out == {"battle set aside: undone by the voter": 1}

@@ -9,7 +9,7 @@ from fastapi.testclient import TestClient
 
 from arena import Arena
 from arena.admin import erasure
-from arena.admin.exclusions import listing
+from arena.admin.exclusions import list_exclusions
 from arena.admin.operator_secret import operator_secret
 from arena.analysis.arena_votes import ArenaVotes
 from arena.background.adaptive_pairs import PairUpdater
@@ -139,7 +139,7 @@ def test_signing_out_closes_the_page(operator):
 def test_a_form_from_another_site_changes_nothing(site, operator):
     for token in ("", "0" * 64, "é"):
         assert ruling(operator, "exclude", "model", "ant", "why", token=token).status_code == 403
-    assert listing(site.folder.db) == []
+    assert list_exclusions(site.folder.db) == []
 
 
 def test_the_page_shows_progress_flags_and_comments_as_text(operator):
