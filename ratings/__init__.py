@@ -3,7 +3,7 @@
 The names in ``__all__`` are public. Everything else may change in any release.
 """
 
-from ratings._audit import Audit, audit
+from ratings._audit import Audit, Finding, audit
 from ratings._bradley_terry import bradley_terry
 from ratings._elo import elo
 from ratings._errors import RatingsError
@@ -18,6 +18,7 @@ from ratings._verdict import Verdict, verdict
 
 __all__ = [
     "Audit",
+    "Finding",
     "GroupComparison",
     "GroupSearch",
     "Leaderboard",

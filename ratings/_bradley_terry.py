@@ -1,7 +1,8 @@
 """Bradley-Terry ratings."""
 
 from collections.abc import Hashable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from ratings._board import Estimate, leaderboard
 from ratings._clusters import Clustering, clusterings
 from ratings._covariance import Covariance
 from ratings._design import POSITION
-from ratings._encode import encode, locate, without_ties
+from ratings._encode import Votes, encode, locate, without_ties
 from ratings._errors import RatingsError
 from ratings._fit import Fit, pooled_fit, unchained
 from ratings._leaderboard import Leaderboard
@@ -18,12 +19,14 @@ from ratings._note import Note
 from ratings._notes import simulated_notes
 from ratings._resample import is_large, one_step_covariance, refit_covariance
 from ratings._validate import (
+    Inference,
     check_anchor,
     check_frame,
     check_inference,
     check_ties,
     column_names,
     flag,
+    sides_recorded,
 )
 from ratings._words import counted
 
@@ -78,13 +81,56 @@ def bradley_terry(
     ).board
 
 
-class Fitted(NamedTuple):
-    """A leaderboard and the work behind it, so that a verdict need not do it again."""
+@dataclass(eq=False)
+class Fitted:
+    """A Bradley-Terry fit, shared by the leaderboard and the verdict.
 
-    board: Leaderboard
+    The leaderboard is built on first use: its bootstrap is the slow part, and a verdict seldom
+    needs it.
+    """
+
+    votes: Votes  # all that count, even where the fit drops ties
     fit: Fit
-    groups: Sequence[Clustering]
-    one_step: Covariance | None  # the board's covariance, if it took that shortcut
+    clusterings: Sequence[Clustering]
+    inference: Inference
+    anchor: tuple[Hashable, float] | None
+    settings: dict[str, Any]
+    notes: Sequence[Note]
+    sample_notes: Sequence[Note]  # those of the notes that say whom the votes come from
+    # Not cached_property: before Python 3.12, its lock makes every thread wait for this one's fit.
+    _sandwich: Covariance | None = None
+    _board: Leaderboard | None = None
+
+    @property
+    def is_large(self) -> bool:
+        return is_large(self.fit, self.clusterings)
+
+    @property
+    def sandwich(self) -> Covariance:
+        self._sandwich = self._sandwich or one_step_covariance(self.fit, self.clusterings)
+        return self._sandwich
+
+    @property
+    def board(self) -> Leaderboard:
+        self._board = self._board or self._build_board()
+        return self._board
+
+    def _build_board(self) -> Leaderboard:
+        fit, inference = self.fit, self.inference
+        covariance, shortcut = None, None
+        if inference.n_resamples and self.is_large:
+            covariance, shortcut = self.sandwich, "one_newton_step"
+        elif inference.n_resamples:
+            covariance = refit_covariance(
+                fit, self.clusterings, inference.n_resamples, inference.rng
+            )
+        units = dict(zip(fit.cells.features, fit.cells.units, strict=True))
+        unordered = unchained(fit.votes) if covariance and fit.notes else None
+        estimate = Estimate(fit.params, fit.component, covariance, units, unordered)
+        settings = {**self.settings, "shortcut": shortcut}
+        return leaderboard(
+            self.votes, estimate, inference, settings, self.notes, self.anchor
+        )  # the board's covariance, if it took that shortcut
 
 
 def fitted(
@@ -101,15 +147,16 @@ def fitted(
     n_resamples: int,
     rng: int | np.random.Generator | None,
 ) -> Fitted:
+    """Check the arguments of ``bradley_terry``, and fit the model."""
     check_frame(votes)
     inference = check_inference(votes, cluster, joint, confidence_level, n_resamples, rng)
     controls, anchor = column_names(votes, controls, "controls"), check_anchor(anchor)
-    check_model(votes, controls, flag(position, "position"), weights, ties)
+    _check_model(votes, controls, flag(position, "position"), weights, ties)
     clusters = inference.cluster if n_resamples else ()
     encoded, notes = encode(votes, clusters=clusters, controls=controls, weights=weights)
     if anchor:
         anchor = encoded.models[locate(encoded.models, anchor[0])], anchor[1]
-    if position and not votes.attrs.get("sides_recorded", True):
+    if position and not sides_recorded(votes):
         position = False
         notes.append(
             Note(
@@ -128,29 +175,20 @@ def fitted(
         )
     fit = pooled_fit(used, position=position)
     groups, cautions = clusterings(used)
-    covariance, shortcut = None, None
-    if n_resamples and is_large(fit, groups):
-        covariance, shortcut = one_step_covariance(fit, groups), "one_newton_step"
-    elif n_resamples:
-        covariance = refit_covariance(fit, groups, inference.n_resamples, inference.rng)
-    units = dict(zip(fit.cells.features, fit.cells.units, strict=True))
     settings = {
         "method": "bradley_terry",
-        "controls": [name for name in controls if name in units],
-        "position": bool(position) and POSITION in units,
+        "controls": [name for name in controls if name in fit.cells.features],
+        "position": bool(position) and POSITION in fit.cells.features,
         "weights": weights,
         "ties": ties,
         "anchor": [str(anchor[0]), anchor[1]] if anchor else None,
-        "shortcut": shortcut,
     }
-    unordered = unchained(used) if covariance and fit.notes else None
-    estimate = Estimate(fit.params, fit.component, covariance, units, unordered)
-    notes = [*simulated_notes(votes), *notes, *fit.notes, *cautions]
-    board = leaderboard(encoded, estimate, inference, settings, notes, anchor)
-    return Fitted(board, fit, groups, covariance if shortcut else None)
+    simulated = simulated_notes(votes)
+    notes = [*simulated, *notes, *fit.notes, *cautions]
+    return Fitted(encoded, fit, groups, inference, anchor, settings, notes, [*simulated, *cautions])
 
 
-def check_model(
+def _check_model(
     votes: pd.DataFrame, controls: Sequence[str], position: bool, weights: str | None, ties: str
 ) -> None:
     check_ties(ties)

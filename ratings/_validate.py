@@ -13,6 +13,7 @@ from ratings._errors import RatingsError
 from ratings._scale import Bools, Floats
 
 MAX_RESAMPLES = 100_000
+SIDES_RECORDED = "sides_recorded"
 
 
 @dataclass(frozen=True)
@@ -214,3 +215,15 @@ def numbers(votes: pd.DataFrame, name: str) -> Floats:
         code="not_a_number",
     )
     return floats
+
+
+def sides_recorded(votes: pd.DataFrame) -> bool:
+    """Whether ``model_a`` is the response that was shown first, in every vote.
+
+    It is, unless ``attrs["sides_recorded"]`` is false, or the column of that name is in any row.
+    """
+    if not votes.attrs.get(SIDES_RECORDED, True):
+        return False
+    if SIDES_RECORDED not in votes.columns:
+        return True
+    return not column(votes, SIDES_RECORDED).isin([False, "false"]).any()

@@ -8,22 +8,20 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from ratings._bradley_terry import Fitted, bradley_terry, check_model
-from ratings._clusters import clusterings
+from ratings._bradley_terry import Fitted, fitted
 from ratings._covariance import Covariance, Errors
-from ratings._encode import TIE, encode, without_ties
 from ratings._errors import RatingsError
-from ratings._fit import Fit, pooled_fit, unchained
+from ratings._fit import Fit, unchained
 from ratings._leaderboard import Leaderboard
 from ratings._lopsided import lopsided_factors
 from ratings._note import Note
-from ratings._notes import FEW_CLUSTERS, simulated_notes
+from ratings._notes import FEW_CLUSTERS
 from ratings._outlook import outlook, rounded_up
 from ratings._race import race
-from ratings._resample import THIN, is_large, one_step_covariance
+from ratings._resample import THIN
 from ratings._scale import POINTS, Bools, Floats
 from ratings._support import Support, supports, votes_by_model
-from ratings._validate import check_frame, check_inference, column_names, flag, is_number
+from ratings._validate import is_number
 from ratings._words import counted, listed, printable
 
 PEEKING = Note(
@@ -99,43 +97,39 @@ def verdict(
         )
     if isinstance(votes, pd.DataFrame) and len(votes) == 0:
         return _undecided("there are no votes yet.", [], code="no_votes")
-    check_frame(votes)
-    inference = check_inference(votes, cluster, True, confidence_level, 0, 0)
-    controls = column_names(votes, controls, "controls")
-    check_model(votes, controls, flag(position, "position"), weights, ties)
-    used, _ = encode(votes, clusters=inference.cluster, controls=controls, weights=weights)
-    if ties == "drop":
-        if (used.outcome >= TIE).all():
-            reason = "every vote so far is a tie, and ties are being dropped."
-            return _undecided(reason, used.models.tolist(), code="only_ties")
-        used = without_ties(used)
-    fit = pooled_fit(used, position=position and votes.attrs.get("sides_recorded", True))
-    groups, cautions = clusterings(used)
-    small = not is_large(fit, groups)
-    evidence = _evidence(fit, one_step_covariance(fit, groups), sharpen=small)
-    found = _judge(evidence, float(margin), inference.confidence_level)
-    # A large table has these very errors. A small one draws its own, so it is asked as well.
-    if small and found.state != "undecided" and len(found.contenders) < len(used.models):
-        board = bradley_terry(
+    try:
+        model = fitted(
             votes,
-            cluster=inference.cluster,
+            cluster=cluster,
             controls=controls,
             position=position,
             weights=weights,
             ties=ties,
             confidence_level=confidence_level,
+            # The defaults of bradley_terry, whose table has to confirm the verdict.
+            anchor=None,
+            joint=True,
+            n_resamples=1000,
+            rng=0,
         )
-        found = _confirmed(found, board, fit)
-    return replace(found, notes=[*simulated_notes(votes), *cautions, *found.notes])
+    except RatingsError as error:
+        if error.code != "only_ties":
+            raise
+        reason = "every vote so far is a tie, and ties are being dropped."
+        return _undecided(reason, error.values["models"], code="only_ties")
+    found = verdict_beside(model, float(margin))
+    return replace(found, notes=[*model.sample_notes, *found.notes])
 
 
 def verdict_beside(fitted: Fitted, margin: float) -> Verdict:
-    """The verdict from the fit of a board that has intervals, less the notes that it has too."""
-    board, fit, groups, one_step = fitted
-    covariance = one_step or one_step_covariance(fit, groups)
-    evidence = _evidence(fit, covariance, sharpen=not is_large(fit, groups))
-    found = _judge(evidence, margin, board.settings["confidence_level"])
-    return found if found.state == "undecided" else _confirmed(found, board, fit)
+    """The verdict from a fit that has intervals, without the notes that its leaderboard shows."""
+    evidence = _evidence(fitted.fit, fitted.sandwich, sharpen=not fitted.is_large)
+    found = _judge(evidence, margin, fitted.inference.confidence_level)
+    rules_some_out = found.state != "undecided" and len(found.contenders) < len(evidence.rating)
+    # A large table has these same standard errors. A small one bootstraps its own, and must agree.
+    if rules_some_out and not fitted.is_large:
+        return _confirmed(found, fitted.board, fitted.fit)
+    return found
 
 
 def _confirmed(found: Verdict, board: Leaderboard, fit: Fit) -> Verdict:

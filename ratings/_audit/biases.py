@@ -12,6 +12,7 @@ from ratings._errors import RatingsError
 from ratings._note import Note
 from ratings._scale import Bools, Floats
 from ratings._style import STYLES, style_features
+from ratings._validate import sides_recorded
 from ratings._words import listed
 
 _CORE = ("model_a", "model_b", "winner", "voter", "prompt", "count")
@@ -20,7 +21,7 @@ _EFFECT = ("effect", "low", "high")
 
 def position_bias(study: Study) -> Finding:
     name = "position bias"
-    if not study.frame.attrs.get("sides_recorded", True):
+    if not sides_recorded(study.frame):
         return unchecked(
             name,
             Note(

@@ -9,7 +9,7 @@ from ratings._audit.voters_patterns import Screen, boosting, choices, fast, one_
 from ratings._encode import TIE, encode
 from ratings._note import Note
 from ratings._scale import Floats
-from ratings._validate import as_floats, check_frame, check_inference, column
+from ratings._validate import as_floats, check_frame, check_inference, column, sides_recorded
 from ratings._words import counted, listed
 
 NAME = "suspect voters"
@@ -51,7 +51,7 @@ def suspect_voters(
     if (named.outcome < TIE).any():
         picks = choices(encoded)
         screens += [boosting(picks), random(picks)]
-        if votes.attrs.get("sides_recorded", True):
+        if sides_recorded(votes):
             screens.append(one_side(picks))
         else:
             skipped.append("Sides were not checked: these votes do not record them.")

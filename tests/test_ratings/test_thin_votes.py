@@ -1,9 +1,10 @@
 """Votes that support little must not be made to say more."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from ratings import RatingsError, bradley_terry, elo, style_features
+from ratings import RatingsError, audit, bradley_terry, elo, style_features
 
 from .frames import record, study, together
 
@@ -113,6 +114,17 @@ def test_an_effect_that_predicts_every_vote_stays_finite(options):
     assert board.effects.effect.between(100, 2000).all()
     assert np.isfinite(board.effects).all(axis=None)
     assert noted(board, "weak prior")
+
+
+@pytest.mark.parametrize("dtype", [bool, "str", "category"])
+def test_one_vote_without_sides_removes_the_position_effect_until_it_is_left_out(dtype):
+    recorded = pd.Series(np.arange(100) > 0)
+    if dtype is not bool:
+        recorded = recorded.map({True: "true", False: "false"}).astype(dtype)
+    votes = study(votes=100).assign(sides_recorded=recorded)
+    assert bradley_terry(votes, position=True, n_resamples=0).effects.empty
+    assert audit(votes, n_resamples=20).findings["position bias"].status == "not checked"
+    assert bradley_terry(votes[1:], position=True, n_resamples=0).settings["position"] is True
 
 
 def test_unrecorded_sides_have_no_position_effect():
