@@ -38,6 +38,7 @@ def read_votes(
     llm_judge: str | None = None,
     judges: str | None = None,
     metric: str | None = None,
+    encoding: str | None = None,
 ) -> pd.DataFrame:
     """A votes file as the frame that ``ratings`` takes.
 
@@ -49,8 +50,11 @@ def read_votes(
         llm_judge: The model that cast the file's votes.
         judges: Whose votes count: ``"people"``, ``"all"`` or an LLM judge's name.
         metric: Which question's votes count, if the file has a ``metric`` column with several.
+        encoding: The encoding of a text file, as in ``"cp1250"``. By default it is detected.
     """
-    votes = VoteSource.of_file(Path(path), ReadOptions(columns or {}, llm_judge)).votes(judges)
+    votes = VoteSource.of_file(Path(path), ReadOptions(columns or {}, llm_judge, encoding)).votes(
+        judges
+    )
     return _annotated(one_metric(select(votes, {"metric": [metric]} if metric else {})))
 
 
@@ -70,17 +74,18 @@ class Arena:
         *,
         columns: Mapping[str, str] | None = None,
         dry_run: bool = False,
+        encoding: str | None = None,
     ) -> list[str]:
         """Load responses, and any prompts files, all or nothing. Returns what was understood.
 
         ``columns`` names a part's column, as in ``{"response": "result"}``. A dry run stores
-        nothing.
+        nothing. ``encoding`` is that of text files, and is detected unless given.
         """
         if isinstance(responses, str | PathLike):
             responses = [responses]
         given = responses if isinstance(responses, pd.DataFrame) else map(Path, responses)
         models = self._folder.config.models
-        return self._add(lambda db: import_responses(db, given, models, columns), dry_run)
+        return self._add(lambda db: import_responses(db, given, models, columns, encoding), dry_run)
 
     def add_votes(
         self,
@@ -89,13 +94,16 @@ class Arena:
         columns: Mapping[str, str] | None = None,
         llm_judge: str | None = None,
         dry_run: bool = False,
+        encoding: str | None = None,
     ) -> list[str]:
         """Load votes cast elsewhere, as :meth:`add_responses` loads responses.
 
         ``llm_judge`` is the model that cast them, if people did not.
         """
         given = votes if isinstance(votes, pd.DataFrame) else Path(votes)
-        reading = ReadOptions(columns or {}, llm_judge).with_aliases(self._folder.config.aliases)
+        reading = ReadOptions(columns or {}, llm_judge, encoding).with_aliases(
+            self._folder.config.aliases
+        )
         return self._add(lambda db: import_votes(db, given, reading), dry_run)
 
     def _add(self, load: Callable[[Database], Imported], dry_run: bool) -> list[str]:

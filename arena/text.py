@@ -1,7 +1,55 @@
-"""Counts, lists and quotations as they read in a message."""
+"""Text: decoding bytes, cleaning it for storage, and wording counts and lists in messages."""
 
+import codecs
 import re
 from collections.abc import Iterable
+
+from arena.errors import ArenaError
+
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+# Each further candidate makes short files harder to tell apart: cp1250 misreads Spanish.
+_LEGACY = ("cp1252", "cp1251", "cp932", "gb18030", "cp949", "big5")
+
+
+def detect_encoding(data: bytes) -> str:
+    """The encoding of a file. UTF-8 for one that chardet takes for binary, as it does ANSI logs."""
+    import chardet  # late, so that --help stays quick
+
+    found = chardet.detect(data, include_encodings=_UNICODE + _LEGACY, max_bytes=len(data) or 1)
+    return codecs.lookup(found["encoding"] or "utf-8").name
+
+
+def is_unicode(encoding: str) -> bool:
+    """Whether a detected encoding is certain. Any other is a guess, and the user is told of it."""
+    return encoding in _UNICODE
+
+
+def to_utf8(data: bytes, encoding: str, name: str, advice: str) -> bytes:
+    """A file's text as UTF-8 with no byte order mark. ``advice`` is for when it does not decode."""
+    try:
+        text = data.decode(encoding)
+        utf8 = data if encoding in ("ascii", "utf-8") else text.encode()
+    except UnicodeError as error:
+        line = 1 + data.count(b"\n", 0, getattr(error, "start", 0))
+        raise ArenaError(
+            f"{name}: line {line} is not valid {encoding.upper()}.",
+            code="wrong_encoding",
+            advice=advice,
+            file=name,
+            line=line,
+            encoding=encoding,
+        ) from None
+    return utf8.removeprefix(codecs.BOM_UTF8)
+
+
+def clean_text(text: str) -> str:
+    """Text that any database can store: a NUL or a lone surrogate becomes U+FFFD.
+
+    Cut-off model output can end in half an emoji. Halves that belong together are joined.
+    """
+    if not text.isascii():
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text.replace("\0", "\ufffd")
 
 
 def quoted(text: str) -> str:
@@ -28,8 +76,3 @@ _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 def printable(text: str) -> str:
     """``text`` on one line, with control characters spelled out."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
-
-
-def storable(text: str) -> str:
-    """With no NUL and no half of a character, either of which a direct request may hold."""
-    return text.replace("\0", "\ufffd").encode(errors="replace").decode()

@@ -135,10 +135,10 @@ def _open(path: Path, reading: ReadOptions) -> VoteSource:
     if is_folder:
         from arena.folder import open_folder
 
-        if reading.columns or reading.llm_judge is not None:
+        if reading.columns or reading.llm_judge is not None or reading.encoding is not None:
             raise ArenaError(
-                f"--column and --llm-judge describe a file, and {path} is a folder. Name a votes "
-                "file, or choose among an arena's judges with --judges."
+                f"--column, --encoding and --llm-judge describe a file, and {path} is a folder. "
+                "Name a votes file, or choose among an arena's judges with --judges."
             )
         return VoteSource.of(open_folder(path))
     if not exists:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, BadParameter, Option
 
-from arena.cli.options import Dir
+from arena.cli.options import Dir, Encoding
 from arena.cli.output import note
 from arena.errors import ArenaError
 from arena.text import printable
@@ -35,6 +35,7 @@ def invite(
         list[str] | None, Option(metavar="WHO", help="Give this person a new link for their old.")
     ] = None,
     directory: Dir = Path(),
+    encoding: Encoding = None,
 ) -> None:
     """Make personal links, and print them as CSV. With no arguments, list them all again."""
     if sum(map(bool, (whom, revoke, renew))) > 1:
@@ -50,7 +51,7 @@ def invite(
         if names := revoke or renew:
             ids = invitations.revoke(db, names, renew=bool(renew))
         elif whom is not None:
-            ids = _invite(db, whom)
+            ids = _invite(db, whom, encoding)
         frame = invitations.invitation_frame(db, base, ids)
     if frame.empty:
         note("Nobody is invited yet. Name a count or a table, as in: arena invite 10")
@@ -65,14 +66,14 @@ def invite(
         note('People without a link can vote too, unless [study] has access = "invitation".')
 
 
-def _invite(db: "Database", whom: str) -> list[int]:
+def _invite(db: "Database", whom: str, encoding: str | None) -> list[int]:
     from arena.admin import invitations
     from arena.files.table import read_table
     from arena.files.voters import read_invitees
 
     if re.fullmatch("[0-9]{1,18}", whom):
         return invitations.invite(db, int(whom))
-    invitees, notes = read_invitees(read_table(whom))
+    invitees, notes = read_invitees(read_table(whom, encoding=encoding))
     ids = invitations.invite(db, invitees)
     note(*notes)
     return ids

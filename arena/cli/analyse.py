@@ -11,6 +11,7 @@ from typer import BadParameter, Option
 from arena.cli.options import (
     Columns,
     DryRun,
+    Encoding,
     Judges,
     LlmJudge,
     SourceArgument,
@@ -30,6 +31,7 @@ def rank(
     judges: Judges = None,
     column: Columns = None,
     llm_judge: LlmJudge = None,
+    encoding: Encoding = None,
     dry_run: DryRun = False,
     kind: Kind = None,
     output: Output = None,
@@ -46,7 +48,7 @@ def rank(
     from arena.render import wording
     from arena.render.leaderboard import export
 
-    with closing(open_source(source, make_reading(column, llm_judge), judges)) as opened:
+    with closing(open_source(source, make_reading(column, llm_judge, encoding), judges)) as opened:
         if dry_run:
             show_reading(opened)
             return
@@ -68,6 +70,7 @@ def groups(
     judges: Judges = None,
     column: Columns = None,
     llm_judge: LlmJudge = None,
+    encoding: Encoding = None,
     dry_run: DryRun = False,
     kind: Kind = None,
     output: Output = None,
@@ -84,7 +87,7 @@ def groups(
     from arena.render.groups import export_groups, lead, remarks
     from arena.render.wording import printable
 
-    with closing(open_source(source, make_reading(column, llm_judge), judges)) as opened:
+    with closing(open_source(source, make_reading(column, llm_judge, encoding), judges)) as opened:
         if dry_run:
             show_reading(opened)
             return
@@ -101,6 +104,7 @@ def audit(
     judges: Judges = None,
     column: Columns = None,
     llm_judge: LlmJudge = None,
+    encoding: Encoding = None,
     dry_run: DryRun = False,
     kind: Kind = None,
     output: Output = None,
@@ -113,7 +117,7 @@ def audit(
     from arena.render.audit import export_audit, lead
     from arena.render.wording import printable
 
-    with closing(open_source(source, make_reading(column, llm_judge), judges)) as opened:
+    with closing(open_source(source, make_reading(column, llm_judge, encoding), judges)) as opened:
         if dry_run:
             show_reading(opened)
             return
@@ -144,6 +148,7 @@ def report(
     judges: Judges = None,
     column: Columns = None,
     llm_judge: LlmJudge = None,
+    encoding: Encoding = None,
 ) -> None:
     """Write one offline HTML file to publish: ranking, groups, audit and methods.
 
@@ -154,7 +159,7 @@ def report(
             "End the name in .html. For a PDF, print that file from a browser.",
             param_hint="--output",
         )
-    reading = make_reading(column, llm_judge)
+    reading = make_reading(column, llm_judge, encoding)
 
     from arena.analysis.report import make_report
     from arena.analysis.source import open_source
@@ -211,6 +216,7 @@ def plan(
     judges: Judges = None,
     column: Columns = None,
     llm_judge: LlmJudge = None,
+    encoding: Encoding = None,
     kind: Annotated[
         PlanFormat | None, Option("--format", help="Default: from the suffix of -o, or else table.")
     ] = None,
@@ -245,7 +251,7 @@ def plan(
 
     # Only the current folder may be bare: any other path without an arena is a slip.
     bare = source == Path() and not is_arena(source) and not freeze
-    reading = make_reading(column, llm_judge)
+    reading = make_reading(column, llm_judge, encoding)
     with nullcontext() if bare else closing(open_source(source, reading, judges)) as opened:
         if freeze and opened and not opened.folder:
             raise BadParameter("Name an arena's folder, not a file.", param_hint="--freeze")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from arena.cli.options import Dir
+from arena.cli.options import Dir, Encoding
 from arena.cli.output import note
 from arena.errors import ArenaError
 from arena.text import counted
@@ -36,6 +36,7 @@ def generate(
     samples: Samples = 1,
     concurrency: Concurrency = 4,
     models: Models = None,
+    encoding: Encoding = None,
 ) -> None:
     """Fill the pool from the models in arena.toml, asking only for what is missing."""
     import asyncio
@@ -46,7 +47,7 @@ def generate(
 
     folder = open_folder(directory)
     with closing(folder.db):
-        work, lines = plan(folder, prompts, models or (), samples)
+        work, lines = plan(folder, prompts, models or (), samples, encoding)
         note(*lines)
         tallies = [one.tally for one in work if one.jobs]
         with _progress(tallies) as show:

@@ -28,6 +28,9 @@ Columns = Annotated[
 LlmJudge = Annotated[
     str | None, Option(metavar="NAME", help="This model cast the file's votes, not people.")
 ]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="The file's encoding, as in cp1250. Default: detected.")
+]
 Judges = Annotated[
     str | None,
     Option(metavar="WHO", help="Whose votes count: people, all, or an LLM judge's name."),
@@ -35,7 +38,9 @@ Judges = Annotated[
 DryRun = Annotated[bool, Option("--dry-run", help="Show how the file is read, and stop.")]
 
 
-def make_reading(columns: list[str] | None, llm_judge: str | None = None) -> ReadOptions:
+def make_reading(
+    columns: list[str] | None, llm_judge: str | None = None, encoding: str | None = None
+) -> ReadOptions:
     named: dict[str, str] = {}
     for text in columns or []:
         part, equals, column = (piece.strip() for piece in text.partition("="))
@@ -43,7 +48,7 @@ def make_reading(columns: list[str] | None, llm_judge: str | None = None) -> Rea
             raise BadParameter(f"Write it like winner=choice, not {text!r}.", param_hint="--column")
         if named.setdefault(part, column) != column:
             raise BadParameter(f"{part!r} is given twice. Keep one.", param_hint="--column")
-    return ReadOptions(named, llm_judge)
+    return ReadOptions(named, llm_judge, encoding)
 
 
 def show_reading(source: "VoteSource") -> None:

@@ -14,6 +14,7 @@ from arena.cli.options import (
     Columns,
     Dir,
     DryRun,
+    Encoding,
     Judges,
     LlmJudge,
     Port,
@@ -53,6 +54,7 @@ def serve(
     judges: Judges = None,
     column: Columns = None,
     llm_judge: LlmJudge = None,
+    encoding: Encoding = None,
     dry_run: DryRun = False,
     new_secret: Annotated[
         bool, typer.Option(_NEW, help="Replace the secret of the operator's page.")
@@ -65,7 +67,7 @@ def serve(
     """Serve the site. For a votes file, only the analysis pages."""
     from arena.analysis.source import open_source
 
-    opened = open_source(source, make_reading(column, llm_judge), judges)
+    opened = open_source(source, make_reading(column, llm_judge, encoding), judges)
     if new_secret and (dry_run or opened.folder is None):
         opened.close()
         raise typer.BadParameter("It needs an arena's folder, and no --dry-run.", param_hint=_NEW)
@@ -133,13 +135,14 @@ def import_files(
     directory: Dir = Path(),
     column: Columns = None,
     llm_judge: LlmJudge = None,
+    encoding: Encoding = None,
     dry_run: DryRun = False,
 ) -> None:
     """Load responses, prompts, votes or voter attributes: all of the files, or none."""
     from arena.folder import open_folder
     from arena.importing.run import NOTHING_STORED, dry_run_copy, import_any
 
-    reading = make_reading(column, llm_judge)
+    reading = make_reading(column, llm_judge, encoding)
     place = dry_run_copy(directory) if dry_run else nullcontext(open_folder(directory))
     with place as folder, closing(folder.db) as db, _progress_bar() as progress:
         reading = reading.with_aliases(folder.config.aliases)

@@ -1,7 +1,7 @@
 """Read ``arena.toml``, and say what is wrong with it in the words of whoever typed it."""
 
-import codecs
 import difflib
+import logging
 import re
 import tomllib
 from collections.abc import Mapping
@@ -12,9 +12,12 @@ from pydantic import BaseModel, ValidationError
 
 from arena.config.schema import Config, Ranking
 from arena.errors import ArenaError
+from arena.text import detect_encoding, is_unicode, to_utf8
 
 FILE_NAME = "arena.toml"
 MAX_BYTES = 1_000_000
+
+_log = logging.getLogger(__name__)
 
 
 def load_config(path: Path) -> Config:
@@ -66,12 +69,10 @@ def _read(path: Path) -> str:
         raise ArenaError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from None
     if len(data) > MAX_BYTES:
         raise ArenaError(f"{path} is over 1 MB. Keep prompts and responses in their own files.")
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return _as_typed(data.decode("utf-16" if wide else "utf-8-sig"))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ArenaError(f"{path}: line {line} is not UTF-8. Save the file as UTF-8.") from None
+    encoding, advice = detect_encoding(data), "Save the file as UTF-8."
+    if not is_unicode(encoding):
+        _log.warning("%s is not UTF-8 and was read as %s. %s", path, encoding, advice)
+    return _as_typed(to_utf8(data, encoding, str(path), advice).decode())
 
 
 def _as_typed(text: str) -> str:

@@ -16,6 +16,8 @@ class ReadOptions:
     """The file's own name for each part that is not recognised, as in ``{"winner": "pick"}``."""
     llm_judge: str | None = None
     """The model that cast the file's votes."""
+    encoding: str | None = None
+    """The encoding of a text file. By default it is detected."""
     aliased: frozenset[str] = frozenset()
     """Names that an alias speaks of, which may therefore differ from each other only in case."""
     address_key: str | None = field(default=None, repr=False)
@@ -35,6 +37,18 @@ MAX_NESTING = 50
 MAX_MODELS = 2_000
 MAX_NAME_LENGTH = 200
 MAX_COUNT = 1_000_000_000
+
+
+def check_encoding(encoding: str) -> None:
+    try:
+        "".encode(encoding)
+    except (LookupError, ValueError):
+        raise ArenaError(
+            f"There is no text encoding called {encoding!r}.",
+            code="unknown_encoding",
+            advice="Give --encoding a name such as utf-8, cp1252, cp1250 or shift_jis.",
+            encoding=encoding,
+        ) from None
 
 
 def check_shape(name: str, rows: int, columns: int, most_cells: int = MAX_CELLS) -> None:

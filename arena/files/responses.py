@@ -101,12 +101,12 @@ class PoolFile:
 
 
 def tables_and_models(
-    sources: Iterable[Source], named: Mapping[str, str]
+    sources: Iterable[Source], named: Mapping[str, str], encoding: str | None = None
 ) -> tuple[list[Table], list[str] | None]:
     """The tables under the user's column names, and the columns of models, if they named them."""
     parts = {columns.column_name(part): column for part, column in named.items()}
     wide = parts.pop(PART, None)
-    return read_tables(sources, parts), None if wide is None else named_columns(wide)
+    return read_tables(sources, parts, encoding), None if wide is None else named_columns(wide)
 
 
 def read_pool_files(tables: Sequence[Table], wide: list[str] | None = None) -> list[PoolFile]:

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from arena.errors import ArenaError
 from arena.files.columns import PARTS, column_name
-from arena.files.containers.bytes import read_bytes, to_utf8, unpacked, without_fence
+from arena.files.containers.bytes import decoded, read_bytes, unpacked, without_fence
 from arena.files.containers.csv import (
     cell_too_large,
     heads_a_table,
@@ -23,7 +23,7 @@ from arena.files.containers.csv import (
     sniff_header,
 )
 from arena.files.containers.json import read_json, text_column
-from arena.files.options import MAX_CELL_BYTES, STANDARD_INPUT
+from arena.files.options import MAX_CELL_BYTES, STANDARD_INPUT, check_encoding
 from arena.text import listed, quoted
 
 """Arrow lets go of the interpreter, so several columns can be worked on at once."""
@@ -78,15 +78,20 @@ class Table:
 Source = str | Path | pd.DataFrame | Table
 
 
-def read_table(source: Source, columns: Mapping[str, str] | None = None) -> Table:
+def read_table(
+    source: Source, columns: Mapping[str, str] | None = None, encoding: str | None = None
+) -> Table:
     """Read a file, recognised by its content, or take a DataFrame.
 
-    ``columns`` gives the file's own name for a part, as in ``{"winner": "pick"}``.
+    ``columns`` gives the file's own name for a part, as in ``{"winner": "pick"}``. ``encoding``
+    is that of a text file, and is detected unless given.
     """
-    return read_tables([source], columns)[0]
+    return read_tables([source], columns, encoding)[0]
 
 
-def read_tables(sources: Iterable[Source], columns: Mapping[str, str] | None = None) -> list[Table]:
+def read_tables(
+    sources: Iterable[Source], columns: Mapping[str, str] | None = None, encoding: str | None = None
+) -> list[Table]:
     """Several tables. Each of ``columns`` applies to those that have it, and one of them must."""
     parts = {column_name(part): column_name(column) for part, column in (columns or {}).items()}
     if unknown := [part for part in parts if part not in PARTS]:
@@ -96,10 +101,12 @@ def read_tables(sources: Iterable[Source], columns: Mapping[str, str] | None = N
         )
     if len(set(parts.values())) < len(parts):
         raise ArenaError("--column gives one column two parts. Give each part its own column.")
+    if encoding is not None:
+        check_encoding(encoding)
     sources = list(sources)
     if sum(isinstance(s, str | Path) and Path(s) == STANDARD_INPUT for s in sources) > 1:
         raise ArenaError("Standard input can be read only once. Give - once.")
-    tables = [_read(source, set(parts.values())) for source in sources]
+    tables = [_read(source, set(parts.values()), encoding) for source in sources]
     for part, column in parts.items():
         if tables and not any(part in table.named or table.find([column]) for table in tables):
             others = " No other file has it either." if len(tables) > 1 else ""
@@ -122,7 +129,7 @@ def _with_parts(table: Table, parts: dict[str, str]) -> Table:
     return replace(table, cells=cells, notes=(*table.notes, *notes), named=table.named | set(parts))
 
 
-def _read(source: Source, expected: Collection[str]) -> Table:
+def _read(source: Source, expected: Collection[str], encoding: str | None) -> Table:
     if isinstance(source, Table):
         return source
     if isinstance(source, pd.DataFrame):
@@ -140,12 +147,12 @@ def _read(source: Source, expected: Collection[str]) -> Table:
 
         cells, notes = read_workbook(content, name, expected)
     else:
-        return _tidy(_from_text(content, name, expected))
+        return _tidy(_from_text(content, name, expected, encoding))
     return _tidy(Table(name, cells, "row", content, tuple(notes)))
 
 
-def _from_text(content: bytes, name: str, expected: Collection[str]) -> Table:
-    data, notes = to_utf8(content, name)
+def _from_text(content: bytes, name: str, expected: Collection[str], encoding: str | None) -> Table:
+    data, notes = decoded(content, name, encoding)
     data = without_fence(data)
     if not re.search(rb"\S", data):
         raise ArenaError(f"{name} is empty. Check that it was saved.")

@@ -60,7 +60,7 @@ def read_vote_set(
 ) -> VoteSet:
     """The votes in a table, in its order, with notes on how it was understood."""
     reading = reading or ReadOptions()
-    table = read_table(path, reading.columns)
+    table = read_table(path, reading.columns, reading.encoding)
     if convert := converter(table):
         table = convert(table)
     table = with_judges(table, reading.llm_judge)

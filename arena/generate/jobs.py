@@ -108,12 +108,16 @@ class Work:
 
 
 def plan(
-    folder: Folder, path: Path | None, names: Sequence[str], wanted: int
+    folder: Folder,
+    path: Path | None,
+    names: Sequence[str],
+    wanted: int,
+    encoding: str | None = None,
 ) -> tuple[list[Work], list[str]]:
     """Store the file's prompts and enrol the models. Returns the work, and what to say first."""
     models = _chosen(folder, names)
     require_keys(models)
-    file = _read_prompts(path) if path else None
+    file = _read_prompts(path, encoding) if path else None
     with folder.db.write() as connection:
         texts = _load(connection, file) if file else pool.pool_prompts(connection)
         if not texts:
@@ -150,8 +154,8 @@ def _chosen(folder: Folder, names: Sequence[str]) -> dict[str, Model]:
     return {name: endpoints[name] for name in names or endpoints}
 
 
-def _read_prompts(path: Path) -> PoolFile:
-    file = read_pool_file(read_table(path))
+def _read_prompts(path: Path, encoding: str | None) -> PoolFile:
+    file = read_pool_file(read_table(path, encoding=encoding))
     if file.models is not None:
         raise ArenaError(
             f"{file.table.name} holds responses. Add them with `arena import`; "

@@ -40,6 +40,7 @@ def import_responses(
     paths_or_frame: str | Path | Iterable[str | Path] | pd.DataFrame,
     models: Mapping[str, Model] | None = None,
     columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
 ) -> Imported:
     """Add responses, and any prompts files that they refer to, all or nothing."""
     sources: Iterable[str | Path | pd.DataFrame] = (
@@ -47,7 +48,7 @@ def import_responses(
         if isinstance(paths_or_frame, str | Path | pd.DataFrame)
         else paths_or_frame
     )
-    files = read_pool_files(*tables_and_models(sources, columns or {}))
+    files = read_pool_files(*tables_and_models(sources, columns or {}, encoding))
     with db.write() as connection:
         return load_pool(connection, PromptIndex(connection), files, models)
 

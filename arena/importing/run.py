@@ -37,8 +37,8 @@ def import_any(
 ) -> Imported:
     """Tell prompts, responses, votes and voters apart by content, and add all of them or none."""
     reading = reading or ReadOptions()
-    progress("ReadOptions", 0, None)
-    tables, wide = tables_and_models(paths, reading.columns)
+    progress("Reading", 0, None)
+    tables, wide = tables_and_models(paths, reading.columns, reading.encoding)
     of_votes, of_pool = [], []
     people: list[VoterFile] = []
     for table in tables:

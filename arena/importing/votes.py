@@ -44,7 +44,7 @@ def import_votes(
 ) -> Imported:
     """Add a table of votes, all or nothing."""
     reading = reading or ReadOptions()
-    table = read_table(path_or_frame, reading.columns)
+    table = read_table(path_or_frame, reading.columns, reading.encoding)
     table = replace(table, name="simulation") if simulated else table
     votes, key = read_for(db, table, reading), db.signing_key
     with db.bulk_write(len(votes.frame)) as connection:

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 from arena.config.schema import Calls, Model
 from arena.domain import Message, Reply, estimate_tokens
 from arena.errors import ArenaError
-from arena.llm.secrets import read_key, storable, without_key
+from arena.llm.secrets import read_key, without_key
 from arena.llm.transport import CallError, Stream
+from arena.text import clean_text
 
 if TYPE_CHECKING:
     from arena.llm.transport import Transport
@@ -72,7 +73,7 @@ class _Call:
         self, name: str, model: Model, messages: list[Message], reply: Reply, refused: set[str]
     ) -> None:
         self._name, self._model, self._reply, self._refused = name, model, reply, refused
-        self._messages = [m | {"content": storable(m["content"])} for m in messages]
+        self._messages = [m | {"content": clean_text(m["content"])} for m in messages]
         self._began = time.monotonic()
         self._key = ""
         reply.input_tokens = reply.output_tokens = 0
@@ -158,6 +159,6 @@ class _Call:
 
     def _harmless(self, text: str) -> str:
         """One short line, with no key and nothing that a terminal would obey."""
-        text = without_key(storable(text[: 4 * _LONGEST_ERROR]), self._key)
+        text = without_key(clean_text(text[: 4 * _LONGEST_ERROR]), self._key)
         words = "".join(c if c.isprintable() else " " for c in text).split()
         return " ".join(words)[:_LONGEST_ERROR]

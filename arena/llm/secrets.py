@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from arena.config.schema import Model
 from arena.errors import ArenaError
+from arena.text import clean_text
 
 HIDDEN = "[key]"
 SHORTEST_SECRET = 8
@@ -58,12 +59,6 @@ def without_key(error: str, key: str) -> str:
     return re.sub(rf"(?<![\w-])[\w-]*(?:{any_piece})[\w-]*", HIDDEN, error)
 
 
-def storable(text: str) -> str:
-    if not text.isascii():
-        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return text.replace("\0", "")
-
-
 class Cleaner:
     """Cleans a stream, holding back an ending that the next chunk may complete."""
 
@@ -74,7 +69,7 @@ class Cleaner:
     def feed(self, chunk: str) -> str:
         text = self._held + chunk
         half = text[-1] if "\ud800" <= text[-1:] <= "\udbff" else ""
-        text = storable(text.removesuffix(half))
+        text = clean_text(text.removesuffix(half))
         cut = len(text)
         if self._key:
             text = text.replace(self._key, HIDDEN)
@@ -83,7 +78,7 @@ class Cleaner:
         return text[:cut]
 
     def flush(self) -> str:
-        held, self._held = storable(self._held), ""
+        held, self._held = clean_text(self._held), ""
         return HIDDEN if len(held) >= SHORTEST_SECRET else held
 
     def _key_begins(self, text: str) -> int:

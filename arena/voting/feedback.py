@@ -5,7 +5,7 @@ import json
 from arena.config.schema import FeedbackSettings
 from arena.errors import ArenaError
 from arena.store.feedback import Feedback
-from arena.text import storable
+from arena.text import clean_text
 
 MAX_COMMENT = 1000
 _MAX_FORM = 20_000
@@ -17,7 +17,7 @@ def read_remark(
 ) -> Feedback | None:
     """``form`` is JSON with ``reasons`` and ``comment``. None if there is nothing to store."""
     reasons, comment = _fields(form) if form else ([], "")
-    comment = storable(comment.strip())
+    comment = clean_text(comment.strip())
     if len(comment) > MAX_COMMENT:
         raise ArenaError(
             f"Your note has {len(comment):,} characters, and the limit is {MAX_COMMENT:,}, so "

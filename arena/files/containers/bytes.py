@@ -1,6 +1,5 @@
 """From the bytes of a file, however it was saved, to UTF-8."""
 
-import codecs
 import gzip
 import io
 import re
@@ -10,13 +9,9 @@ from pathlib import Path
 
 from arena.errors import ArenaError
 from arena.files.options import MAX_FILE_BYTES, STANDARD_INPUT, check_unpacked
+from arena.text import detect_encoding, is_unicode, to_utf8
+from ratings.internal import Note
 
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _NOT_TEXT = (
     (b"\xd0\xcf\x11\xe0", "an old Excel workbook (.xls), or one with a password"),
     (b"\x1f\x8b", "a gzip archive inside another"),
@@ -29,6 +24,7 @@ _NOT_TEXT = (
 )
 _BLOCK = 1 << 20
 _SAVE_AGAIN = "Save it as CSV, JSON or JSON Lines in UTF-8."
+_NAME_THE_ENCODING = "Save it as UTF-8, or name its encoding, as in --encoding cp1252."
 
 
 def read_bytes(path: Path) -> bytes:
@@ -89,59 +85,23 @@ def without_fence(data: bytes) -> bytes:
     return data
 
 
-def to_utf8(data: bytes, name: str) -> tuple[bytes, list[str]]:
-    """The text as UTF-8 with no byte order mark, and a note if its encoding was inferred."""
+def decoded(data: bytes, name: str, encoding: str | None) -> tuple[bytes, list[Note]]:
+    """A text file as UTF-8, and a note if its encoding was a guess."""
     for start, kind in _NOT_TEXT:
         if data.startswith(start):
             raise ArenaError(f"{name} is {kind}. Save its table as CSV, JSON or .xlsx.")
-    if wide := _wide_encoding(data):
-        try:
-            data = data.decode(wide).encode()
-        except UnicodeError:
-            raise ArenaError(f"{name} is damaged or is not text. {_SAVE_AGAIN}") from None
-    data = data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
+    taken = encoding or detect_encoding(data)
+    data = to_utf8(data, taken, name, _NAME_THE_ENCODING).removesuffix(b"\x1a")
     if (position := data.find(b"\0")) >= 0:
         line = line_at(data, position)
         raise ArenaError(f"{name} is not text: line {line} holds a zero byte. {_SAVE_AGAIN}")
-    try:
-        if not data.isascii():
-            data.decode()
-    except UnicodeDecodeError as error:
-        encoding = _legacy_encoding(data, name, line_at(data, error.start))
-        note = f"{name} is not UTF-8 and was read as {encoding}. If letters look wrong, "
-        return data.decode(encoding).encode(), [note + "save it as UTF-8."]
-    return data, []
+    if encoding or is_unicode(taken):
+        return data, []
+    fact = f"{name} is not UTF-8 and was read as {taken}."
+    advice = "If letters look wrong, save it as UTF-8, or name its encoding with --encoding."
+    return data, [Note(fact, code="encoding_guessed", advice=advice, file=name, encoding=taken)]
 
 
 def line_at(data: bytes, position: int) -> int:
     """The number of the line that holds a byte."""
     return 1 + (data.count(b"\n", 0, position) or data.count(b"\r", 0, position))
-
-
-def _wide_encoding(data: bytes) -> str | None:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if data.startswith(mark):
-            return encoding
-    if re.match(rb"(?:[^\0]\0){4}", data):
-        return "utf-16-le"
-    return "utf-16-be" if re.match(rb"(?:\0[^\0]){4}", data) else None
-
-
-def _legacy_encoding(data: bytes, name: str, line: int) -> str:
-    """Windows-1252 where the text looks Western, and otherwise a detector's best answer."""
-    from charset_normalizer import from_bytes
-
-    sample = b"\n".join(re.findall(rb"(?m)^.*[\x80-\xff].*", data[:1_000_000]))
-    foreign = len(re.findall(rb"[\x80-\xff]", sample))
-    damaged = sample.decode(errors="replace").count("\ufffd")
-    if damaged >= 0.5 * foreign:  # with fewer, this is UTF-8 with a fault in it
-        in_runs = sum(map(len, re.findall(rb"[\x80-\xff]{3,}", sample)))
-        best = from_bytes(sample).best() if in_runs > foreign / 2 else None
-        encoding = best.encoding if best else "cp1252"
-        try:
-            data.decode(encoding)
-        except UnicodeDecodeError:
-            pass
-        else:
-            return encoding
-    raise ArenaError(f"{name}: line {line} is not valid UTF-8. {_SAVE_AGAIN}")

@@ -10,6 +10,7 @@ import pandas as pd
 from arena.errors import ArenaError
 from arena.files.columns import KNOWN
 from arena.files.options import MAX_COLUMNS, MAX_NESTING, check_shape, too_deep
+from arena.text import clean_text
 
 _SHAPE = "Give a list of objects, or one object on each line."
 
@@ -33,7 +34,7 @@ def read_json(data: bytes, name: str) -> tuple[pd.DataFrame, str]:
                 raise ArenaError(f"{name} has over {MAX_COLUMNS:,} field names. {_SHAPE}")
         check_shape(name, len(records), len(keys))
         columns = {
-            _storable(key): text_column([record.get(key) for record in records.values()])
+            clean_text(key): text_column([record.get(key) for record in records.values()])
             for key in keys
         }
     except RecursionError:
@@ -104,12 +105,7 @@ def text_column(values: list[Any]) -> "pd.Series[str]":
     try:
         return pd.Series(texts, dtype="str").str.replace("\0", "\ufffd", regex=False)
     except UnicodeError:
-        return pd.Series([_storable(text) for text in texts], dtype="str")
-
-
-def _storable(text: str) -> str:
-    """Half an emoji, which cut-off model output can end in, becomes the replacement character."""
-    return re.sub("[\0\ud800-\udfff]", "\ufffd", text)
+        return pd.Series([clean_text(text) for text in texts], dtype="str")
 
 
 def _spelled(value: Any, depth: int) -> str:

@@ -13,7 +13,7 @@ from arena.store.battles import Exchange, StoredBattle
 from arena.store.engine.database import Connection
 from arena.store.exclusions import NAMED_ITSELF, SHOWED_REASONING
 from arena.store.feedback import Feedback
-from arena.text import storable
+from arena.text import clean_text
 from arena.voting import undo, votes
 from arena.voting.eligibility import Eligibility, VoterAccess
 from arena.voting.live.matchmaking import LiveMatchmaker
@@ -38,7 +38,7 @@ def checked_prompt(typed: object, limits: Limits) -> str:
             f"That prompt has {len(prompt):,} characters, and the limit is "
             f"{limits.prompt_characters:,}. Please shorten it."
         )
-    return storable(prompt)
+    return clean_text(prompt)
 
 
 def check_turns(turns: int, limits: Limits) -> None:

@@ -54,7 +54,7 @@ def test_rows_know_their_line_past_titles_blank_lines_and_tall_cells(saved, endi
         ('prompt,model\na,"x\nb,"y"\n', "starts on line 2 is not closed"),
         ("prompt,model\na,x\nb,c,y\n", "line 3 has 3 cells"),
         ("prompt,model,Model\na,x,y\n", "two columns named 'model'"),
-        ("prompt,model\né,éé\n".encode() + b"a,\xff\n", "line 3 is not valid UTF-8"),
+        ("prompt,model\né,éé\n".encode() + b"a,\xc3", "line 3 is not valid UTF-8"),
         ('{"a": 1}\n{"a": }\n', "line 2"),
         ('{"a": 1}\n{"a": 1, "a": 2}\n', "line 2 has the field 'a' twice"),
         ('[{"a": 1}, 2]', "record 2 is not an object"),

@@ -57,7 +57,7 @@ def test_lines_and_characters_may_be_split_anywhere(ask):
 
 def test_text_can_always_be_stored(ask):
     reply = ask(raw(delta(reasoning="\0\udc00"), delta("a\0\ud83d"), delta("\ude00\ud800"), STOP))
-    assert (reply.text, reply.reasoning) == ("a😀\ufffd", "\ufffd")
+    assert (reply.text, reply.reasoning) == ("a\ufffd😀\ufffd", "\ufffd\ufffd")
 
 
 @pytest.mark.parametrize(
