@@ -65,7 +65,7 @@ def reasons(connection: Connection, kind: str) -> dict[int, str]:
 
 def by_operator(connection: Connection) -> list[Exclusion]:
     """The active exclusions, without the automatic ones."""
-    return [ruling for one in active(connection) if one.reason not in AUTOMATIC]
+    return [one for one in active(connection) if one.reason not in AUTOMATIC]
 
 
 def excluded(kind: str) -> Any:
