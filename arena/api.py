@@ -17,10 +17,8 @@ from arena.config import with_settings, write_template
 from arena.errors import ArenaError
 from arena.files.options import ReadOptions
 from arena.folder import is_arena, open_folder
-from arena.importing.responses import import_responses
-from arena.importing.run import NOTHING_STORED, dry_run_copy
+from arena.importing.run import NOTHING_STORED, dry_run_copy, import_responses, import_votes
 from arena.importing.summary import Imported
-from arena.importing.votes import import_votes
 from arena.store.engine.database import Database
 from arena.vote_set import VoteSet
 from ratings import Leaderboard

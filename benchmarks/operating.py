@@ -15,7 +15,7 @@ from arena.analysis.arena_votes import ArenaVotes
 from arena.background.results import Results
 from arena.errors import NotReady
 from arena.folder import Folder, open_folder
-from arena.importing.votes import import_votes
+from arena.importing.run import import_votes
 from arena.web.operator.tabs import OperatorViews
 from benchmarks.big_votes import big_votes, source
 

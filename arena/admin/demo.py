@@ -11,8 +11,7 @@ from arena.config import FILE_NAME
 from arena.errors import ArenaError
 from arena.files.write import write_atomically
 from arena.folder import DEMO_MARK, is_arena, is_demo, open_folder
-from arena.importing.responses import import_responses
-from arena.importing.votes import import_votes
+from arena.importing.run import import_responses, import_votes
 from arena.store.content import any_simulated
 from ratings.internal import STYLES, style_counts
 

@@ -140,13 +140,13 @@ def import_files(
 ) -> None:
     """Load responses, prompts, votes or voter attributes: all of the files, or none."""
     from arena.folder import open_folder
-    from arena.importing.run import NOTHING_STORED, dry_run_copy, import_any
+    from arena.importing.run import NOTHING_STORED, dry_run_copy, import_tables
 
     reading = make_reading(column, llm_judge, encoding)
     place = dry_run_copy(directory) if dry_run else nullcontext(open_folder(directory))
     with place as folder, closing(folder.db) as db, _progress_bar() as progress:
         reading = reading.with_aliases(folder.config.aliases)
-        lines = import_any(db, files, folder.config.models, reading, progress).lines
+        lines = import_tables(db, files, reading, folder.config.models, progress=progress).lines
     note(*lines, *[NOTHING_STORED] * dry_run)
 
 

@@ -1,7 +1,7 @@
 """Tables of prompts and of responses."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import count, pairwise, takewhile
 from typing import Any
@@ -11,7 +11,8 @@ import pandas as pd
 from arena.errors import ArenaError
 from arena.files import columns
 from arena.files.benchmarks import as_plain_table, turn_column
-from arena.files.table import Source, Table, read_tables
+from arena.files.options import ReadOptions
+from arena.files.table import Table, TableInput, read_tables
 from arena.files.values import attribute, identifiers, model_names, plain_values
 from arena.files.votes import holds_votes
 from arena.text import listed, quoted
@@ -101,12 +102,14 @@ class PoolFile:
 
 
 def tables_and_models(
-    sources: Iterable[Source], named: Mapping[str, str], encoding: str | None = None
+    sources: Iterable[TableInput], options: ReadOptions
 ) -> tuple[list[Table], list[str] | None]:
     """The tables under the user's column names, and the columns of models, if they named them."""
-    parts = {columns.column_name(part): column for part, column in named.items()}
+    parts = {columns.column_name(part): column for part, column in options.columns.items()}
     wide = parts.pop(PART, None)
-    return read_tables(sources, parts, encoding), None if wide is None else named_columns(wide)
+    return read_tables(sources, parts, options.encoding), None if wide is None else named_columns(
+        wide
+    )
 
 
 def read_pool_files(tables: Sequence[Table], wide: list[str] | None = None) -> list[PoolFile]:
@@ -190,6 +193,6 @@ def _roles(table: Table) -> dict[str, str]:
             fix = "Name it with --column prompt=COLUMN. "
             raise table.lacks("column for the prompt", fix + _SHAPES)
     if table.cells.empty:
-        raise ArenaError(f"{table.name} has no rows. Check that it is the right file.")
+        raise table.no_rows()
     roles = {"prompt": text, "prompt_id": id_, "model": model, "response": response}
     return {role: column for role, column in roles.items() if column}

@@ -69,17 +69,21 @@ class Table:
                 f"{len(self.cells):,} rows, {first} on {self.place(int(rows[0]))}. {fix}"
             )
 
+    def no_rows(self) -> ArenaError:
+        message = f"{self.name} has no rows. Check that it is the right file."
+        return ArenaError(message, code="no_rows", file=self.name)
+
     def lacks(self, wanted: str, fix: str) -> ArenaError:
         """The error for a missing column."""
         found = listed(self.cells.columns, limit=15)
         return ArenaError(f"{self.name} has no {wanted}. Its columns are {found}. {fix}")
 
 
-Source = str | Path | pd.DataFrame | Table
+TableInput = str | Path | pd.DataFrame | Table
 
 
 def read_table(
-    source: Source, columns: Mapping[str, str] | None = None, encoding: str | None = None
+    source: TableInput, columns: Mapping[str, str] | None = None, encoding: str | None = None
 ) -> Table:
     """Read a file, recognised by its content, or take a DataFrame.
 
@@ -90,7 +94,9 @@ def read_table(
 
 
 def read_tables(
-    sources: Iterable[Source], columns: Mapping[str, str] | None = None, encoding: str | None = None
+    sources: Iterable[TableInput],
+    columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
 ) -> list[Table]:
     """Several tables. Each of ``columns`` applies to those that have it, and one of them must."""
     parts = {column_name(part): column_name(column) for part, column in (columns or {}).items()}
@@ -129,7 +135,7 @@ def _with_parts(table: Table, parts: dict[str, str]) -> Table:
     return replace(table, cells=cells, notes=(*table.notes, *notes), named=table.named | set(parts))
 
 
-def _read(source: Source, expected: Collection[str], encoding: str | None) -> Table:
+def _read(source: TableInput, expected: Collection[str], encoding: str | None) -> Table:
     if isinstance(source, Table):
         return source
     if isinstance(source, pd.DataFrame):

@@ -7,6 +7,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from arena.errors import ArenaError
+from arena.store import content, erasure
+from arena.store.engine.database import Connection
+from arena.store.frames import vote_rows
 
 _RESULT = ["contestant_a_id", "contestant_b_id", "winner"]
 _WHOLE = [*_RESULT, "voter_id", "prompt_id", "count", "time", "llm_judge"]
@@ -14,7 +17,19 @@ _BEYOND_CHANCE = 20
 """So many votes in a row do not recur by accident."""
 
 
-def refuse_own_export(
+def find_duplicates(
+    connection: Connection, name: str, frame: pd.DataFrame, rows: pd.DataFrame, pseudonyms: set[str]
+) -> tuple[NDArray[np.bool_], set[int]]:
+    """Which rows the arena already holds, and the ids of the files that they came in.
+
+    ``rows`` is ``frame`` with the arena's ids. An export of this same arena is refused.
+    """
+    stored = pd.DataFrame(vote_rows(connection))
+    _refuse_own_export(name, frame, rows, stored, pseudonyms, content.source_names(connection))
+    return _already_stored(frame, rows, stored, erasure.forgotten(connection))
+
+
+def _refuse_own_export(
     name: str,
     frame: pd.DataFrame,
     rows: pd.DataFrame,
@@ -39,13 +54,10 @@ def refuse_own_export(
         )
 
 
-def already_stored(
+def _already_stored(
     frame: pd.DataFrame, rows: pd.DataFrame, stored: pd.DataFrame, forgotten: list[int]
 ) -> tuple[NDArray[np.bool_], set[int]]:
-    """Rows that repeat earlier files from their start, or match a vote in voter and time too.
-
-    With them come the ids of those files.
-    """
+    """Rows that repeat earlier files from their start, or match a vote in voter and time too."""
     if stored.empty:
         return np.zeros(len(rows), dtype=bool), set()
     new = _hashes(rows.assign(llm_judge=_judges(frame)), _WHOLE)

@@ -2,24 +2,21 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 from arena.config import Model
 from arena.errors import ArenaError
 from arena.files.columns import column_name
-from arena.files.responses import PoolFile, read_pool_files, tables_and_models, unexplained
+from arena.files.responses import PoolFile, unexplained
 from arena.files.values import refuse_lookalikes
 from arena.importing.prompts import PromptIndex
 from arena.importing.summary import Imported, seen_before
 from arena.importing.withheld import fits, join_waiting, set_aside, still_waiting
 from arena.store import content
 from arena.store.content import StoredPrompt, StoredResponse
-from arena.store.engine.database import Connection, Database, mark_changed
+from arena.store.engine.database import Connection, mark_changed
 from arena.store.tables import text_key
 from arena.text import counted, listed
 
@@ -33,24 +30,6 @@ class _Row:
     prompt: StoredPrompt
     response: StoredResponse
     attributes: dict[str, Any]
-
-
-def import_responses(
-    db: Database,
-    paths_or_frame: str | Path | Iterable[str | Path] | pd.DataFrame,
-    models: Mapping[str, Model] | None = None,
-    columns: Mapping[str, str] | None = None,
-    encoding: str | None = None,
-) -> Imported:
-    """Add responses, and any prompts files that they refer to, all or nothing."""
-    sources: Iterable[str | Path | pd.DataFrame] = (
-        [paths_or_frame]
-        if isinstance(paths_or_frame, str | Path | pd.DataFrame)
-        else paths_or_frame
-    )
-    files = read_pool_files(*tables_and_models(sources, columns or {}, encoding))
-    with db.write() as connection:
-        return load_pool(connection, PromptIndex(connection), files, models)
 
 
 def load_pool(

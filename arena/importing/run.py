@@ -1,15 +1,17 @@
-"""Several files of any kind in one transaction."""
+"""The entry point for imports: tables of any kind, in one transaction."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Literal
 
 from arena.config import FILE_NAME, Config, Model, load_config
 from arena.errors import ArenaError
 from arena.files.options import ReadOptions
 from arena.files.responses import read_pool_files, tables_and_models
+from arena.files.table import TableInput
 from arena.files.voters import (
     Demographics,
     VoterFile,
@@ -22,27 +24,41 @@ from arena.files.votes import holds_votes
 from arena.folder import DATABASE_NAME, Folder, database_url, is_arena
 from arena.importing.prompts import PromptIndex
 from arena.importing.responses import load_pool
-from arena.importing.summary import Imported, Progress, unwatched
+from arena.importing.summary import Imported, Progress, no_progress
 from arena.importing.voters import load_demographics, load_voters
-from arena.importing.votes import load_votes, read_for
+from arena.importing.votes import load_votes, read_vote_file
 from arena.store.engine.database import Database
+from ratings.internal import Note
+
+NOTHING_STORED = Note("This was a dry run: nothing was stored.", code="dry_run")
 
 
-def import_any(
+def import_tables(
     db: Database,
-    paths: Iterable[Path],
+    sources: Iterable[TableInput],
+    options: ReadOptions | None = None,
     models: Mapping[str, Model] | None = None,
-    reading: ReadOptions | None = None,
-    progress: Progress = unwatched,
+    *,
+    expect: Literal["votes", "responses"] | None = None,
+    simulated: bool = False,
+    progress: Progress = no_progress,
 ) -> Imported:
-    """Tell prompts, responses, votes and voters apart by content, and add all of them or none."""
-    reading = reading or ReadOptions()
+    """Import tables of prompts, responses, votes or voters: all of them, or none.
+
+    Each table's kind is told from its columns, unless ``expect`` gives it. ``models`` supply
+    terms for blinding.
+    """
+    key = db.signing_key
+    # With the arena's key, an address hashes alike in all of its files.
+    options = replace(options or ReadOptions(), address_key=key)
     progress("Reading", 0, None)
-    tables, wide = tables_and_models(paths, reading.columns, reading.encoding)
+    tables, wide = tables_and_models(sources, options)
     of_votes, of_pool = [], []
     people: list[VoterFile] = []
     for table in tables:
-        if holds_demographics(table):
+        if expect:
+            (of_votes if expect == "votes" else of_pool).append(table)
+        elif holds_demographics(table):
             people.append(read_demographics(table))
         elif holds_votes(table):
             of_votes.append(table)
@@ -50,41 +66,47 @@ def import_any(
             people.append(read_voter_file(table))
         else:
             of_pool.append(table)
-    if reading.llm_judge is not None and not of_votes:
+    if options.llm_judge is not None and not of_votes:
         raise ArenaError("--llm-judge says who cast the votes, but no file holds votes. Drop it.")
     pool = read_pool_files(of_pool, wide)
-    key = db.signing_key
-    vote_sets = [(table, read_for(db, table, reading)) for table in of_votes]
-    with db.bulk_write(sum(len(votes.frame) for _, votes in vote_sets)) as connection:
+    vote_files = [read_vote_file(table, options, simulated=simulated) for table in of_votes]
+    with db.bulk_write(sum(len(file.votes.frame) for file in vote_files)) as connection:
         index = PromptIndex(connection)
         total = load_pool(connection, index, pool, models) if pool else Imported()
-        for table, votes in vote_sets:
-            added = load_votes(
-                connection,
-                index,
-                table,
-                votes,
-                signing_key=key,
-                aliased=reading.aliased,
-                progress=progress,
-            )
+        for file in vote_files:
+            added = load_votes(connection, index, file, key, progress)
             total = replace(total, lines=total.lines + added.lines, votes=total.votes + added.votes)
-        for file in people:
-            if isinstance(file, Demographics):
-                lines = load_demographics(connection, file, key)
+        for voters in people:
+            if isinstance(voters, Demographics):
+                lines = load_demographics(connection, voters, key)
             else:
-                lines = load_voters(connection, file, key)
+                lines = load_voters(connection, voters, key)
             total = replace(total, lines=total.lines + lines)
         progress("Saving", 0, None)
     return total
 
 
-NOTHING_STORED = "This was a dry run: nothing was stored."
+def import_votes(
+    db: Database, votes: TableInput, options: ReadOptions | None = None, *, simulated: bool = False
+) -> Imported:
+    return import_tables(db, [votes], options, expect="votes", simulated=simulated)
+
+
+def import_responses(
+    db: Database,
+    responses: TableInput | Iterable[TableInput],
+    models: Mapping[str, Model] | None = None,
+    columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+) -> Imported:
+    sources = [responses] if isinstance(responses, TableInput) else responses
+    options = ReadOptions(columns or {}, encoding=encoding)
+    return import_tables(db, sources, options, models, expect="responses")
 
 
 @contextmanager
 def dry_run_copy(path: Path) -> Iterator[Folder]:
-    """A throwaway copy of the arena, or an empty one if there is none. It locks no voter out."""
+    """A temporary copy of the arena, or an empty one, so that a dry run blocks no voter."""
     config = load_config(path / FILE_NAME) if (path / FILE_NAME).is_file() else Config()
     with TemporaryDirectory() as scratch:
         copy = Path(scratch, DATABASE_NAME)

@@ -7,7 +7,7 @@ Progress = Callable[[str, int, int | None], None]
 """Is told the step, how much of it is done, and of how much if that is known."""
 
 
-def unwatched(_step: str, _done: int, _total: int | None) -> None:
+def no_progress(_step: str, _done: int, _total: int | None) -> None:
     """The progress of an import that nobody watches."""
 
 

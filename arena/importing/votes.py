@@ -3,8 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,114 +12,93 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from arena.errors import ArenaError
 from arena.files import columns
 from arena.files.options import ReadOptions
-from arena.files.table import Table, read_table
+from arena.files.table import Table
 from arena.files.values import labels, plain_values, refuse_lookalikes
 from arena.files.votes import read_vote_set
-from arena.importing.duplicates import already_stored, refuse_own_export
+from arena.importing.duplicates import find_duplicates
 from arena.importing.prompts import PromptIndex
-from arena.importing.summary import Imported, Progress, seen_before, unwatched
+from arena.importing.summary import Imported, Progress, seen_before
 from arena.privacy import held_out_rows, is_about_prompt
-from arena.store import content, erasure
+from arena.store import content
 from arena.store.content import StoredPrompt, StoredVoter, never_stored
-from arena.store.engine.database import Connection, Database, mark_changed
-from arena.store.frames import MODES, vote_rows
+from arena.store.engine.database import Connection, mark_changed
+from arena.store.frames import MODES, ONLY_OF_VOTES
 from arena.store.labels import pseudonyms
 from arena.text import counted, listed
 from arena.vote_set import VoteSet, number_of_votes
 
 _STORED_APART = ("model_a", "model_b", "winner", "voter", "prompt", "time", "seconds", "count")
-_ONLY_OF_VOTES = ("source", "mode", "llm_judge", "simulated")
 
 
-def import_votes(
-    db: Database,
-    path_or_frame: str | Path | pd.DataFrame,
-    reading: ReadOptions | None = None,
-    *,
-    simulated: bool = False,
-) -> Imported:
-    """Add a table of votes, all or nothing."""
-    reading = reading or ReadOptions()
-    table = read_table(path_or_frame, reading.columns, reading.encoding)
+@dataclass(frozen=True)
+class VoteFile:
+    """A table of votes that has been read, and is ready to store."""
+
+    table: Table
+    votes: VoteSet
+    aliased: frozenset[str]
+
+
+def read_vote_file(table: Table, options: ReadOptions, *, simulated: bool) -> VoteFile:
+    """Read a table whose columns are named already. ``simulated`` marks all of its votes."""
     table = replace(table, name="simulation") if simulated else table
-    votes, key = read_for(db, table, reading), db.signing_key
-    with db.bulk_write(len(votes.frame)) as connection:
-        index = PromptIndex(connection)
-        return load_votes(
-            connection,
-            index,
-            table,
-            votes,
-            signing_key=key,
-            aliased=reading.aliased,
-            simulated=simulated,
-        )
-
-
-def read_for(db: Database, table: Table, reading: ReadOptions) -> VoteSet:
-    """The votes of a table with its columns named. An address hashes alike in all of an arena."""
-    return read_vote_set(table, replace(reading, columns={}, address_key=db.signing_key))
+    votes = read_vote_set(table, replace(options, columns={}))
+    if simulated:
+        frame = votes.frame.drop(columns="simulated", errors="ignore")
+        votes = replace(votes, frame=frame, simulated=True)
+    return VoteFile(table, votes, options.aliased)
 
 
 def load_votes(
-    connection: Connection,
-    index: PromptIndex,
-    table: Table,
-    votes: VoteSet,
-    *,
-    signing_key: str,
-    simulated: bool = False,
-    aliased: frozenset[str] = frozenset(),
-    progress: Progress = unwatched,
+    connection: Connection, index: PromptIndex, file: VoteFile, signing_key: str, progress: Progress
 ) -> Imported:
-    """Add the votes read from a table, inside the caller's transaction."""
-    frame, digest = votes.frame, table.digest()
+    """Store a file's new votes, inside the caller's transaction."""
+    table, votes, frame, digest = file.table, file.votes, file.votes.frame, file.table.digest()
     if earlier := content.source_name(connection, digest):
         return Imported((seen_before(table.name, earlier),))
     if table.cells.empty:
-        raise ArenaError(f"{table.name} has no rows. Check that it is the right file.")
+        raise table.no_rows()
     progress(f"Checking {table.name}", 0, None)
     known_voters = content.all_voters(connection)
     voters = _voters(connection, frame, known_voters)
     references = list(frame["prompt"].cat.categories) if "prompt" in frame else []
     prompts = [index.for_vote(reference, table) for reference in references]
     index.save(connection)
-    rows = _as_ids(frame, _contestants(connection, table, frame, aliased), voters, prompts)
-
-    stored = pd.DataFrame(vote_rows(connection))
+    rows = _as_ids(frame, _contestants(connection, file), voters, prompts)
     own_names = set(pseudonyms(signing_key, (voter.id for voter in known_voters)).values())
-    refuse_own_export(table.name, frame, rows, stored, own_names, content.source_names(connection))
-    repeated, overlapped = already_stored(frame, rows, stored, erasure.forgotten(connection))
+    repeated, overlapped = find_duplicates(connection, table.name, frame, rows, own_names)
 
-    extra = frame.drop(columns=[name for name in _STORED_APART if name in frame])
-    if "simulated" in extra and (simulated or extra["simulated"].nunique() < 2):
-        del extra["simulated"]
-    if "mode" in extra and set(extra["mode"].cat.categories) <= set(MODES):
-        rows["mode"] = extra.pop("mode")
-    of_voters = _may_describe_voters(frame, extra)
-    _hand_over(connection, extra, of_voters, frame.get("voter"), voters)
-    _hand_over(connection, extra, list(extra.columns), frame.get("prompt"), prompts)
-    simulated = simulated or votes.simulated
-    source_id = content.add_source(connection, table.name, digest, "votes", simulated=simulated)
+    source = content.add_source(connection, table.name, digest, "votes", simulated=votes.simulated)
     # A file that adds no vote can never be recognised again, so one that it repeats keeps count.
-    keeper = max(overlapped) if overlapped and repeated.all() else source_id
+    keeper = max(overlapped) if overlapped and repeated.all() else source
     again = _count_left_out(connection, votes.left_out, keeper, overlapped)
-    rows = rows.assign(
-        source_id=source_id,
-        winner=frame["winner"],
-        attributes=_as_json(extra),
-        **{
-            name: rows[name].astype("Int64").mask(rows[name] == 0)
-            for name in ("voter_id", "prompt_id")
-        },
-    )
-    new = rows[~repeated]
+    attributes = _vote_attributes(connection, frame, voters, prompts)
+    ids = {n: rows[n].astype("Int64").mask(rows[n] == 0) for n in ("voter_id", "prompt_id")}
+    new = rows.assign(source_id=source, winner=frame["winner"], **ids, **attributes)[~repeated]
     content.add_votes(connection, new, lambda n: progress(f"Storing {table.name}", n, len(new)))
     mark_changed(connection)
-    return _account(votes, prompts, repeated, again, simulated)
+    return _summary(votes, prompts, repeated, again)
+
+
+def _vote_attributes(
+    connection: Connection,
+    frame: pd.DataFrame,
+    voters: list[StoredVoter],
+    prompts: list[StoredPrompt],
+) -> dict[str, Any]:
+    """The votes' ``mode`` and ``attributes``, once voters and prompts have taken their columns."""
+    extra = frame.drop(columns=[name for name in _STORED_APART if name in frame])
+    if "simulated" in extra and extra["simulated"].nunique() < 2:
+        del extra["simulated"]
+    has_mode = "mode" in extra and set(extra["mode"].cat.categories) <= set(MODES)
+    mode = {"mode": extra.pop("mode")} if has_mode else {}
+    _move_to_owner(
+        connection, extra, _may_describe_voters(frame, extra), frame.get("voter"), voters
+    )
+    _move_to_owner(connection, extra, list(extra.columns), frame.get("prompt"), prompts)
+    return {**mode, "attributes": _as_json(extra)}
 
 
 def _count_left_out(
@@ -134,15 +112,13 @@ def _count_left_out(
     return sum(left_out.values()) - new.total()
 
 
-def _contestants(
-    connection: Connection, table: Table, frame: pd.DataFrame, aliased: frozenset[str]
-) -> list[int]:
+def _contestants(connection: Connection, file: VoteFile) -> list[int]:
+    table = file.table
     if known := content.contestant_ids(connection):
         sides = filter(None, (table.find(columns.MODEL_A), table.find(columns.MODEL_B)))
-        refuse_lookalikes(
-            table, {side: labels(table.cells[side]) for side in sides}, {*known, *aliased}
-        )
-    models = frame["model_a"].cat.categories
+        names = {side: labels(table.cells[side]) for side in sides}
+        refuse_lookalikes(table, names, {*known, *file.aliased})
+    models = file.votes.frame["model_a"].cat.categories
     ids = content.contestant_ids(connection, models)
     return [ids[model] for model in models]
 
@@ -196,7 +172,7 @@ def _may_describe_voters(frame: pd.DataFrame, extra: pd.DataFrame) -> list[str]:
     return names
 
 
-def _hand_over(
+def _move_to_owner(
     connection: Connection,
     extra: pd.DataFrame,
     names: list[str],
@@ -212,7 +188,7 @@ def _hand_over(
     first = np.zeros(len(records), dtype=np.intp)
     first[codes] = np.arange(len(codes))
     moved = False
-    for name in [name for name in names if name not in _ONLY_OF_VOTES]:
+    for name in [name for name in names if name not in ONLY_OF_VOTES]:
         kinds = pd.factorize(extra[name])[0]
         if kinds.min(initial=0) == kinds.max(initial=0) or (kinds != kinds[first][codes]).any():
             continue
@@ -247,12 +223,8 @@ def _as_json(extra: pd.DataFrame) -> "pd.Series[str] | None":
     return written.mask(written == "{")
 
 
-def _account(
-    votes: VoteSet,
-    prompts: list[StoredPrompt],
-    repeated: NDArray[np.bool_],
-    again: int,
-    simulated: bool,
+def _summary(
+    votes: VoteSet, prompts: list[StoredPrompt], repeated: NDArray[np.bool_], again: int
 ) -> Imported:
     lines = [*votes.notes]
     if held := number_of_votes(votes.frame[held_out_rows(votes.frame)]):
@@ -270,5 +242,7 @@ def _account(
     if repeats := number_of_votes(votes.frame[repeated]):
         lines.append(f"Not added again: {counted(repeats, 'vote')} that the arena already holds.")
     added = number_of_votes(votes.frame) - repeats
-    lines.append(f"Added {counted(added, 'vote')}{', marked as simulated' if simulated else ''}.")
+    lines.append(
+        f"Added {counted(added, 'vote')}{', marked as simulated' if votes.simulated else ''}."
+    )
     return Imported(tuple(lines), votes=added)

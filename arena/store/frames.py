@@ -24,7 +24,8 @@ MODES = ("live", "pool")
 _RESERVED = frozenset(
     "model_a model_b winner voter prompt time seconds count source mode simulated".split()  # noqa: SIM905
 )
-_ONLY_OF_VOTES = frozenset(("llm_judge", "anony"))
+ONLY_OF_VOTES = frozenset(("source", "mode", "simulated", "llm_judge", "anony"))
+"""Columns that describe a vote, and so are never a voter's or a prompt's attribute."""
 
 Ids = NDArray[np.int64]
 Columns = dict[str, pd.Series]
@@ -176,7 +177,7 @@ def _add_attributes(columns: Columns, owners: dict[str, Columns]) -> None:
     """Add each under its own name, or behind its owner's where that name means something else."""
     shared = owners["voter"].keys() & owners["prompt"].keys()
     for owner, attributes in owners.items():
-        taken = _RESERVED if owner == "vote" else _RESERVED | _ONLY_OF_VOTES | shared
+        taken = _RESERVED if owner == "vote" else _RESERVED | ONLY_OF_VOTES | shared
         for name, values in attributes.items():
             while name in taken or (name in columns and _disagree(columns[name], values)):
                 name = f"{owner}_{name}"

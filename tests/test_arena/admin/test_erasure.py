@@ -12,7 +12,7 @@ from arena.admin.invitations import invitation_frame, invite
 from arena.analysis.arena_votes import ArenaVotes
 from arena.errors import ArenaError
 from arena.files.voters import Invitee
-from arena.importing.votes import import_votes
+from arena.importing.run import import_votes
 from arena.store import attention_checks, exclusions, feedback, settings, voters
 from arena.store.engine import sqlite
 from arena.store.labels import held_out_prompts, pseudonyms

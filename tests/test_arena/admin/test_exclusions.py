@@ -3,7 +3,7 @@ import json
 import pandas as pd
 import pytest
 
-from arena.importing.votes import import_votes
+from arena.importing.run import import_votes
 from arena.store.frames import vote_set
 from arena.voting.pool import PoolVoting
 from tests.pools import pool, stocked

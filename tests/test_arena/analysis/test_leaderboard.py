@@ -7,7 +7,7 @@ from arena.analysis.source import open_source
 from arena.background.cache import BoardCache
 from arena.config import Ranking
 from arena.errors import ArenaError
-from arena.importing.votes import import_votes
+from arena.importing.run import import_votes
 from arena.vote_set import VoteSet
 
 from .samples import close_at_the_top, records

@@ -6,7 +6,7 @@ import pytest
 
 from arena.analysis.arena_votes import ArenaVotes
 from arena.domain import Reply
-from arena.importing.votes import import_votes
+from arena.importing.run import import_votes
 from arena.store import calls, content
 from arena.store.tables import battles
 

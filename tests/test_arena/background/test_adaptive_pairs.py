@@ -15,8 +15,7 @@ from arena.analysis.arena_votes import ArenaVotes
 from arena.background import adaptive_pairs
 from arena.background.adaptive_pairs import PairUpdater
 from arena.config import Config
-from arena.importing.responses import import_responses
-from arena.importing.votes import import_votes
+from arena.importing.run import import_responses, import_votes
 from arena.store import settings
 from arena.voting.live.matchmaking import LiveMatchmaker
 from arena.voting.pool import PoolVoting

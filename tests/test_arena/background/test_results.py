@@ -18,7 +18,7 @@ from arena.background import results
 from arena.background.adaptive_pairs import PairUpdater
 from arena.background.cache import Fits
 from arena.background.results import Results
-from arena.importing.votes import import_votes
+from arena.importing.run import import_votes
 from arena.store import revision, settings
 from arena.voting.pool import PoolVoting
 from arena.web.results import routes

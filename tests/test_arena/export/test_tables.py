@@ -14,8 +14,7 @@ from arena.analysis.anonymity import pseudonymous
 from arena.errors import ArenaError
 from arena.files import write
 from arena.files.write import excel_bytes, write_atomically
-from arena.importing.responses import import_responses
-from arena.importing.votes import import_votes
+from arena.importing.run import import_responses, import_votes
 from arena.store import battles, content, exclusions, tables
 from arena.store.frames import response_frame
 from tests.pools import pool

@@ -1,6 +1,6 @@
 import pytest
 
-from arena.importing.run import import_any
+from arena.importing.run import import_tables
 from arena.store.engine.database import Database
 
 
@@ -18,6 +18,6 @@ def load(db, tmp_path):
     def run(**files):
         for name, content in files.items():
             (tmp_path / f"{name}.csv").write_bytes(content.encode())
-        return import_any(db, [tmp_path / f"{name}.csv" for name in files])
+        return import_tables(db, [tmp_path / f"{name}.csv" for name in files])
 
     return run

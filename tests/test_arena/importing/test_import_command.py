@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from arena import Arena
-from arena.importing.votes import import_votes
+from arena.importing.run import import_votes
 from arena.store import content
 from arena.store.engine import database
 from arena.store.frames import vote_set

@@ -5,7 +5,7 @@ import pytest
 
 from arena.errors import ArenaError
 from arena.generate.jobs import _single_turns
-from arena.importing.responses import import_responses
+from arena.importing.run import import_responses
 from arena.render.markdown import Renderer
 from arena.store import content as imports
 from arena.store import pool

@@ -4,7 +4,7 @@ import pytest
 from arena.cli.export import Content, export
 from arena.cli.setup import import_files
 from arena.errors import ArenaError
-from arena.importing.responses import import_responses
+from arena.importing.run import import_responses
 from arena.store import content
 from arena.store.frames import response_frame
 

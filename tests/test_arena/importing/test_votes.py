@@ -6,7 +6,7 @@ import ratings
 from arena.cli.export import Content, export
 from arena.errors import ArenaError
 from arena.files.votes import read_vote_set
-from arena.importing.votes import import_votes
+from arena.importing.run import import_votes
 from arena.store import battles, content, voters
 from arena.store.frames import vote_set
 

@@ -10,8 +10,7 @@ from arena.admin.demo import prepare
 from arena.analysis.leaderboard import rank_votes
 from arena.config import Ranking
 from arena.files.votes import read_vote_set
-from arena.importing.responses import import_responses
-from arena.importing.votes import import_votes
+from arena.importing.run import import_responses, import_votes
 from arena.render.leaderboard_rows import sections
 from arena.render.text_tables import as_text
 from tests.pools import pool

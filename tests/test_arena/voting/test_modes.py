@@ -7,7 +7,7 @@ from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.plan import _from_pool
 from arena.background.adaptive_pairs import _in_play
 from arena.config import Config
-from arena.importing.responses import import_responses
+from arena.importing.run import import_responses
 from arena.preflight.findings import read_pool
 from arena.voting.modes import modes_on_offer
 from tests.pools import pool

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from arena.importing.responses import import_responses
+from arena.importing.run import import_responses
 from arena.store.frames import vote_set
 from arena.voting import matchmaking
 from arena.voting.pool import PoolVoting

@@ -7,7 +7,7 @@ from fastapi.testclient import TestClient
 from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.source import open_source
 from arena.background.results import Results
-from arena.importing.votes import import_votes
+from arena.importing.run import import_votes
 from arena.web.results.routes import leaderboard_router
 
 from ..analysis.samples import close_at_the_top, records

@@ -16,7 +16,7 @@ from arena.background.adaptive_pairs import PairUpdater
 from arena.background.results import Results
 from arena.domain import Reply
 from arena.folder import open_folder
-from arena.importing.votes import import_votes
+from arena.importing.run import import_votes
 from arena.store import attention_checks, calls, feedback, voters
 from arena.voting.pool import PoolVoting
 from arena.web.operator.routes import add_operator, recognise_operator

@@ -9,7 +9,7 @@ from arena.analysis.leaderboard import HeadToHead, Record
 from arena.analysis.source import open_source
 from arena.background.cache import MOST_BOARDS, BoardCache
 from arena.config import Ranking
-from arena.importing.votes import import_votes
+from arena.importing.run import import_votes
 
 from ..analysis.samples import close_at_the_top, records, surveyed, wordy_wins
 from .test_leaderboard import client_of

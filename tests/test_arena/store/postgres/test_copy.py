@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from arena.folder import URL_VARIABLE, open_folder
-from arena.importing.votes import import_votes
+from arena.importing.run import import_votes
 from arena.store import calls, content
 from arena.store.engine import transfer
 from arena.store.engine.database import Database

@@ -10,7 +10,7 @@ from sqlalchemy.exc import IntegrityError
 
 from arena.errors import ArenaError, StorageError
 from arena.folder import URL_VARIABLE
-from arena.importing.votes import import_votes
+from arena.importing.run import import_votes
 from arena.store import labels
 from arena.store.engine.database import Database
 from arena.voting.pool import PoolVoting
