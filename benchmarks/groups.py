@@ -17,10 +17,10 @@ import pandas as pd
 from benchmarks.big_votes import big_votes, source
 from benchmarks.studies import print_row, run, workers
 from ratings import simulate
+from ratings._data.options import check_inference
 from ratings._groups.attribute import read_attribute
+from ratings._groups.grouped_votes import encode_for_groups
 from ratings._groups.search import screen
-from ratings._groups.study import prepare
-from ratings._validate import check_inference
 
 ALPHA = 0.05
 
@@ -40,7 +40,7 @@ def meaningless(seed: int) -> dict[str, float]:
         "the eight busiest voters": (activity >= np.sort(activity)[-8])[voter],
     }
     votes = votes.assign(**columns)
-    study = prepare(votes, check_inference(votes, "auto", True, 1 - ALPHA, 1000, rng), 5)
+    study = encode_for_groups(votes, check_inference(votes, "auto", True, 1 - ALPHA, 1000, rng), 5)
     *five, busiest = (read_attribute(study, name) for name in columns)
     screened = screen(study, five)
     p_values = {one.attribute.name: one.finding.p_value for one in screened}

@@ -13,13 +13,12 @@ import pandas as pd
 from scipy.special import expit
 
 import ratings
-from ratings._aim import pair_chances, posterior
-from ratings._clusters import MIN_EFFECTIVE
-from ratings._covariance import MAX_DF, Errors
-from ratings._race import Race, race
-from ratings._resample import THIN
+from ratings._inference.clusters import MIN_EFFECTIVE
+from ratings._inference.covariance import MAX_DF, MIN_MODEL_VOTES, StandardErrors
+from ratings._pair_selection import pair_probabilities, posterior
 from ratings._scale import POINTS, Floats, Ints
-from ratings._support import is_narrow
+from ratings._sequential.cluster_support import is_dominated
+from ratings._sequential.stopping_rule import StoppingDecision, stopping_rule
 
 MARGIN, CONFIDENCE = 20.0, 0.95
 
@@ -106,22 +105,22 @@ class Studies:
         """As studies by pairs."""
         if self.goal is None:
             return np.full((self.n_studies, len(self.a)), 1 / len(self.a))
-        return pair_chances(self._wins(), np.ones(self.size), self.goal)[:, self.a, self.b]
+        return pair_probabilities(self._wins(), np.ones(self.size), self.goal)[:, self.a, self.b]
 
     def fit(self) -> tuple[Floats, Floats]:
         """Maximum likelihood, but for a prior too wide to matter, and the inverse Hessian."""
         return posterior(self._wins(), prior_sd=100)
 
-    def standing(self) -> Race:
+    def standing(self) -> StoppingDecision:
         strength, inverse = self.fit()
         part = np.abs(self.design)
-        sound = self.total.met[..., 0] @ part >= THIN
+        sound = self.total.met[..., 0] @ part >= MIN_MODEL_VOTES
         for tally in self.tallies:
             sizes = part.T @ tally.met
-            sound &= ~is_narrow(_effective(sizes), sizes.any(axis=1).sum(axis=1, keepdims=True))
+            sound &= ~is_dominated(_effective(sizes), sizes.any(axis=1).sum(axis=1, keepdims=True))
         comparable = sound[:, :, None] & sound[:, None, :]
         errors = self._errors(strength, inverse)
-        return race(POINTS * strength, errors, comparable, MARGIN, CONFIDENCE)
+        return stopping_rule(POINTS * strength, errors, comparable, MARGIN, CONFIDENCE)
 
     def frame(self, study: int) -> pd.DataFrame:
         pair, won, *ids = np.hstack([step[:, study] for step in self.rows])
@@ -144,7 +143,7 @@ class Studies:
             same = same and np.allclose(pairs["probability"], self.chances()[study], atol=1e-4)
         return bool(same)
 
-    def _errors(self, strength: Floats, inverse: Floats) -> Errors:
+    def _errors(self, strength: Floats, inverse: Floats) -> StandardErrors:
         chance = expit(strength @ self.design.T)
         met, won = self.total.met[..., 0], self.total.won[..., 0]
         # How far a unit of surprise on each pair moves each gap: studies by pairs by gaps.
@@ -166,7 +165,7 @@ class Studies:
         variance = np.maximum(total, least)
         df = np.clip(variance**2 / np.maximum(noise, variance**2 / MAX_DF), fewest, MAX_DF)
         se = POINTS * np.sqrt(variance)
-        return Errors(self._square(se, se), self._square(df, df) + np.eye(self.size))
+        return StandardErrors(self._square(se, se), self._square(df, df) + np.eye(self.size))
 
     def _wins(self) -> Floats:
         met, won = self.total.met[..., 0], self.total.won[..., 0]

@@ -5,16 +5,16 @@ The names in ``__all__`` are public. Everything else may change in any release.
 
 from ratings._audit import Audit, Finding, audit
 from ratings._bradley_terry import bradley_terry
-from ratings._elo import elo
+from ratings._elo.online import elo
 from ratings._errors import RatingsError
 from ratings._groups import GroupComparison, GroupSearch, compare_groups, find_groups
 from ratings._leaderboard import Leaderboard
-from ratings._plan import Plan, plan
+from ratings._pair_selection import suggest_pairs
+from ratings._plan.sample_size import Plan, plan
 from ratings._reweight import reweight
+from ratings._sequential.verdict import Verdict, verdict
 from ratings._simulate import simulate
 from ratings._style import style_features
-from ratings._suggest import suggest_pairs
-from ratings._verdict import Verdict, verdict
 
 __all__ = [
     "Audit",

@@ -7,28 +7,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ratings._board import Estimate, leaderboard
-from ratings._clusters import Clustering, clusterings
-from ratings._covariance import Covariance
-from ratings._design import POSITION
-from ratings._encode import Votes, encode, locate, without_ties
-from ratings._errors import RatingsError
-from ratings._fit import Fit, pooled_fit, unchained
-from ratings._leaderboard import Leaderboard
-from ratings._note import Note
-from ratings._notes import simulated_notes
-from ratings._resample import is_large, one_step_covariance, refit_covariance
-from ratings._validate import (
-    Inference,
+from ratings._data.columns import check_frame, column_names, sides_recorded, simulated_notes
+from ratings._data.design import POSITION
+from ratings._data.encode import Votes, encode, model_index, without_ties
+from ratings._data.options import (
+    InferenceOptions,
+    boolean,
     check_anchor,
-    check_frame,
     check_inference,
     check_ties,
-    column_names,
-    flag,
-    sides_recorded,
 )
-from ratings._words import counted
+from ratings._errors import RatingsError
+from ratings._inference.bootstrap import is_large, refit_covariance
+from ratings._inference.clusters import Clustering, clusterings
+from ratings._inference.covariance import Covariance
+from ratings._inference.sandwich import one_step_covariance
+from ratings._leaderboard import Estimate, Leaderboard, leaderboard
+from ratings._likelihood.fit import Fit, pooled_fit, unordered_pairs
+from ratings._note import Note
+from ratings._text import counted
 
 
 def bradley_terry(
@@ -82,7 +79,7 @@ def bradley_terry(
 
 
 @dataclass(eq=False)
-class Fitted:
+class FittedModel:
     """A Bradley-Terry fit, shared by the leaderboard and the verdict.
 
     The leaderboard is built on first use: its bootstrap is the slow part, and a verdict seldom
@@ -92,7 +89,7 @@ class Fitted:
     votes: Votes  # all that count, even where the fit drops ties
     fit: Fit
     clusterings: Sequence[Clustering]
-    inference: Inference
+    inference: InferenceOptions
     anchor: tuple[Hashable, float] | None
     settings: dict[str, Any]
     notes: Sequence[Note]
@@ -125,7 +122,7 @@ class Fitted:
                 fit, self.clusterings, inference.n_resamples, inference.rng
             )
         units = dict(zip(fit.cells.features, fit.cells.units, strict=True))
-        unordered = unchained(fit.votes) if covariance and fit.notes else None
+        unordered = unordered_pairs(fit.votes) if covariance and fit.notes else None
         estimate = Estimate(fit.params, fit.component, covariance, units, unordered)
         settings = {**self.settings, "shortcut": shortcut}
         return leaderboard(
@@ -146,16 +143,16 @@ def fitted(
     confidence_level: float,
     n_resamples: int,
     rng: int | np.random.Generator | None,
-) -> Fitted:
+) -> FittedModel:
     """Check the arguments of ``bradley_terry``, and fit the model."""
     check_frame(votes)
     inference = check_inference(votes, cluster, joint, confidence_level, n_resamples, rng)
     controls, anchor = column_names(votes, controls, "controls"), check_anchor(anchor)
-    _check_model(votes, controls, flag(position, "position"), weights, ties)
+    _check_model(votes, controls, boolean(position, "position"), weights, ties)
     clusters = inference.cluster if n_resamples else ()
     encoded, notes = encode(votes, clusters=clusters, controls=controls, weights=weights)
     if anchor:
-        anchor = encoded.models[locate(encoded.models, anchor[0])], anchor[1]
+        anchor = encoded.models[model_index(encoded.models, anchor[0])], anchor[1]
     if position and not sides_recorded(votes):
         position = False
         notes.append(
@@ -185,7 +182,9 @@ def fitted(
     }
     simulated = simulated_notes(votes)
     notes = [*simulated, *notes, *fit.notes, *cautions]
-    return Fitted(encoded, fit, groups, inference, anchor, settings, notes, [*simulated, *cautions])
+    return FittedModel(
+        encoded, fit, groups, inference, anchor, settings, notes, [*simulated, *cautions]
+    )
 
 
 def _check_model(

@@ -1,4 +1,4 @@
-"""Weights that make a sample of votes speak for a chosen population."""
+"""Survey weights: raking to target shares, and equal weight for each voter."""
 
 import math
 from collections.abc import Hashable, Mapping
@@ -9,22 +9,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ratings._encode import factorise, row_counts
+from ratings._data.columns import check_frame, column, factorise, row_counts
+from ratings._data.options import boolean, is_number
 from ratings._errors import RatingsError
 from ratings._note import Note
 from ratings._scale import Floats, Ints
-from ratings._validate import check_frame, column, flag, is_number
-from ratings._words import counted, listed
+from ratings._text import counted, listed
 
 MISSING = ""
-_MOST_ROUNDS = 500
+_MAX_ROUNDS = 500
 _NEAR = 0.005  # a target missed by less than this rounds to the same percentage
 _SLACK = 0.011  # lets three thirds be written 0.33
 
 
 @dataclass(frozen=True)
 class _Margin:
-    """One column's groups. The last holds the votes that lack a value."""
+    """One raking margin: a column's groups and targets. The last group is the missing values."""
 
     name: str
     labels: list[Hashable]
@@ -58,13 +58,13 @@ def reweight(
         RatingsError: A target group has no votes, or the targets or an option cannot be used.
     """
     check_frame(votes)
-    _check_options(targets, flag(per_voter, "per_voter"), cap)
+    _check_options(targets, boolean(per_voter, "per_voter"), cap)
     count = row_counts(votes)
     if not count.any():
         raise RatingsError(
             "Every count is zero, so there are no votes to weigh.", code="no_usable_votes", votes=0
         )
-    weight, notes = _level_voters(votes, count) if per_voter else (np.ones(len(votes)), [])
+    weight, notes = _equal_voter_weights(votes, count) if per_voter else (np.ones(len(votes)), [])
     mass = weight * count / count.sum()
     margins = [_margin(votes, name, shares, mass) for name, shares in targets.items()]
     factor = _rake(margins, mass, cap)
@@ -105,7 +105,7 @@ def _check_options(targets: object, per_voter: bool, cap: object) -> None:
         )
 
 
-def _level_voters(votes: pd.DataFrame, count: Floats) -> tuple[Floats, list[Note]]:
+def _equal_voter_weights(votes: pd.DataFrame, count: Floats) -> tuple[Floats, list[Note]]:
     voter = factorise(column(votes, "voter"))[0] + 1
     cast = np.bincount(voter, count)
     if not cast[1:].any():
@@ -127,15 +127,15 @@ def _margin(votes: pd.DataFrame, name: str, wanted: Mapping[Any, float], mass: F
     codes, distinct = factorise(column(votes, name))
     values = distinct.tolist()
     held = np.bincount(codes + 1, mass, len(values) + 1)[1:] > 0
-    place = np.array([*(_place(name, value, keys) for value in values), len(keys)])
+    place = np.array([*(_target_index(name, value, keys) for value in values), len(keys)])
     found = np.bincount(place[codes], mass, len(keys) + 1)
     shares = np.array([*(wanted[key] for key in keys), sum(wanted[key] for key in blank)], float)
     labels: list[Hashable] = [*keys, MISSING]
     if absent := [labels[at] for at in np.flatnonzero((shares > 0) & (found == 0))]:
         present = listed([repr(values[at]) for at in np.flatnonzero(held)], 8) or "no values"
         raise RatingsError(
-            f"No vote has {name} {listed(map(_group, absent))}, and weights cannot speak for a "
-            f"group that never voted. The votes hold {present}.",
+            f"No vote has {name} {listed(map(_group_name, absent))}, and weights cannot speak for "
+            f"a group that never voted. The votes hold {present}.",
             code="target_without_votes",
             advice="Collect such votes, or change the targets.",
             column=name,
@@ -183,9 +183,9 @@ def _check_shares(name: str, wanted: Mapping[Any, float]) -> None:
         )
 
 
-def _place(name: str, value: object, keys: list[Any]) -> int:
+def _target_index(name: str, value: object, keys: list[Any]) -> int:
     """Which target a value belongs to, or one past the last."""
-    places = [at for at, key in enumerate(keys) if _means(key, value)]
+    places = [at for at, key in enumerate(keys) if _matches(key, value)]
     if len(places) > 1:
         raise RatingsError(
             f"The targets name {name} {value!r} twice. Keep one.",
@@ -196,8 +196,8 @@ def _place(name: str, value: object, keys: list[Any]) -> int:
     return places[0] if places else len(keys)
 
 
-def _means(key: object, value: object) -> bool:
-    """Keys from a configuration file are always text, whatever the column holds."""
+def _matches(key: object, value: object) -> bool:
+    """Whether a target's key names this value. Keys from a configuration file are always text."""
     if isinstance(key, str) and isinstance(value, bool):
         return key.lower() in (("true", "yes", "1") if value else ("false", "no", "0"))
     if isinstance(key, str) and isinstance(value, Real):
@@ -208,12 +208,12 @@ def _means(key: object, value: object) -> bool:
     return key == value or str(key) == str(value)
 
 
-def _group(label: Hashable) -> str:
+def _group_name(label: Hashable) -> str:
     return "missing" if label == MISSING else repr(label)
 
 
 def _rake(margins: list[_Margin], mass: Floats, cap: float) -> Floats:
-    """Each row's factor. Rows that agree in every column are raked as one cell."""
+    """Each row's factor, by iterative proportional fitting. Equal rows are raked as one cell."""
     cell = np.zeros(len(mass), dtype=np.intp)
     for margin in margins:
         cell = pd.factorize(cell * len(margin.labels) + margin.codes)[0]
@@ -222,7 +222,7 @@ def _rake(margins: list[_Margin], mass: Floats, cap: float) -> Floats:
     example[cell] = np.arange(len(cell))
     groups = [(margin.codes[example], margin.shares) for margin in margins]
     factor = (sizes > 0).astype(float)
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(_MAX_ROUNDS):
         before = factor
         for codes, shares in groups:
             found = np.bincount(codes, sizes * factor, len(shares))
@@ -234,7 +234,7 @@ def _rake(margins: list[_Margin], mass: Floats, cap: float) -> Floats:
 
 
 def _trim(factor: Floats, sizes: Floats, cap: float) -> Floats:
-    """Factors that average one, with what is cut from the largest spread over the others."""
+    """Trim factors to the cap, spreading the excess over the others so that they average one."""
     if not sizes @ factor:
         raise RatingsError(
             "Every vote is in some group with a share of 0.",
@@ -263,7 +263,7 @@ def _shortfall(margin: _Margin, shares: Floats, cap: float, largest: float) -> l
         advice = "Drop a column from the targets."
     label, share, target = margin.labels[worst], shares[worst], margin.shares[worst]
     note = Note(
-        f"Votes with {margin.name} {_group(label)} reach {share:.1%} of the weight, "
+        f"Votes with {margin.name} {_group_name(label)} reach {share:.1%} of the weight, "
         f"short of the target of {target:.1%}: {cause}.",
         code=code,
         advice=advice,

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, roots_hermitenorm
 
-from ratings._design import Design
+from ratings._data.design import Design
+from ratings._data.options import bounded
 from ratings._errors import RatingsError
-from ratings._newton import maximise
+from ratings._likelihood.newton import maximise
 from ratings._scale import CENTRE, POINTS, Floats, Ints
-from ratings._validate import bounded
 
 MAX_MODELS, MAX_COUNT, MAX_TASTES = 1000, 50_000_000, 200_000_000
 MAX_POINTS = 2000  # odds of 100,000 to one
@@ -65,7 +65,7 @@ def simulate(
         most = MAX_COUNT if name == "n_votes" else min(MAX_COUNT, MAX_TASTES // len(names))
         bounded(name, count, 1, most, whole=True)
     shares, shifts = _groups(groups, names)
-    world = _World(
+    model = _VoteModel(
         (ratings + shifts) / POINTS,
         shares,
         bounded("voter_sd", voter_sd, 0, MAX_POINTS) / POINTS,
@@ -75,22 +75,24 @@ def simulate(
     )
     random = _generator(rng)
     activity = random.lognormal(0, bounded("activity_sd", activity_sd, 0, 10), n_voters)
-    band, scores = world.expected(bounded("tie_rate", tie_rate, 0, 0.99))
-    votes = _draw(world, names, band, activity, n_prompts, n_votes, random)
+    band, scores = model.expected(bounded("tie_rate", tie_rate, 0, 0.99))
+    votes = _draw(model, names, band, activity, n_prompts, n_votes, random)
     group = votes.pop("group")
     if groups:
         votes["group"] = pd.Index(list(groups)).take(group.to_numpy())
     votes["simulated"] = True
     votes.attrs = {
-        "truth": _fitted(names, shares @ scores),
-        "group_truth": {name: _fitted(names, scores[at]) for at, name in enumerate(groups or ())},
+        "truth": _true_ratings(names, shares @ scores),
+        "group_truth": {
+            name: _true_ratings(names, scores[at]) for at, name in enumerate(groups or ())
+        },
     }
     return votes
 
 
 @dataclass(frozen=True)
-class _World:
-    """What decides a vote, in log-odds."""
+class _VoteModel:
+    """The data-generating model of a vote, in log-odds."""
 
     strength: Floats  # groups by models
     shares: Floats
@@ -104,9 +106,9 @@ class _World:
         return np.linspace(-WORDINESS, WORDINESS, self.strength.shape[1])
 
     def contrasts(self) -> tuple[Floats, Floats, float]:
-        """(a - b) / (a + b) of lengths as pairs by nodes, the nodes' mass, and its overall size."""
+        """Length contrasts (a - b) / (a + b) as pairs by nodes, node weights, and their RMS."""
         a, b = _pairs(self.strength.shape[1])
-        nodes, mass = _normal(16)
+        nodes, mass = _normal_nodes(16)
         ratios = (self.wordiness[a] - self.wordiness[b])[:, None] + np.sqrt(2) * LENGTH_SD * nodes
         contrast = np.tanh(ratios / 2)
         return contrast, mass, float(np.sqrt(np.mean(contrast**2 @ mass)))
@@ -122,7 +124,7 @@ class _World:
         if self.length:
             contrast, mass, size = self.contrasts()
             leads = leads + self.length * contrast / size
-        nodes, taste_mass = _normal(64)
+        nodes, taste_mass = _normal_nodes(64)
         tastes = np.sqrt(2) * np.hypot(self.voter_sd, self.prompt_sd) * nodes
         # With many models it is far quicker to integrate on a grid and interpolate.
         grid = (
@@ -145,7 +147,7 @@ class _World:
 
 
 def _draw(
-    world: _World,
+    model: _VoteModel,
     names: list[str],
     band: float,
     activity: Floats,
@@ -158,15 +160,15 @@ def _draw(
     b = (a + rng.integers(1, size, size=n_votes)) % size
     voter = rng.choice(n_voters, n_votes, p=activity / activity.sum())
     prompt = rng.integers(n_prompts, size=n_votes)
-    group = rng.choice(len(world.shares), n_voters, p=world.shares)
-    by_voter = rng.normal(world.strength[group], world.voter_sd)
-    by_prompt = rng.normal(0, world.prompt_sd, (n_prompts, size))
+    group = rng.choice(len(model.shares), n_voters, p=model.shares)
+    by_voter = rng.normal(model.strength[group], model.voter_sd)
+    by_prompt = rng.normal(0, model.prompt_sd, (n_prompts, size))
     lead = by_voter[voter, a] - by_voter[voter, b] + by_prompt[prompt, a] - by_prompt[prompt, b]
-    lead += world.position + rng.logistic(size=n_votes)
+    lead += model.position + rng.logistic(size=n_votes)
     lengths = {}
-    if world.length is not None:
-        left, right = np.ceil(LENGTH * rng.lognormal(world.wordiness[np.stack([a, b])], LENGTH_SD))
-        lead += world.length * (left - right) / (left + right) / world.contrasts()[2]
+    if model.length is not None:
+        left, right = np.ceil(LENGTH * rng.lognormal(model.wordiness[np.stack([a, b])], LENGTH_SD))
+        lead += model.length * (left - right) / (left + right) / model.contrasts()[2]
         lengths = {"length_a": left.astype(np.int64), "length_b": right.astype(np.int64)}
     outcome = np.where(np.abs(lead) < band, 2, lead < 0)
     labels, winners = pd.Index(names), pd.Index(["model_a", "model_b", "tie"])
@@ -175,7 +177,7 @@ def _draw(
     return pd.DataFrame({**sides, **ids, **lengths})
 
 
-def _fitted(names: list[str], scores: Floats) -> dict[str, float]:
+def _true_ratings(names: list[str], scores: Floats) -> dict[str, float]:
     size = len(names)
     design = Design(size, *_pairs(size), np.empty((0, len(scores))))
     params = maximise(design, scores, np.ones_like(scores), np.zeros(size, dtype=np.intp))
@@ -192,7 +194,8 @@ def _pairs(size: int) -> tuple[Ints, Ints]:
     return a, b
 
 
-def _normal(n_nodes: int) -> tuple[Floats, Floats]:
+def _normal_nodes(n_nodes: int) -> tuple[Floats, Floats]:
+    """Gauss-Hermite nodes and weights for the standard normal."""
     nodes, mass = roots_hermitenorm(n_nodes)
     return nodes, mass / mass.sum()
 

@@ -1,13 +1,13 @@
-"""Length and Markdown as controls, by the definition that Chatbot Arena made usual."""
+"""Style control: response length and Markdown as covariates, as Chatbot Arena defines them."""
 
 import re
 
 import numpy as np
 import pandas as pd
 
+from ratings._data.columns import as_floats, column, refuse_rows
 from ratings._errors import RatingsError
 from ratings._scale import Floats
-from ratings._validate import as_floats, column, refuse_rows
 
 STYLES = ("length", "headers", "lists", "bold")
 
@@ -45,12 +45,12 @@ def style_features(votes: pd.DataFrame) -> pd.DataFrame:
             given=type(votes).__name__,
         )
     sides = {
-        name: (_given(votes, f"{name}_a"), _given(votes, f"{name}_b"))
+        name: (_counts_given(votes, f"{name}_a"), _counts_given(votes, f"{name}_b"))
         for name in STYLES
         if f"{name}_a" in votes and f"{name}_b" in votes
     }
     if len(sides) < len(STYLES) and "response_a" in votes and "response_b" in votes:
-        a, b = _counted(votes, "response_a"), _counted(votes, "response_b")
+        a, b = _counts_from_texts(votes, "response_a"), _counts_from_texts(votes, "response_b")
         sides = dict(zip(STYLES, zip(a, b, strict=True), strict=True)) | sides
     if not sides:
         raise RatingsError(
@@ -63,7 +63,7 @@ def style_features(votes: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(features, index=votes.index, copy=False)
 
 
-def _given(votes: pd.DataFrame, name: str) -> Floats:
+def _counts_given(votes: pd.DataFrame, name: str) -> Floats:
     cells = column(votes, name)
     values = as_floats(cells)
     bad = cells.notna().to_numpy() & ~(np.isfinite(values) & (values >= 0))
@@ -77,8 +77,8 @@ def _given(votes: pd.DataFrame, name: str) -> Floats:
     return values
 
 
-def _counted(votes: pd.DataFrame, name: str) -> Floats:
-    """Styles by rows. Each distinct text is read once."""
+def _counts_from_texts(votes: pd.DataFrame, name: str) -> Floats:
+    """Style counts of a column of texts, as styles by rows. Each distinct text is read once."""
     codes, texts = pd.factorize(column(votes, name).astype("str"))
     counts = np.array([*map(style_counts, texts), [np.nan] * len(STYLES)], dtype=float)
     return counts[codes].T

@@ -4,11 +4,11 @@ from ratings._audit.finding import Finding
 from ratings._audit.fragility import FLAGGED
 from ratings._audit.voters import suspect_voters
 from ratings._bradley_terry import fitted
-from ratings._clusters import MIN_CLUSTERS
+from ratings._inference.clusters import MIN_CLUSTERS
 from ratings._note import Note
-from ratings._plan_words import as_text
+from ratings._plan.text import as_text
+from ratings._sequential.verdict import PEEKING, verdict_beside
 from ratings._style import STYLES, style_counts
-from ratings._verdict import PEEKING, verdict_beside
 
 __all__ = [
     "FLAGGED",

@@ -1,7 +1,6 @@
-"""How far a ranking can be trusted: a file for each family of checks."""
+"""The audit: diagnostic checks of a ranking, with a module for each family of checks."""
 
 from ratings._audit.finding import Finding
-from ratings._audit.result import Audit
-from ratings._audit.run import audit
+from ratings._audit.run import Audit, audit
 
 __all__ = ["Audit", "Finding", "audit"]

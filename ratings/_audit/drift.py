@@ -1,30 +1,29 @@
-"""Whether models fare differently in early and late votes."""
+"""A test for drift: whether ratings differ between the early and the late votes."""
 
 import numpy as np
 import pandas as pd
 
-from ratings._audit.finding import Finding
-from ratings._audit.study import MIN_VOTES, Study, checked, needs_columns, unchecked
-from ratings._encode import read_times
+from ratings._audit.context import AuditContext
+from ratings._audit.finding import MIN_VOTES, Finding, checked, needs_columns, unchecked
+from ratings._data.columns import column, read_times
 from ratings._errors import RatingsError
 from ratings._note import Note
 from ratings._scale import POINTS, Bools, Ints
-from ratings._validate import column
-from ratings._words import listed
+from ratings._text import listed
 
 _NAME = "drift"
 
 
-def drift(study: Study) -> Finding:
-    if "time" not in study.frame:
+def drift(context: AuditContext) -> Finding:
+    if "time" not in context.frame:
         return unchecked(_NAME, needs_columns("This check needs a time column.", "time"))
     try:
-        moment = pd.factorize(read_times(column(study.frame, "time")), sort=True)[0]
+        moment = pd.factorize(read_times(column(context.frame, "time")), sort=True)[0]
     except RatingsError as error:
         return unchecked(_NAME, error)
     rows = np.flatnonzero(moment >= 0)
-    so_far = np.bincount(moment[rows], study.votes.count[rows], 1).cumsum()
-    table = _shifts(study, rows, moment[rows] > np.abs(so_far - so_far[-1] / 2).argmin())
+    so_far = np.bincount(moment[rows], context.votes.count[rows], 1).cumsum()
+    table = _shifts(context, rows, moment[rows] > np.abs(so_far - so_far[-1] / 2).argmin())
     if table.empty:
         reason = f"This check needs a model with {MIN_VOTES} early and {MIN_VOTES} late votes."
         return unchecked(_NAME, Note(reason, code="needs_early_and_late_votes", minimum=MIN_VOTES))
@@ -48,23 +47,23 @@ def drift(study: Study) -> Finding:
     return checked(_NAME, True, sentence, table)
 
 
-def _shifts(study: Study, rows: Ints, late: Bools) -> pd.DataFrame:
+def _shifts(context: AuditContext, rows: Ints, late: Bools) -> pd.DataFrame:
     """Each model's late rating less its early one, by one Newton step with rivals held fixed."""
-    votes, size = study.votes, len(study.votes.models)
+    votes, size = context.votes, len(context.votes.models)
     if not len(rows):
         return pd.DataFrame()
     model = np.concatenate([votes.a[rows], votes.b[rows]])
-    surprise = (votes.score - study.chance)[rows]
-    surprise, rows, late = np.concatenate([surprise, -surprise]), np.tile(rows, 2), np.tile(late, 2)
+    residual = (votes.score - context.chance)[rows]
+    residual, rows, late = np.concatenate([residual, -residual]), np.tile(rows, 2), np.tile(late, 2)
     count, cell = votes.count[rows], 2 * model + late
-    weight = np.maximum(study.chance * (1 - study.chance), 1e-9)[rows]
+    weight = np.maximum(context.chance * (1 - context.chance), 1e-9)[rows]
     information = np.maximum(np.bincount(cell, count * weight, 2 * size), 1e-9)
-    step = np.bincount(cell, count * surprise, 2 * size) / information
-    influence = np.where(late, 1, -1) * (surprise - weight * step[cell]) / information[cell]
-    errors = study.errors(rows, model, influence, (1 / information).reshape(size, 2).sum(axis=1))
+    step = np.bincount(cell, count * residual, 2 * size) / information
+    influence = np.where(late, 1, -1) * (residual - weight * step[cell]) / information[cell]
+    errors = context.errors(rows, model, influence, (1 / information).reshape(size, 2).sum(axis=1))
     met = np.bincount(cell, count, 2 * size).reshape(size, 2).astype(int)
     enough = met.min(axis=1) >= MIN_VOTES
-    margin = POINTS * errors.margin(1 - (1 - study.level) / max(enough.sum(), 1))
+    margin = POINTS * errors.margin(1 - (1 - context.level) / max(enough.sum(), 1))
     shift = POINTS * (step[1::2] - step[::2])
     table = pd.DataFrame(
         {

@@ -1,4 +1,4 @@
-"""Prompts that repeat each other, exactly or nearly."""
+"""Exact and near-duplicate prompts, found by MinHash."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -10,15 +10,15 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ratings._audit.finding import Finding
-from ratings._audit.study import Study, checked, unchecked
-from ratings._encode import factorise
+from ratings._audit.context import AuditContext
+from ratings._audit.finding import Finding, checked, unchecked
+from ratings._data.columns import factorise
 from ratings._note import Note
 from ratings._scale import Ints
-from ratings._words import counted
+from ratings._text import counted
 
 _NAME = "duplicate prompts"
-_SIMILAR = 0.7  # shared words and pairs of words, over all that either text has
+_SIMILAR = 0.7  # Jaccard similarity of the sets of words and pairs of words
 _TOLERATED = 0.1
 _BANDS, _HASHES = 12, 3
 _BATCH = 20_000
@@ -27,8 +27,8 @@ _WORD = re.compile(rf"[^\W{_UNSPACED}]+|[^\s.,!?]")
 _PROSE = re.compile(rf"\S\s+\S+\s+\S|[{_UNSPACED}]{{5}}")
 
 
-def duplicate_prompts(study: Study, prompts: Mapping[Any, str] | None) -> Finding:
-    table = _texts(study, prompts)
+def duplicate_prompts(context: AuditContext, prompts: Mapping[Any, str] | None) -> Finding:
+    table = _texts(context, prompts)
     if len(table) < 2:
         return unchecked(
             _NAME,
@@ -51,7 +51,7 @@ def duplicate_prompts(study: Study, prompts: Mapping[Any, str] | None) -> Findin
     sentence = (
         f"{repeats:,} of {of} repeat{'s' if repeats == 1 else ''} another: {copies:,} exactly and "
         f"{repeats - copies:,} nearly. Prompts with a twin hold "
-        f"{table['votes'].sum() / study.votes.count.sum():.0%} of the votes."
+        f"{table['votes'].sum() / context.votes.count.sum():.0%} of the votes."
     )
     if flagged := repeats >= _TOLERATED * len(exact):
         sentence += " They count as separate prompts, so the intervals may be too narrow."
@@ -62,11 +62,11 @@ def duplicate_prompts(study: Study, prompts: Mapping[Any, str] | None) -> Findin
     return checked(_NAME, flagged, note, evidence)
 
 
-def _texts(study: Study, prompts: Mapping[Any, str] | None) -> pd.DataFrame:
+def _texts(context: AuditContext, prompts: Mapping[Any, str] | None) -> pd.DataFrame:
     """The prompts whose text is known, with their votes."""
-    if "prompt" not in study.frame:
+    if "prompt" not in context.frame:
         return pd.DataFrame()
-    codes, distinct = factorise(study.frame["prompt"])
+    codes, distinct = factorise(context.frame["prompt"])
     ids = distinct.tolist()
     if prompts is not None:
         known = {str(label): text for label, text in prompts.items()}
@@ -75,7 +75,7 @@ def _texts(study: Study, prompts: Mapping[Any, str] | None) -> pd.DataFrame:
         texts = ids
     else:
         return pd.DataFrame()
-    votes = np.bincount(codes + 1, study.votes.count, len(ids) + 1)[1:].astype(int)
+    votes = np.bincount(codes + 1, context.votes.count, len(ids) + 1)[1:].astype(int)
     table = pd.DataFrame({"prompt": ids, "text": texts, "votes": votes})
     return table.loc[np.array([isinstance(t, str) and bool(t.strip()) for t in texts], bool)].copy()
 
@@ -96,7 +96,7 @@ def _similar_groups(texts: Sequence[str]) -> Ints:
 
 
 def _shingles(texts: Sequence[str]) -> "sparse.csr_array[np.bool_]":
-    """Texts by the words, and pairs of neighbouring words, that they hold."""
+    """Which shingles (words, and pairs of neighbouring words) each text holds."""
     hashes = []
     lengths: list[int] = []
     for start in range(0, len(texts), _BATCH):
@@ -112,7 +112,10 @@ def _shingles(texts: Sequence[str]) -> "sparse.csr_array[np.bool_]":
 
 
 def _candidates(shingles: "sparse.csr_array[np.bool_]") -> Ints:
-    """Pairs that agree on a band of hashes. Only neighbours pair up, so the work stays linear."""
+    """Candidate pairs by locality-sensitive hashing: those that agree on a band of hashes.
+
+    Only neighbours in sorted order pair up, so the work stays linear.
+    """
     size, width = shingles.shape
     random, bands = np.random.default_rng(0), np.zeros((_BANDS, size), np.uint64)
     for band in bands:

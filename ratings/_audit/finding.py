@@ -1,10 +1,13 @@
-"""What one check of an audit found."""
+"""The result of one check of an audit."""
 
 from dataclasses import dataclass
 
 import pandas as pd
 
+from ratings._errors import RatingsError
 from ratings._note import Note
+
+MIN_VOTES = 20  # below this, a test that finds nothing says nothing
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,3 +25,21 @@ class Finding:
     status: str
     sentence: Note
     evidence: pd.DataFrame
+
+
+def checked(name: str, flagged: object, sentence: Note, evidence: pd.DataFrame) -> Finding:
+    return Finding(name, "flagged" if flagged else "clear", sentence, evidence)
+
+
+def unchecked(name: str, reason: Note | RatingsError) -> Finding:
+    sentence = Note(reason.fact, code=reason.code, advice=reason.advice, **reason.values)
+    return Finding(name, "not checked", sentence, pd.DataFrame())
+
+
+def needs_columns(sentence: str, *columns: str) -> Note:
+    return Note(sentence, code="needs_columns", columns=list(columns))
+
+
+def too_few(name: str, votes: str = "votes") -> Finding:
+    sentence = f"This check needs at least {MIN_VOTES} {votes}."
+    return unchecked(name, Note(sentence, code="needs_votes", minimum=MIN_VOTES))

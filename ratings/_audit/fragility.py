@@ -1,4 +1,4 @@
-"""How little it takes to change first place."""
+"""Sensitivity of first place to removing votes, voters or ties, and to style control."""
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ratings._audit.finding import Finding
-from ratings._audit.fragility_search import LEVEL, Removal, Search, kinds_of_vote
-from ratings._audit.study import needs_columns, unchecked
-from ratings._encode import TIE, Votes, encode
+from ratings._audit.finding import Finding, needs_columns, unchecked
+from ratings._audit.fragility_search import TIE_TOLERANCE, Removal, RemovalSearch, kinds_of_vote
+from ratings._data.columns import check_frame, column
+from ratings._data.encode import TIE, Votes, encode
+from ratings._data.options import check_inference
 from ratings._errors import RatingsError
-from ratings._fit import Fit, pooled_fit
+from ratings._likelihood.fit import Fit, pooled_fit
 from ratings._note import Note
 from ratings._scale import CENTRE, POINTS, Floats, Ints
 from ratings._style import style_features
-from ratings._validate import check_frame, check_inference, column
-from ratings._words import counted, listed
+from ratings._text import counted, listed
 
 VOTES, VOTERS = "fragility to votes", "fragility to voters"
 STYLE, TIES = "first place under style control", "first place without ties"
@@ -26,8 +26,8 @@ FEW = 0.05  # of the votes, or the voters, that the leader met
 
 
 @dataclass(frozen=True)
-class _Race:
-    """The plain fit, made to the kinds of vote, and its leader."""
+class _Baseline:
+    """The fit to compare with, made to the votes collapsed by kind, and its leader."""
 
     frame: pd.DataFrame
     votes: Votes
@@ -58,7 +58,7 @@ def fragility(
     kinds, kind = kinds_of_vote(encoded)
     fit = pooled_fit(kinds)
     strength = np.where(fit.component == 0, fit.params, -np.inf)
-    level = encoded.models[strength >= strength.max() - LEVEL]
+    level = encoded.models[strength >= strength.max() - TIE_TOLERANCE]
     if len(level) > 1:
         sentence = Note(
             f"{listed(level)} share first place, so there is no lead to lose.",
@@ -66,16 +66,16 @@ def fragility(
             models=level,
         )
         return [
-            _bare(name, "flagged" if name == VOTES else "not checked", sentence)
+            _no_evidence(name, "flagged" if name == VOTES else "not checked", sentence)
             for name in (VOTES, VOTERS, STYLE, TIES, FLAGGED)
         ]
-    race = _Race(votes, encoded, kind, fit, int(strength.argmax()))
+    baseline = _Baseline(votes, encoded, kind, fit, int(strength.argmax()))
     findings = [
-        _fewest_votes(race),
-        _fewest_voters(race),
-        _with_style(race),
-        _without_ties(race),
-        _without_flagged(race, list(flagged_voters)),
+        _fewest_votes(baseline),
+        _fewest_voters(baseline),
+        _with_style(baseline),
+        _without_ties(baseline),
+        _without_flagged(baseline, list(flagged_voters)),
     ]
     if not fit.component.any():
         return findings
@@ -88,17 +88,17 @@ def fragility(
     ]
 
 
-def _bare(name: str, status: str, sentence: Note) -> Finding:
+def _no_evidence(name: str, status: str, sentence: Note) -> Finding:
     return Finding(name, status, sentence, pd.DataFrame())
 
 
-def _fewest_votes(race: _Race) -> Finding:
-    kinds = race.fit.votes
+def _fewest_votes(baseline: _Baseline) -> Finding:
+    kinds = baseline.fit.votes
     units = sparse.csr_array(sparse.identity(len(kinds.count), dtype=np.float64))
-    search = Search(race.fit, race.leader, units, kinds.count)
+    search = RemovalSearch(baseline.fit, baseline.leader, units, kinds.count)
     removal = search.fewest()
     if removal is None:
-        return _none_found(VOTES, race, "vote")
+        return _none_found(VOTES, baseline, "vote")
     gone = kinds.take(removal.taken > 0)
     evidence = pd.DataFrame(
         {
@@ -108,11 +108,11 @@ def _fewest_votes(race: _Race) -> Finding:
             "votes": removal.taken[gone.row].astype(np.int64),
         }
     )
-    return _removed(VOTES, "vote", search, removal, evidence)
+    return _removal_found(VOTES, "vote", search, removal, evidence)
 
 
-def _fewest_voters(race: _Race) -> Finding:
-    voter = race.votes.clusters.get("voter")
+def _fewest_voters(baseline: _Baseline) -> Finding:
+    voter = baseline.votes.clusters.get("voter")
     if voter is None or (voter < 0).all():
         reason = needs_columns("A voter column would allow removing whole voters.", "voter")
         return unchecked(VOTERS, reason)
@@ -120,32 +120,36 @@ def _fewest_voters(race: _Race) -> Finding:
     _, first, voter = np.unique(voter[named], return_index=True, return_inverse=True)
     if len(first) == 1 and named.all():
         sentence = "One voter cast every vote, and alone decides first place."
-        return _bare(VOTERS, "flagged", Note(sentence, code="single_voter"))
-    shape = (len(first), len(race.fit.votes.count))
-    units = sparse.csr_array((race.votes.count[named], (voter, race.kind[named])), shape=shape)
-    search = Search(race.fit, race.leader, units, np.ones(len(first)))
+        return _no_evidence(VOTERS, "flagged", Note(sentence, code="single_voter"))
+    shape = (len(first), len(baseline.fit.votes.count))
+    units = sparse.csr_array(
+        (baseline.votes.count[named], (voter, baseline.kind[named])), shape=shape
+    )
+    search = RemovalSearch(baseline.fit, baseline.leader, units, np.ones(len(first)))
     removal = search.fewest()
     if removal is None:
-        return _none_found(VOTERS, race, "voter")
+        return _none_found(VOTERS, baseline, "voter")
     gone = removal.taken > 0
     evidence = pd.DataFrame(
         {
-            "voter": race.frame["voter"].iloc[race.votes.row[named][first[gone]]].array,
+            "voter": baseline.frame["voter"].iloc[baseline.votes.row[named][first[gone]]].array,
             "votes": units.sum(axis=1)[gone].astype(np.int64),
         }
     )
-    return _removed(VOTERS, "voter", search, removal, evidence)
+    return _removal_found(VOTERS, "voter", search, removal, evidence)
 
 
-def _none_found(name: str, race: _Race, unit: str) -> Finding:
-    sentence = f"The search found no {unit}s whose removal puts another model ahead of {race.name}."
-    return _bare(
-        name, "clear", Note(sentence, code="no_removal_found", unit=unit, leader=race.name)
+def _none_found(name: str, baseline: _Baseline, unit: str) -> Finding:
+    sentence = (
+        f"The search found no {unit}s whose removal puts another model ahead of {baseline.name}."
+    )
+    return _no_evidence(
+        name, "clear", Note(sentence, code="no_removal_found", unit=unit, leader=baseline.name)
     )
 
 
-def _removed(
-    name: str, unit: str, search: Search, removal: Removal, evidence: pd.DataFrame
+def _removal_found(
+    name: str, unit: str, search: RemovalSearch, removal: Removal, evidence: pd.DataFrame
 ) -> Finding:
     kinds, number = search.fit.votes, removal.taken.sum()
     shown = ((kinds.a == search.leader) | (kinds.b == search.leader)).astype(float)
@@ -167,84 +171,90 @@ def _removed(
     return Finding(name, "flagged" if number <= max(1, FEW * met) else "clear", sentence, evidence)
 
 
-def _with_style(race: _Race) -> Finding:
+def _with_style(baseline: _Baseline) -> Finding:
     try:
-        features = style_features(race.frame).dropna(axis=1, how="all")
+        features = style_features(baseline.frame).dropna(axis=1, how="all")
     except RatingsError as error:
         return unchecked(STYLE, error)
-    controls = {name: features[name].to_numpy()[race.votes.row] for name in features.columns}
-    known = features.notna().all(axis=1).to_numpy()[race.votes.row]
+    controls = {name: features[name].to_numpy()[baseline.votes.row] for name in features.columns}
+    known = features.notna().all(axis=1).to_numpy()[baseline.votes.row]
     if not controls or not known.any():
         sentence = "Texts in response_a and response_b would allow style control; no vote has both."
         return unchecked(STYLE, needs_columns(sentence, "response_a", "response_b"))
-    styled = replace(race.votes, controls=controls, clusters={})
+    styled = replace(baseline.votes, controls=controls, clusters={})
     fit = pooled_fit(styled if known.all() else styled.take(known))
     if not fit.cells.features:
         sentence = "Style cannot be controlled: it never varies, or only with the model."
         return unchecked(STYLE, Note(sentence, code="style_does_not_vary"))
     change = f"With {listed(fit.cells.features)} held level"
     if not known.all():
-        change += f" in the {counted(race.votes.count[known].sum(), 'vote')} whose style is known"
-    return _survives(STYLE, race, fit, change)
+        change += (
+            f" in the {counted(baseline.votes.count[known].sum(), 'vote')} whose style is known"
+        )
+    return _compare_leader(STYLE, baseline, fit, change)
 
 
-def _without_ties(race: _Race) -> Finding:
-    kinds = race.fit.votes
+def _without_ties(baseline: _Baseline) -> Finding:
+    kinds = baseline.fit.votes
     tied = kinds.count * (kinds.outcome == TIE)
     if not tied.any():
-        sentence = f"There are no ties to drop, so {race.name} stays first."
-        return _bare(TIES, "clear", Note(sentence, code="no_ties", leader=race.name))
-    return _without(TIES, race, tied, f"Without {counted(tied.sum(), 'tied or both-bad vote')}")
+        sentence = f"There are no ties to drop, so {baseline.name} stays first."
+        return _no_evidence(TIES, "clear", Note(sentence, code="no_ties", leader=baseline.name))
+    return _without(TIES, baseline, tied, f"Without {counted(tied.sum(), 'tied or both-bad vote')}")
 
 
-def _without_flagged(race: _Race, voters: list[Hashable]) -> Finding:
-    if (race.votes.clusters.get("voter", np.array([-1])) < 0).all():
+def _without_flagged(baseline: _Baseline, voters: list[Hashable]) -> Finding:
+    if (baseline.votes.clusters.get("voter", np.array([-1])) < 0).all():
         reason = needs_columns("A voter column would allow dropping flagged voters.", "voter")
         return unchecked(FLAGGED, reason)
     if not voters:
-        sentence = f"No voter was flagged, so {race.name} stays first."
-        return _bare(FLAGGED, "clear", Note(sentence, code="no_flagged_voters", leader=race.name))
-    theirs = column(race.frame, "voter").isin(voters).to_numpy()[race.votes.row]
-    gone = np.bincount(race.kind, race.votes.count * theirs).astype(np.float64)
+        sentence = f"No voter was flagged, so {baseline.name} stays first."
+        return _no_evidence(
+            FLAGGED, "clear", Note(sentence, code="no_flagged_voters", leader=baseline.name)
+        )
+    theirs = column(baseline.frame, "voter").isin(voters).to_numpy()[baseline.votes.row]
+    gone = np.bincount(baseline.kind, baseline.votes.count * theirs).astype(np.float64)
     change = (
         f"Without the {counted(gone.sum(), 'vote')} of {counted(len(set(voters)), 'flagged voter')}"
     )
-    return _without(FLAGGED, race, gone, change)
+    return _without(FLAGGED, baseline, gone, change)
 
 
-def _without(name: str, race: _Race, gone: Floats, change: str) -> Finding:
-    left = race.fit.votes.count - gone
+def _without(name: str, baseline: _Baseline, gone: Floats, change: str) -> Finding:
+    left = baseline.fit.votes.count - gone
     if not left.any():
         sentence = f"{change}, nothing is left to rank."
-        return _bare(name, "flagged", Note(sentence, code="no_votes_left"))
-    kept = replace(race.fit.votes, count=left).take(left > 0)
-    return _survives(name, race, pooled_fit(kept), change)
+        return _no_evidence(name, "flagged", Note(sentence, code="no_votes_left"))
+    kept = replace(baseline.fit.votes, count=left).take(left > 0)
+    return _compare_leader(name, baseline, pooled_fit(kept), change)
 
 
-def _survives(name: str, race: _Race, fit: Fit, change: str) -> Finding:
+def _compare_leader(name: str, baseline: _Baseline, fit: Fit, change: str) -> Finding:
     """Compare first place in another fit, among the models still linked to the leader."""
-    models, leader = race.votes.models, race.leader
+    models, leader = baseline.votes.models, baseline.leader
     linked = np.flatnonzero(fit.component == fit.component[leader])
     rivals = linked[linked != leader]
     if not len(rivals):
-        sentence = f"{change}, {race.name} has no votes left."
-        return _bare(name, "flagged", Note(sentence, code="leader_has_no_votes", leader=race.name))
+        sentence = f"{change}, {baseline.name} has no votes left."
+        return _no_evidence(
+            name, "flagged", Note(sentence, code="leader_has_no_votes", leader=baseline.name)
+        )
     rival = rivals[fit.params[rivals].argmax()]
     lead = fit.params[leader] - fit.params[rival]
     points = f"{POINTS * abs(lead):,.1f} points"
-    if lead > LEVEL:
+    if lead > TIE_TOLERANCE:
         code, outcome = (
             "leader_stays",
-            f"{race.name} stays first, {points} ahead of {models[rival]}",
+            f"{baseline.name} stays first, {points} ahead of {models[rival]}",
         )
-    elif lead < -LEVEL:
+    elif lead < -TIE_TOLERANCE:
         code = "leader_changes"
-        outcome = f"{models[rival]} takes first place, {points} ahead of {race.name}"
+        outcome = f"{models[rival]} takes first place, {points} ahead of {baseline.name}"
     else:
-        code, outcome = "leader_draws", f"{models[rival]} draws level with {race.name}"
-    if lost := int(np.count_nonzero(race.fit.component == 0)) - len(linked):
+        code, outcome = "leader_draws", f"{models[rival]} draws level with {baseline.name}"
+    if lost := int(np.count_nonzero(baseline.fit.component == 0)) - len(linked):
         outcome += f"; {counted(lost, 'model')} can no longer be compared with it"
-    before = race.fit.params[linked]
+    before = baseline.fit.params[linked]
     evidence = pd.DataFrame(
         {
             "model": models[linked],
@@ -255,8 +265,8 @@ def _survives(name: str, race: _Race, fit: Fit, change: str) -> Finding:
     note = Note(
         f"{change}, {outcome}.",
         code=code,
-        leader=race.name,
+        leader=baseline.name,
         rival=str(models[rival]),
         lead=POINTS * lead,
     )
-    return Finding(name, "clear" if lead > LEVEL else "flagged", note, evidence)
+    return Finding(name, "clear" if lead > TIE_TOLERANCE else "flagged", note, evidence)

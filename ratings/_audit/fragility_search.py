@@ -1,7 +1,7 @@
 """A greedy search for few votes, or few voters, whose removal changes first place.
 
 Influence on the leader's gap to a rival proposes what to remove (Broderick, Giordano and Meager,
-2020). Only a refit is believed.
+2020). Each proposal is confirmed by a refit.
 """
 
 from dataclasses import dataclass, replace
@@ -10,11 +10,11 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from ratings._encode import A_WINS, B_WINS, TIE, Votes
-from ratings._fit import Fit, pooled_fit
+from ratings._data.encode import A_WINS, B_WINS, TIE, Votes
+from ratings._likelihood.fit import Fit, pooled_fit
 from ratings._scale import Floats, Ints
 
-LEVEL = 1e-6  # log-odds within which two models share a place
+TIE_TOLERANCE = 1e-6  # log-odds within which two models share a place
 RIVALS_ESTIMATED, RIVALS_SEARCHED, BUSIEST_TRIED, MAX_ROUNDS = 20, 3, 5, 60
 
 
@@ -27,7 +27,7 @@ class Removal:
 
 
 def kinds_of_vote(votes: Votes) -> tuple[Votes, Ints]:
-    """A row for each pair and result, with the winner as side A, and the kind of each vote."""
+    """Collapse votes to a row per pair and result, winner as side A; and each vote's row."""
     size, tied = len(votes.models), votes.outcome >= TIE
     swap = np.where(tied, votes.a > votes.b, votes.outcome == B_WINS)
     pair = np.where(swap, votes.b * size + votes.a, votes.a * size + votes.b)
@@ -42,8 +42,12 @@ def kinds_of_vote(votes: Votes) -> tuple[Votes, Ints]:
 
 
 @dataclass(frozen=True)
-class Search:
-    """``units`` says how many votes of each kind a unit holds; ``supply``, how many there are."""
+class RemovalSearch:
+    """The search over units (votes or voters) that can be removed.
+
+    ``units`` says how many votes of each kind a unit holds, and ``supply`` how many of each unit
+    there are.
+    """
 
     fit: Fit  # to the kinds of vote
     leader: int
@@ -77,14 +81,14 @@ class Search:
     ) -> tuple[Ints, Floats, bool]:
         """Units and amounts, strongest first, to close a share of the gap; and whether they do."""
         kinds, inverse = self.fit.votes, fit.inverse_hessian
-        lever = inverse[self.leader] - inverse[rival]
-        surprise = kinds.score - expit(fit.params[kinds.a] - fit.params[kinds.b])
-        pull = self.units @ (surprise * (lever[kinds.a] - lever[kinds.b]))
-        order = np.flatnonzero((pull > 1e-15) & (left > 0))
-        order = order[np.argsort(-pull[order], kind="stable")]
-        goal = share * max(fit.params[self.leader] - fit.params[rival], LEVEL)
-        closed = pull[order] * left[order]
-        needed = np.ceil((goal - (np.cumsum(closed) - closed)) / pull[order])
+        direction = inverse[self.leader] - inverse[rival]
+        residual = kinds.score - expit(fit.params[kinds.a] - fit.params[kinds.b])
+        influence = self.units @ (residual * (direction[kinds.a] - direction[kinds.b]))
+        order = np.flatnonzero((influence > 1e-15) & (left > 0))
+        order = order[np.argsort(-influence[order], kind="stable")]
+        goal = share * max(fit.params[self.leader] - fit.params[rival], TIE_TOLERANCE)
+        closed = influence[order] * left[order]
+        needed = np.ceil((goal - (np.cumsum(closed) - closed)) / influence[order])
         amounts = np.clip(needed, 0, left[order])
         return order[amounts > 0], amounts[amounts > 0], bool(closed.sum() >= goal)
 
@@ -107,6 +111,7 @@ class Search:
         return None
 
     def _trimmed(self, taken: Floats, order: Ints, amounts: Floats, enough: int) -> Removal | None:
+        """The shortest start of a proposal that still changes the leader, by bisection."""
         too_few = 0
         while enough - too_few > 1:
             middle = (enough + too_few) // 2
@@ -124,7 +129,11 @@ class Search:
     def _first(self, fit: Fit) -> int | None:
         """The model that has overtaken the leader, if any."""
         strength = np.where(fit.component == fit.component[self.leader], fit.params, -np.inf)
-        return int(strength.argmax()) if strength.max() > strength[self.leader] + LEVEL else None
+        return (
+            int(strength.argmax())
+            if strength.max() > strength[self.leader] + TIE_TOLERANCE
+            else None
+        )
 
     def _confirmed(self, taken: Floats) -> Removal | None:
         fit = self._refit(taken)

@@ -1,4 +1,4 @@
-"""What the prompts are about, and whether every model met the same ones."""
+"""Checks of the prompt mix, and of whether every model met the same prompts."""
 
 import re
 
@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from ratings._audit.finding import Finding
-from ratings._audit.study import MIN_VOTES, Study, checked, needs_columns, too_few, unchecked
-from ratings._encode import factorise
+from ratings._audit.context import AuditContext
+from ratings._audit.finding import MIN_VOTES, Finding, checked, needs_columns, too_few, unchecked
+from ratings._data.columns import factorise
 from ratings._errors import RatingsError
 from ratings._note import Note
 from ratings._scale import Ints
-from ratings._words import counted, listed
+from ratings._text import counted, listed
 
 _NOT_OF_PROMPTS = re.compile(
     r".*_[ab]|winner|voter(_.*)?|prompt|time.*|seconds.*|count|source|mode|llm_judge|simulated"
@@ -22,13 +22,13 @@ _NEEDS = needs_columns("This check needs a prompt or a category column.", "promp
 _MOST_VALUES, _LONGEST_VALUE = 50, 80
 _FEW_PROMPTS = 20  # by effective number
 _DOMINANT = 0.75  # of the votes, in one category
-_MET = 0.7  # of the prompts that even dealing would have given a model
+_MIN_COVERAGE = 0.7  # of the prompts that random assignment would have given a model
 _SKEW = 0.2  # of a model's votes would have to change category
 
 
-def prompt_mix(study: Study) -> Finding:
-    name, count, prompt = "prompt mix", study.votes.count, _prompts(study)
-    tables = [_mix(study, *attribute) for attribute in _attributes(study)]
+def prompt_mix(context: AuditContext) -> Finding:
+    name, count, prompt = "prompt mix", context.votes.count, _prompts(context)
+    tables = [_mix(context, *attribute) for attribute in _attributes(context)]
     if not tables and prompt.max() < 0:
         return unchecked(name, _NEEDS)
     if count.sum() < MIN_VOTES:
@@ -53,18 +53,20 @@ def prompt_mix(study: Study) -> Finding:
     return checked(name, flagged, note, evidence)
 
 
-def prompt_coverage(study: Study) -> Finding:
-    name, prompt = "prompt coverage", _prompts(study)
-    category = factorise(study.frame["category"])[0] if "category" in study.frame else prompt[:0]
+def prompt_coverage(context: AuditContext) -> Finding:
+    name, prompt = "prompt coverage", _prompts(context)
+    category = (
+        factorise(context.frame["category"])[0] if "category" in context.frame else prompt[:0]
+    )
     by_category = 0 < category.max(initial=-1) < _MOST_VALUES
     if prompt.max() < 0 and not by_category:
         return unchecked(name, _NEEDS)
-    if study.votes.count.sum() < MIN_VOTES:
+    if context.votes.count.sum() < MIN_VOTES:
         return too_few(name)
-    parts = [_met(study, prompt)] if prompt.max() >= 0 else []
-    parts += [_skew(study, category)] if by_category else []
+    parts = [_prompts_met(context, prompt)] if prompt.max() >= 0 else []
+    parts += [_skew(context, category)] if by_category else []
     uneven = np.any([part.pop("uneven") for part in parts], axis=0)
-    table = pd.concat([pd.DataFrame({"model": study.votes.models}), *parts], axis=1)
+    table = pd.concat([pd.DataFrame({"model": context.votes.models}), *parts], axis=1)
     sentence = "No model met a much narrower or different set of prompts than the rest."
     if uneven.any():
         sentence = (
@@ -76,15 +78,15 @@ def prompt_coverage(study: Study) -> Finding:
     return checked(name, uneven.any(), note, table)
 
 
-def _prompts(study: Study) -> Ints:
-    return study.votes.clusters.get("prompt", np.full(len(study.frame), -1))
+def _prompts(context: AuditContext) -> Ints:
+    return context.votes.clusters.get("prompt", np.full(len(context.frame), -1))
 
 
-def _attributes(study: Study) -> list[tuple[str, Ints, list[str]]]:
-    """``category``, and columns of a few labels that follow the prompt and not the voter."""
-    found, prompt = [], _prompts(study)
-    voter = study.votes.clusters.get("voter", prompt[:0])
-    for name, cells in study.frame.items():
+def _attributes(context: AuditContext) -> list[tuple[str, Ints, list[str]]]:
+    """The prompt attributes: ``category``, and few-valued columns constant within prompts."""
+    found, prompt = [], _prompts(context)
+    voter = context.votes.clusters.get("voter", prompt[:0])
+    for name, cells in context.frame.items():
         if _NOT_OF_PROMPTS.fullmatch(str(name)):
             continue
         try:
@@ -96,11 +98,13 @@ def _attributes(study: Study) -> list[tuple[str, Ints, list[str]]]:
         labels = [*map(str, distinct), "(missing)"]
         if max(map(len, labels)) > _LONGEST_VALUE:
             continue
-        of_voters = voter.max(initial=0) > 0 and len(distinct) > 1 and _follows(codes, voter)
+        of_voters = (
+            voter.max(initial=0) > 0 and len(distinct) > 1 and _constant_within(codes, voter)
+        )
         if not of_voters and (
             name == "category"
             or (
-                _follows(codes, prompt)
+                _constant_within(codes, prompt)
                 and 1 < len(distinct) <= len(pd.unique(prompt[codes >= 0])) / 2
             )
         ):
@@ -108,40 +112,41 @@ def _attributes(study: Study) -> list[tuple[str, Ints, list[str]]]:
     return sorted(found, key=lambda attribute: attribute[0] != "category")
 
 
-def _follows(values: Ints, owner: Ints) -> bool:
+def _constant_within(values: Ints, owner: Ints) -> bool:
+    """Whether ``values`` is constant within each ``owner``."""
     known = (owner >= 0) & (values >= 0)
     last = np.zeros(owner.max() + 1, values.dtype)
     last[owner[known]] = values[known]
     return bool(known.any() and (last[owner[known]] == values[known]).all())
 
 
-def _mix(study: Study, name: str, codes: Ints, labels: list[str]) -> pd.DataFrame:
-    votes = np.bincount(codes % len(labels), study.votes.count, len(labels)).astype(int)
+def _mix(context: AuditContext, name: str, codes: Ints, labels: list[str]) -> pd.DataFrame:
+    votes = np.bincount(codes % len(labels), context.votes.count, len(labels)).astype(int)
     table = pd.DataFrame(
         {"attribute": name, "value": labels, "votes": votes, "share": votes / votes.sum()}
     )
     return table[votes > 0].sort_values("votes", ascending=False, kind="stable")
 
 
-def _met(study: Study, prompt: Ints) -> pd.DataFrame:
-    """The prompts that each model met, beside the number if its battles fell on them at random."""
-    votes, size = study.votes.take(prompt >= 0), len(study.votes.models)
+def _prompts_met(context: AuditContext, prompt: Ints) -> pd.DataFrame:
+    """How many prompts each model met, and how many random assignment would give it."""
+    votes, size = context.votes.take(prompt >= 0), len(context.votes.models)
     prompt = prompt[prompt >= 0]
     model = np.concatenate([votes.a, votes.b])
     met = np.bincount(pd.unique(np.tile(prompt, 2) * size + model) % size, minlength=size)
-    share = np.bincount(model, minlength=size) / len(prompt)  # a row is dealt once, at any count
+    share = np.bincount(model, minlength=size) / len(prompt)  # a row is one draw, at any count
     battles, prompts = np.unique(np.bincount(prompt), return_counts=True)
     missed = (1 - share[:, None]) ** battles
     expected, variance = (1 - missed) @ prompts, (missed * (1 - missed)) @ prompts
-    uneven = met < np.minimum(_MET * expected, expected - 4 * np.sqrt(variance))
+    uneven = met < np.minimum(_MIN_COVERAGE * expected, expected - 4 * np.sqrt(variance))
     return pd.DataFrame(
         {"prompts_met": met, "if_dealt_evenly": np.rint(expected).astype(int), "uneven": uneven}
     )
 
 
-def _skew(study: Study, category: Ints) -> pd.DataFrame:
-    """The share of each model's votes that would have to change category to match the whole."""
-    votes, size = study.votes, len(study.votes.models)
+def _skew(context: AuditContext, category: Ints) -> pd.DataFrame:
+    """The total variation distance from each model's mix of categories to the overall mix."""
+    votes, size = context.votes, len(context.votes.models)
     category = pd.factorize(category)[0]
     kinds = category.max() + 1
     cells = np.concatenate([votes.a, votes.b]) * kinds + np.tile(category, 2)
@@ -150,5 +155,5 @@ def _skew(study: Study, category: Ints) -> pd.DataFrame:
     expected = np.outer(totals, seen.sum(axis=0)) / seen.sum()
     skew = np.abs(seen - expected).sum(axis=1) / (2 * totals)
     p_values = chdtrc(kinds - 1, ((seen - expected) ** 2 / expected).sum(axis=1))
-    uneven = (skew > _SKEW) & (p_values < (1 - study.level) / size)
+    uneven = (skew > _SKEW) & (p_values < (1 - context.level) / size)
     return pd.DataFrame({"off_mix_share": skew, "uneven": uneven})

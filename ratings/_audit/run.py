@@ -1,6 +1,8 @@
-"""Run every check."""
+"""``audit``, which runs every check, and its result."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
+from html import escape
 from typing import Any
 
 import numpy as np
@@ -8,22 +10,68 @@ import pandas as pd
 
 from ratings._audit.accuracy import accuracy
 from ratings._audit.biases import position_bias, style_biases
+from ratings._audit.context import AuditContext
 from ratings._audit.cycles import cycles
 from ratings._audit.drift import drift
 from ratings._audit.duplicates import duplicate_prompts
+from ratings._audit.finding import Finding
 from ratings._audit.fragility import fragility
 from ratings._audit.prompts import prompt_coverage, prompt_mix
-from ratings._audit.result import Audit
-from ratings._audit.study import Study
 from ratings._audit.voters import suspect_voters
 from ratings._bradley_terry import bradley_terry
-from ratings._encode import encode
+from ratings._data.columns import check_frame
+from ratings._data.encode import encode
+from ratings._data.options import check_inference
 from ratings._errors import RatingsError
 from ratings._note import Note
-from ratings._validate import check_frame, check_inference
+from ratings._text import counted, for_notebook, listed, printable
 
-_TESTS = 5  # position, length, formatting, cycles and drift share one allowance for false alarms
+_TESTS = 5  # position, length, formatting, cycles and drift share one alpha (Bonferroni)
 _ORDER = ("flagged", "clear", "not checked")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Audit:
+    """What ``audit`` found.
+
+    Attributes:
+        findings: By name, flagged ones first. Each has a ``name``, a ``status`` ("flagged",
+            "clear" or "not checked"), a plain ``sentence`` and a table of ``evidence``.
+        notes: Cautions to show wherever the findings are shown.
+    """
+
+    findings: dict[str, Finding]
+    notes: list[Note]
+
+    @property
+    def conclusion(self) -> Note:
+        """Which checks were flagged, and how many could not be made."""
+        made = [item for item in self.findings.values() if item.status != "not checked"]
+        flagged = [item.name for item in made if item.status == "flagged"]
+        if not made:
+            return Note("No check could be made on these votes.", code="nothing_checked")
+        verb = "is" if len(flagged) == 1 else "are"
+        found = (
+            f"{len(flagged)} of {counted(len(made), 'check')} {verb} flagged: {listed(flagged, 6)}."
+            if flagged
+            else f"Nothing is flagged in {counted(len(made), 'check')}."
+        )
+        skipped = len(self.findings) - len(made)
+        sentence = f"{found} Another {skipped} could not be made." if skipped else found
+        return Note(
+            sentence, code="audit_summary", flagged=flagged, checked=len(made), skipped=skipped
+        )
+
+    def _paragraphs(self) -> list[str]:
+        found = [f"[{item.status}] {item.name}: {item.sentence}" for item in self.findings.values()]
+        return [self.conclusion, *found, *(f"Note: {note}" for note in self.notes)]
+
+    def __repr__(self) -> str:
+        return "\n\n".join(map(printable, self._paragraphs()))
+
+    def _repr_html_(self) -> str:
+        paragraphs = "".join(f"<p>{escape(text)}</p>" for text in self._paragraphs())
+        return for_notebook(paragraphs)
 
 
 def audit(
@@ -71,20 +119,22 @@ def audit(
     )
     encoded, _ = encode(votes, clusters=inference.cluster)
     frame = votes if len(encoded.row) == len(votes) else votes.iloc[encoded.row]
-    study = Study(frame, encoded, board, 1 - (1 - confidence_level) / _TESTS, n_resamples, seed)
+    context = AuditContext(
+        frame, encoded, board, 1 - (1 - confidence_level) / _TESTS, n_resamples, seed
+    )
     voters = suspect_voters(frame, confidence_level=confidence_level, rng=inference.rng)
     suspects = list(dict.fromkeys(voters.evidence.get("voter", ())))
     findings = [
-        position_bias(study),
-        *style_biases(study),
-        cycles(study),
-        *accuracy(study),
-        prompt_mix(study),
-        duplicate_prompts(study, prompts),
-        prompt_coverage(study),
+        position_bias(context),
+        *style_biases(context),
+        cycles(context),
+        *accuracy(context),
+        prompt_mix(context),
+        duplicate_prompts(context, prompts),
+        prompt_coverage(context),
         voters,
         *fragility(frame, suspects, confidence_level=confidence_level, rng=inference.rng),
-        drift(study),
+        drift(context),
     ]
     findings.sort(key=lambda finding: _ORDER.index(finding.status))
     caution = Note(

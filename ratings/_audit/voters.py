@@ -1,16 +1,23 @@
-"""Voters whose pattern of votes ordinary variation in taste does not explain."""
+"""Suspect voters: outliers that ordinary variation between voters does not explain."""
 
 import numpy as np
 import pandas as pd
 
-from ratings._audit.finding import Finding
-from ratings._audit.study import needs_columns
-from ratings._audit.voters_patterns import Screen, boosting, choices, fast, one_side, random
-from ratings._encode import TIE, encode
+from ratings._audit.finding import Finding, needs_columns
+from ratings._audit.voter_tests import (
+    VoterTest,
+    boosting_test,
+    decisive_votes,
+    one_side_test,
+    random_clicks_test,
+    speed_test,
+)
+from ratings._data.columns import as_floats, check_frame, column, sides_recorded
+from ratings._data.encode import TIE, encode
+from ratings._data.options import check_inference
 from ratings._note import Note
 from ratings._scale import Floats
-from ratings._validate import as_floats, check_frame, check_inference, column, sides_recorded
-from ratings._words import counted, listed
+from ratings._text import counted, listed
 
 NAME = "suspect voters"
 COLUMNS = ("voter", "reason", "votes", "detail", "p_value")
@@ -47,12 +54,12 @@ def suspect_voters(
                 minimum=FEWEST_VOTES,
             )
         )
-    screens, skipped = [], []
+    tests, skipped = [], []
     if (named.outcome < TIE).any():
-        picks = choices(encoded)
-        screens += [boosting(picks), random(picks)]
+        picks = decisive_votes(encoded)
+        tests += [boosting_test(picks), random_clicks_test(picks)]
         if sides_recorded(votes):
-            screens.append(one_side(picks))
+            tests.append(one_side_test(picks))
         else:
             skipped.append("Sides were not checked: these votes do not record them.")
     else:
@@ -60,27 +67,27 @@ def suspect_voters(
     seconds = _seconds(votes)[named.row]
     timed = np.isfinite(seconds) & (seconds >= 0)
     if timed.any():
-        screens.append(fast(named.take(timed), seconds[timed]))
+        tests.append(speed_test(named.take(timed), seconds[timed]))
     else:
         skipped.append("A seconds column for people's votes would allow a check of speed.")
-    if not screens:
+    if not tests:
         return _not_checked(Note(" ".join(skipped), code="needs_winners_or_seconds"))
     if unnamed := encoded.count[voter < 0].sum():
         skipped.append(f"That leaves out {counted(unnamed, 'vote')} with no voter id.")
-    evidence = _evidence(screens, 1 - confidence_level)
+    evidence = _evidence(tests, 1 - confidence_level)
     codes = evidence["voter"].to_numpy(dtype=np.intp)
     row = np.zeros(len(cast), dtype=np.intp)
     row[named.clusters["voter"]] = named.row
     evidence["voter"] = votes["voter"].iloc[row[codes]].array
     evidence["votes"] = cast[codes].astype(np.int64)
-    summary = _summary(evidence, cast, cast[np.unique(codes)], screens)
+    summary = _summary(evidence, cast, cast[np.unique(codes)], tests)
     status = "flagged" if len(evidence) else "clear"
     note = Note(
         " ".join([summary, *skipped]),
         code="suspect_voters",
         flagged=len(np.unique(codes)),
         voters=np.count_nonzero(cast),
-        tests=[screen.reason for screen in screens],
+        tests=[test.reason for test in tests],
     )
     return Finding(NAME, status, note, evidence)
 
@@ -100,15 +107,15 @@ def _seconds(votes: pd.DataFrame) -> Floats:
     return seconds
 
 
-def _evidence(screens: list[Screen], level: float) -> pd.DataFrame:
-    """Benjamini and Hochberg's correction within each reason, and Bonferroni's across them."""
+def _evidence(tests: list[VoterTest], level: float) -> pd.DataFrame:
+    """The significant tests: Benjamini-Hochberg within each reason, Bonferroni across them."""
     from scipy.stats import false_discovery_control  # late, as it is slow to import
 
     rows = []
-    for screen in screens:
-        adjusted = false_discovery_control(screen.p_value) * len(screens)
+    for test in tests:
+        adjusted = false_discovery_control(test.p_value) * len(tests)
         rows += [
-            (screen.voter[at], screen.reason, 0, screen.detail(int(at)), adjusted[at])
+            (test.voter[at], test.reason, 0, test.detail(int(at)), adjusted[at])
             for at in np.flatnonzero(adjusted <= level)
         ]
     evidence = pd.DataFrame(rows, columns=list(COLUMNS)).astype({"p_value": float})
@@ -118,12 +125,12 @@ def _evidence(screens: list[Screen], level: float) -> pd.DataFrame:
     return evidence[~repeated].sort_values("p_value", kind="stable", ignore_index=True)
 
 
-def _summary(evidence: pd.DataFrame, cast: Floats, flagged: Floats, screens: list[Screen]) -> str:
+def _summary(evidence: pd.DataFrame, cast: Floats, flagged: Floats, tests: list[VoterTest]) -> str:
     voters = counted(int(np.count_nonzero(cast)), "voter")
     if evidence.empty:
         return (
             f"Among {voters}, none stands out on these checks: "
-            f"{listed(screen.reason for screen in screens)}. "
+            f"{listed(test.reason for test in tests)}. "
             f"The median voter cast {counted(np.median(cast[cast > 0]), 'vote')}; "
             "a pattern takes dozens to show."
         )

@@ -8,19 +8,20 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import ndtr
 
-from ratings._clusters import MIN_CLUSTERS
+from ratings._data.columns import check_frame
+from ratings._data.options import check_inference
 from ratings._errors import RatingsError
-from ratings._fit import pooled_fit
 from ratings._groups.attribute import infer_unit, read_attribute
 from ratings._groups.contrasts import ALL_PAIRS, differences, reversals
+from ratings._groups.grouped_votes import GroupedVotes, encode_for_groups
 from ratings._groups.score_test import score_test
-from ratings._groups.study import Study, prepare
-from ratings._groups.text import p_text, page
+from ratings._groups.text import as_text, p_text
+from ratings._inference.clusters import MIN_CLUSTERS
 from ratings._leaderboard import Leaderboard
+from ratings._likelihood.fit import pooled_fit
 from ratings._note import Note
 from ratings._scale import Floats, Ints
-from ratings._validate import check_frame, check_inference
-from ratings._words import counted, listed
+from ratings._text import counted, listed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,7 +63,7 @@ class GroupComparison:
         moved = self.differences[self.differences["moved"]].drop(columns="moved")
         tables = [self.sizes, ratings, moved.set_index("model")]
         title = f"Groups by {self.by}, with the {self.unit} as the unit"
-        return page(title, tables, ".0f", [self.conclusion, *self.notes])
+        return as_text(title, tables, ".0f", [self.conclusion, *self.notes])
 
 
 def compare_groups(
@@ -103,21 +104,21 @@ def compare_groups(
             given=type(by).__name__,
         )
     inference = check_inference(votes, cluster, True, confidence_level, n_resamples, rng)
-    study = prepare(votes, inference, min_voters)
-    attribute = read_attribute(study, by)
-    unit, fit = infer_unit(study, attribute, unit), pooled_fit(study.votes)
-    found = score_test(study, fit, attribute, unit, inference.n_resamples)
+    grouped = encode_for_groups(votes, inference, min_voters)
+    attribute = read_attribute(grouped, by)
+    unit, fit = infer_unit(grouped, attribute, unit), pooled_fit(grouped.votes)
+    found = score_test(grouped, fit, attribute, unit, inference.n_resamples)
     group, labels = attribute.groups(found.cut)
-    boards, sizes = _by_group(study, group, labels)
+    boards, sizes = _by_group(grouped, group, labels)
     few = sizes[f"{unit}s"].between(1, MIN_CLUSTERS - 1)
-    thin, differ = list(sizes.index[few]), found.p_value <= study.alpha
-    table, detectable = differences(boards, thin, study.alpha / found.n_cuts)
+    small_groups, differ = list(sizes.index[few]), found.p_value <= grouped.alpha
+    table, detectable = differences(boards, small_groups, grouped.alpha / found.n_cuts)
     table["moved"] &= differ
-    leader = study.votes.models[int(np.where(fit.component == 0, fit.params, -np.inf).argmax())]
-    beaten = reversals(boards, leader, thin, study.alpha / found.n_cuts)
-    notes = [*study.notes, *attribute.notes, *found.notes, *_cautions(boards, thin, unit)]
+    leader = grouped.votes.models[int(np.where(fit.component == 0, fit.params, -np.inf).argmax())]
+    beaten = reversals(boards, leader, small_groups, grouped.alpha / found.n_cuts)
+    notes = [*grouped.notes, *attribute.notes, *found.notes, *_cautions(boards, small_groups, unit)]
     if unit != "prompt":
-        notes += prompt_notes(study, by, group, len(labels))
+        notes += prompt_notes(grouped, by, group, len(labels))
     return GroupComparison(
         by=by,
         unit=unit,
@@ -129,18 +130,20 @@ def compare_groups(
         differences=table,
         detectable=detectable,
         reversals=beaten,
-        conclusion=_upset(_verdict(by, differ, found.p_value, table, detectable), beaten),
+        conclusion=_with_reversals(
+            _conclusion(by, differ, found.p_value, table, detectable), beaten
+        ),
         notes=notes,
     )
 
 
-def prompt_notes(study: Study, name: str, group: Ints, n_groups: int) -> list[Note]:
-    """A caution if the groups' mixes of prompts differ by more than chance, and noticeably."""
-    prompt = study.ids("prompt")
+def prompt_notes(grouped: GroupedVotes, name: str, group: Ints, n_groups: int) -> list[Note]:
+    """A note on confounding, if a chi-squared test finds that the groups' prompts differ much."""
+    prompt = grouped.ids("prompt")
     rows = (prompt >= 0) & (group < n_groups)
     if not rows.any():
         return []
-    table = sparse.csr_array((study.votes.count[rows], (group[rows], prompt[rows]))).tocoo()
+    table = sparse.csr_array((grouped.votes.count[rows], (group[rows], prompt[rows]))).tocoo()
     by_group: Floats = table.sum(axis=1)
     by_prompt: Floats = table.sum(axis=0)
     total, sides = by_group.sum(), [np.count_nonzero(sums) - 1 for sums in (by_group, by_prompt)]
@@ -160,26 +163,26 @@ def prompt_notes(study: Study, name: str, group: Ints, n_groups: int) -> list[No
 
 
 def _by_group(
-    study: Study, group: Ints, labels: list[str]
+    grouped: GroupedVotes, group: Ints, labels: list[str]
 ) -> tuple[dict[str, Leaderboard], pd.DataFrame]:
     boards, sizes = {}, []
     for number, label in enumerate(labels):
-        part = study.take(group == number)
+        part = grouped.take(group == number)
         boards[label] = part.board()
         sizes.append((part.distinct("voter"), part.distinct("prompt"), int(part.votes.count.sum())))
     index = pd.Index(labels, name="group")
     return boards, pd.DataFrame(sizes, index=index, columns=["voters", "prompts", "votes"])
 
 
-def _cautions(boards: dict[str, Leaderboard], thin: list[str], unit: str) -> list[Note]:
+def _cautions(boards: dict[str, Leaderboard], small_groups: list[str], unit: str) -> list[Note]:
     notes = []
-    if thin:
+    if small_groups:
         notes.append(
             Note(
                 f"Differences have no intervals for groups of under {MIN_CLUSTERS} {unit}s: "
-                f"{listed(thin)}.",
+                f"{listed(small_groups)}.",
                 code="groups_without_intervals",
-                groups=thin,
+                groups=small_groups,
                 unit=unit,
                 minimum=MIN_CLUSTERS,
             )
@@ -198,7 +201,9 @@ def _cautions(boards: dict[str, Leaderboard], thin: list[str], unit: str) -> lis
     return notes
 
 
-def _verdict(by: str, differ: bool, p_value: float, table: pd.DataFrame, detectable: float) -> Note:
+def _conclusion(
+    by: str, differ: bool, p_value: float, table: pd.DataFrame, detectable: float
+) -> Note:
     if not differ:
         missed = (
             f"A difference of up to about {counted(round(detectable), 'point')} for a typical model"
@@ -222,7 +227,7 @@ def _verdict(by: str, differ: bool, p_value: float, table: pd.DataFrame, detecta
     return Note(sentence, code="groups_differ", column=by, p_value=p_value, moved=models)
 
 
-def _upset(conclusion: Note, beaten: pd.DataFrame) -> Note:
+def _with_reversals(conclusion: Note, beaten: pd.DataFrame) -> Note:
     if beaten.empty:
         return conclusion
     model, group, rival = beaten.iloc[0]

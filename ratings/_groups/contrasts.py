@@ -1,4 +1,4 @@
-"""Which models move between the groups' boards, with Bonferroni's correction."""
+"""Contrasts between the groups' ratings, with Bonferroni's correction."""
 
 from collections.abc import Hashable, Mapping
 from itertools import combinations
@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from ratings._covariance import MAX_DF, Errors
+from ratings._inference.covariance import MAX_DF, StandardErrors
 from ratings._leaderboard import Leaderboard
 from ratings._scale import Floats
 
@@ -16,7 +16,7 @@ ALL_PAIRS = 8  # groups; beyond this each is compared with the largest alone
 
 
 def differences(
-    boards: Mapping[str, Leaderboard], thin: list[str], alpha: float
+    boards: Mapping[str, Leaderboard], small_groups: list[str], alpha: float
 ) -> tuple[pd.DataFrame, float]:
     """Each model's rating in one group less that in another, and the typical detectable size."""
     pairs = list(combinations(boards, 2))
@@ -31,13 +31,13 @@ def differences(
         (first, v1, df1), (second, v2, df2) = (_centred(boards[g], models) for g in (group, other))
         with np.errstate(invalid="ignore"):
             df = (v1 + v2) ** 2 / (v1**2 / df1 + v2**2 / df2)
-        se = np.sqrt(v1 + v2) * (np.nan if group in thin or other in thin else 1)
+        se = np.sqrt(v1 + v2) * (np.nan if group in small_groups or other in small_groups else 1)
         rows += [
             (m, group, other, *r) for m, *r in zip(models, first - second, se, df, strict=True)
         ]
     table = pd.DataFrame(rows, columns=["model", "group", "other", "difference", "se", "df"])
     table = table.astype(dict.fromkeys(["difference", "se", "df"], float))
-    errors = Errors(table.pop("se").to_numpy(), table.pop("df").to_numpy())
+    errors = StandardErrors(table.pop("se").to_numpy(), table.pop("df").to_numpy())
     margin = errors.margin(1 - alpha / max(np.isfinite(errors.se).sum(), 1))
     table["low"], table["high"] = table["difference"] - margin, table["difference"] + margin
     table["moved"] = table["difference"].abs() > margin
@@ -51,13 +51,13 @@ def _linked(board: Leaderboard, model: Hashable) -> list[Hashable]:
 
 
 def reversals(
-    boards: Mapping[str, Leaderboard], leader: Hashable, thin: list[str], alpha: float
+    boards: Mapping[str, Leaderboard], leader: Hashable, small_groups: list[str], alpha: float
 ) -> pd.DataFrame:
-    """Where a rival is surely better than the overall leader."""
+    """The groups in which a rival is significantly better than the overall leader."""
     gaps = [
         (label, rival, board.gap(rival, leader))
         for label, board in boards.items()
-        if label not in thin and leader in board.table.index
+        if label not in small_groups and leader in board.table.index
         for rival in _linked(board, leader)
         if rival != leader
     ]

@@ -1,7 +1,7 @@
-"""The test of one attribute: do the groups' votes pull the pooled fit in different directions?
+"""The score test of parameter instability: whether ratings differ between groups.
 
 The statistic is that of Strobl, Wickelmaier and Zeileis (2011), with whole voters or prompts
-as the observations, and its p-value comes from shuffling them between the groups.
+as the observations, and its p-value comes from permuting them between the groups.
 """
 
 from collections.abc import Iterator
@@ -12,27 +12,30 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import chdtrc
 
-from ratings._clusters import BATCH, MIN_CLUSTERS
-from ratings._fit import Fit
 from ratings._groups.attribute import Attribute
-from ratings._groups.study import Study
+from ratings._groups.grouped_votes import GroupedVotes
+from ratings._inference.bootstrap import BATCH
+from ratings._inference.clusters import MIN_CLUSTERS
+from ratings._inference.sandwich import cluster_products
+from ratings._likelihood.fit import Fit
 from ratings._note import Note
-from ratings._products import cluster_products
 from ratings._scale import Bools, Floats, Ints
-from ratings._words import counted
+from ratings._text import counted
 
-MAX_SHUFFLED = 2000  # units outside the largest group; beyond it the p-value is asymptotic
+MAX_PERMUTED = 2000  # units outside the largest group; beyond it the p-value is asymptotic
 MIN_ASYMPTOTIC = 30  # units that a group needs to count in an asymptotic test
 UNITS_PER_MODEL = 3  # with fewer, the units cannot estimate their own covariance
 TRIM = 0.1  # cuts nearer than this to either end of a number are mostly noise
 
 
 @dataclass(frozen=True)
-class Finding:
+class ScoreTest:
+    """The result of the score test for one attribute."""
+
     unit: str
     statistic: float
     p_value: float
-    evidence: float  # a rough normal score, to order findings whose p-values are equal
+    z_score: float  # a rough z score, to order attributes whose p-values are equal
     cut: int | None  # the last bin below the best cut
     n_cuts: int
     notes: list[Note]
@@ -40,41 +43,41 @@ class Finding:
 
 @dataclass(frozen=True)
 class _Units:
-    """The observations. A row with no id and a count stands for that many ``copies`` of one."""
+    """The units of the test. A row with no id and a count stands for that many ``copies``."""
 
     of_row: Ints
     votes_of_row: Floats  # that belong to one copy
     copies: Floats
     block: Ints
-    root: Floats  # models by directions; makes scores uncorrelated, with a total variance of one
+    root: Floats  # models by directions; whitens the scores, to a total variance of one
     share: Floats  # of the variance, for one copy
 
 
 def score_test(
-    study: Study, fit: Fit, attribute: Attribute, unit: str, n_resamples: int
-) -> Finding:
-    units = _units(fit, attribute, _unit_codes(study, attribute, unit))
+    grouped: GroupedVotes, fit: Fit, attribute: Attribute, unit: str, n_resamples: int
+) -> ScoreTest:
+    units = _units(fit, attribute, _unit_codes(grouped, attribute, unit))
     sizes = np.bincount(units.block, units.copies, attribute.n_blocks).astype(np.float64)
     shares = np.bincount(units.block, units.copies * units.share, attribute.n_blocks).astype(float)
     scores = _scores(fit, attribute.block, fit.votes.count, attribute.n_blocks)
     sums = np.asarray(scores @ units.root)
-    shuffled, notes = sizes.sum() - sizes.max() <= MAX_SHUFFLED, []
+    permuted, notes = sizes.sum() - sizes.max() <= MAX_PERMUTED, []
     bins, cuts = len(attribute.tops), _cuts(attribute, sizes)
-    tested = sizes[bins:-1] >= (1 if shuffled else MIN_ASYMPTOTIC)
+    tested = sizes[bins:-1] >= (1 if permuted else MIN_ASYMPTOTIC)
     observed = _statistics(sums[None], shares[None], cuts, tested)[0]
-    statistic, rng = float(observed.max()), study.inference.rng
-    if not shuffled:
+    statistic, rng = float(observed.max()), grouped.inference.rng
+    if not permuted:
         sentence = f"With so many {unit}s, the p-value is asymptotic, not from permutations."
         notes.append(Note(sentence, code="asymptotic_p_value", unit=unit))
         if not tested.all():
             sentence = f"Groups of under {MIN_ASYMPTOTIC} {unit}s did not count in the test."
             notes.append(Note(sentence, code="groups_untested", unit=unit, minimum=MIN_ASYMPTOTIC))
     df = sums.shape[1] * (tested.sum() + (1 if bins else -1))
-    evidence = float((np.cbrt(statistic / df) - 1) * np.sqrt(4.5 * df)) if df > 0 else 0.0
-    if shuffled or bins:
+    z_score = float((np.cbrt(statistic / df) - 1) * np.sqrt(4.5 * df)) if df > 0 else 0.0
+    if permuted or bins:
         draws = (
-            _shuffles(fit, units, sizes, n_resamples, rng)
-            if shuffled
+            _permutations(fit, units, sizes, n_resamples, rng)
+            if permuted
             else _normal_draws(shares, sums.shape[1], n_resamples, rng)
         )
         null = np.concatenate([_statistics(*draw, cuts, tested).max(axis=1) for draw in draws])
@@ -85,20 +88,21 @@ def score_test(
         sentence = f"With only {counted(sizes.sum(), unit)}, the test can show very little."
         notes.append(Note(sentence, code="low_power", unit=unit, units=int(sizes.sum())))
     cut = int(np.flatnonzero(cuts)[observed.argmax()]) if bins else None
-    return Finding(unit, statistic, p_value, evidence, cut, max(int(cuts.sum()), 1), notes)
+    return ScoreTest(unit, statistic, p_value, z_score, cut, max(int(cuts.sum()), 1), notes)
 
 
-def _unit_codes(study: Study, attribute: Attribute, unit: str) -> Ints:
-    """Where votes would stand alone, those of one voter (or prompt) in one group stay together.
+def _unit_codes(grouped: GroupedVotes, attribute: Attribute, unit: str) -> Ints:
+    """Each row's exchangeable unit, or -1 for a vote that is its own.
 
+    Even where the unit is the vote, those of one voter (or prompt) in one group stay together.
     Otherwise voters who keep to one language, say, would count once for each of their votes.
     """
-    codes = study.ids(unit) if unit != "vote" else np.full(len(attribute.block), -1)
-    if unit == "voter" or (unit == "prompt" and 2 * study.distinct(unit) <= (codes >= 0).sum()):
+    codes = grouped.ids(unit) if unit != "vote" else np.full(len(attribute.block), -1)
+    if unit == "voter" or (unit == "prompt" and 2 * grouped.distinct(unit) <= (codes >= 0).sum()):
         return codes
     for name in ("voter", "prompt"):
-        if study.distinct(name) >= MIN_CLUSTERS:
-            ids = study.ids(name)
+        if grouped.distinct(name) >= MIN_CLUSTERS:
+            ids = grouped.ids(name)
             return np.where(
                 ids < 0, -1, pd.factorize(ids * attribute.n_blocks + attribute.block)[0]
             )
@@ -132,7 +136,7 @@ def _units(fit: Fit, attribute: Attribute, codes: Ints) -> _Units:
 
 
 def _scores(fit: Fit, owner: Ints, votes: Floats, size: int) -> "sparse.csr_array[np.float64]":
-    """Wins beyond those expected, as owners by models."""
+    """The likelihood's scores (wins beyond those expected), as owners by models."""
     cells = fit.cells
     by_cell = sparse.csr_array(
         (votes * fit.residual, (owner, cells.cell)), shape=(size, len(cells.design.a))
@@ -167,29 +171,35 @@ def _statistics(sums: Floats, shares: Floats, cuts: Bools, tested: Bools) -> Flo
     return np.asarray(between[:, None] + squares(below[:, at], share[:, at]) + above)
 
 
-def _shuffles(
+def _permutations(
     fit: Fit, units: _Units, sizes: Floats, n_resamples: int, rng: np.random.Generator
 ) -> Iterator[tuple[Floats, Floats]]:
-    """Sums and shares by block with units dealt at random; the largest block gets the rest."""
+    """Sums and shares by block under random permutations; the largest block gets the rest."""
     scores = _scores(fit, units.of_row, units.votes_of_row, len(units.copies))
     largest, total, blocks = sizes.argmax(), int(sizes.sum()), len(sizes)
-    dealt = np.where(np.arange(blocks) == largest, 0, sizes).astype(np.intp)
-    ends, hand = units.copies.cumsum(), int(dealt.sum())
-    batch = max(1, BATCH // max(hand, blocks * len(units.root)))
+    assigned = np.where(np.arange(blocks) == largest, 0, sizes).astype(np.intp)
+    ends, n_assigned = units.copies.cumsum(), int(assigned.sum())
+    batch = max(1, BATCH // max(n_assigned, blocks * len(units.root)))
     dense = scores.toarray() if scores.shape[0] * scores.shape[1] <= BATCH else None
     for done in range(0, n_resamples, batch):
         size = min(batch, n_resamples - done)
-        if total <= 2 * MAX_SHUFFLED:
-            picks = rng.permuted(np.tile(np.arange(total), (size, 1)), axis=1)[:, :hand].ravel()
+        if total <= 2 * MAX_PERMUTED:
+            picks = rng.permuted(np.tile(np.arange(total), (size, 1)), axis=1)[
+                :, :n_assigned
+            ].ravel()
         else:
-            picks = np.concatenate([rng.choice(total, hand, replace=False) for _ in range(size)])
+            picks = np.concatenate(
+                [rng.choice(total, n_assigned, replace=False) for _ in range(size)]
+            )
         if total > len(ends):
             picks = np.searchsorted(ends, picks, side="right")
-        starts = np.concatenate([[0], np.tile(dealt, size).cumsum()])
-        deal = sparse.csr_array((np.ones(len(picks)), picks, starts), (size * blocks, len(ends)))
-        raw = (deal @ scores).toarray() if dense is None else deal @ dense
+        starts = np.concatenate([[0], np.tile(assigned, size).cumsum()])
+        assignment = sparse.csr_array(
+            (np.ones(len(picks)), picks, starts), (size * blocks, len(ends))
+        )
+        raw = (assignment @ scores).toarray() if dense is None else assignment @ dense
         sums = (raw @ units.root).reshape(size, blocks, units.root.shape[1])
-        shares = (deal @ units.share).reshape(size, blocks)
+        shares = (assignment @ units.share).reshape(size, blocks)
         sums[:, largest], shares[:, largest] = -sums.sum(axis=1), 1 - shares.sum(axis=1)
         yield sums, shares
 
@@ -197,7 +207,7 @@ def _shuffles(
 def _normal_draws(
     shares: Floats, directions: int, n_resamples: int, rng: np.random.Generator
 ) -> Iterator[tuple[Floats, Floats]]:
-    """The limit of ``_shuffles``, but for a common mean that the statistic ignores."""
+    """The normal limit of ``_permutations``, but for a common mean that the statistic ignores."""
     batch = max(1, BATCH // (len(shares) * max(directions, 1)))
     for done in range(0, n_resamples, batch):
         noise = rng.standard_normal((min(batch, n_resamples - done), len(shares), directions))

@@ -7,18 +7,19 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ratings._data.columns import check_frame, column_names
+from ratings._data.options import MAX_RESAMPLES, check_inference
 from ratings._errors import RatingsError
-from ratings._fit import pooled_fit
 from ratings._groups.attribute import Attribute, infer_unit, read_attribute
 from ratings._groups.compare import prompt_notes
-from ratings._groups.score_test import Finding, score_test
-from ratings._groups.study import Study, prepare
-from ratings._groups.text import p_text, page
+from ratings._groups.grouped_votes import GroupedVotes, encode_for_groups
+from ratings._groups.score_test import ScoreTest, score_test
+from ratings._groups.text import as_text, p_text
 from ratings._leaderboard import Leaderboard
+from ratings._likelihood.fit import pooled_fit
 from ratings._note import Note
 from ratings._scale import Floats
-from ratings._validate import MAX_RESAMPLES, check_frame, check_inference, column_names
-from ratings._words import counted, listed
+from ratings._text import counted, listed
 
 MAX_DEPTH, MAX_LEAVES = 3, 50
 MAX_WORDS = 8  # a typical value with more is free text
@@ -58,7 +59,7 @@ class Node:
             yield from child.walk()
 
     def __repr__(self) -> str:
-        return page("Bradley-Terry tree", [], "", _outline(self))
+        return as_text("Bradley-Terry tree", [], "", _outline(self))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -85,13 +86,13 @@ class GroupSearch:
 
     def __repr__(self) -> str:
         remarks = [*_outline(self.tree), "", self.conclusion, *self.notes]
-        return page("Attributes screened for disagreement", [self.attributes], ".4g", remarks)
+        return as_text("Attributes screened for disagreement", [self.attributes], ".4g", remarks)
 
 
 @dataclass(frozen=True)
-class Screened:
+class ScreenedAttribute:
     attribute: Attribute
-    finding: Finding
+    test: ScoreTest
     p_adjusted: float
 
 
@@ -121,16 +122,16 @@ def find_groups(
     """
     check_frame(votes)
     inference = check_inference(votes, "auto", True, confidence_level, n_resamples, rng)
-    study = prepare(votes, inference, min_voters)
+    grouped = encode_for_groups(votes, inference, min_voters)
     if attributes is None:
-        usable, notes = _candidates(study)
+        usable, notes = _candidates(grouped)
     else:
         names = column_names(votes, attributes, "attributes")
-        usable, notes = [read_attribute(study, name) for name in names], []
-    screened = screen(study, usable)
-    notes = [*study.notes, *notes]
-    notes += [note for one in screened for note in (*one.attribute.notes, *one.finding.notes)]
-    tree = _grow(study, screened, (), MAX_LEAVES, notes)
+        usable, notes = [read_attribute(grouped, name) for name in names], []
+    screened = screen(grouped, usable)
+    notes = [*grouped.notes, *notes]
+    notes += [note for one in screened for note in (*one.attribute.notes, *one.test.notes)]
+    tree = _grow(grouped, screened, (), MAX_LEAVES, notes)
     if tree.children:
         notes.append(
             Note(
@@ -140,31 +141,34 @@ def find_groups(
             )
         )
     return GroupSearch(
-        _table(screened), tree, _conclusion(screened, tree, study.alpha), list(dict.fromkeys(notes))
+        _table(screened),
+        tree,
+        _conclusion(screened, tree, grouped.alpha),
+        list(dict.fromkeys(notes)),
     )
 
 
-def screen(study: Study, attributes: Sequence[Attribute]) -> list[Screened]:
+def screen(grouped: GroupedVotes, attributes: Sequence[Attribute]) -> list[ScreenedAttribute]:
     """Test each attribute, strongest evidence first, with Holm's (1979) correction."""
     if not attributes:
         return []
     # The smallest possible p-value must stay well below the corrected threshold.
-    needed = min(math.ceil(10 * len(attributes) / study.alpha), MAX_RESAMPLES)
-    fit, draws = pooled_fit(study.votes), max(study.inference.n_resamples, needed)
-    tests = [(a, score_test(study, fit, a, infer_unit(study, a), draws)) for a in attributes]
-    tests.sort(key=lambda test: (test[1].p_value, -test[1].evidence))
-    raw: Floats = np.array([finding.p_value for _, finding in tests])
+    needed = min(math.ceil(10 * len(attributes) / grouped.alpha), MAX_RESAMPLES)
+    fit, draws = pooled_fit(grouped.votes), max(grouped.inference.n_resamples, needed)
+    tests = [(a, score_test(grouped, fit, a, infer_unit(grouped, a), draws)) for a in attributes]
+    tests.sort(key=lambda pair: (pair[1].p_value, -pair[1].z_score))
+    raw: Floats = np.array([test.p_value for _, test in tests])
     adjusted = np.minimum(np.maximum.accumulate(raw * np.arange(len(raw), 0, -1)), 1)
-    return [Screened(*test, float(p)) for test, p in zip(tests, adjusted, strict=True)]
+    return [ScreenedAttribute(*pair, float(p)) for pair, p in zip(tests, adjusted, strict=True)]
 
 
-def _candidates(study: Study) -> tuple[list[Attribute], list[Note]]:
+def _candidates(grouped: GroupedVotes) -> tuple[list[Attribute], list[Note]]:
     usable = []
     skipped: dict[str, list[str]] = {}
-    for name in study.frame.columns:
+    for name in grouped.frame.columns:
         if not isinstance(name, str) or name in CORE:
             continue
-        found = _candidate(study, name)
+        found = _candidate(grouped, name)
         if isinstance(found, str):
             skipped.setdefault(found, []).append(name)
         else:
@@ -180,9 +184,9 @@ def _candidates(study: Study) -> tuple[list[Attribute], list[Note]]:
     ]
 
 
-def _candidate(study: Study, name: str) -> Attribute | str:
+def _candidate(grouped: GroupedVotes, name: str) -> Attribute | str:
     """The attribute, or why it is not one."""
-    frame, last = study.frame, name.lower().rsplit("_", 1)[-1]
+    frame, last = grouped.frame, name.lower().rsplit("_", 1)[-1]
     if last in NOT_ATTRIBUTES or pd.api.types.is_datetime64_any_dtype(frame[name]):
         return "ids, times or weights"
     if name in DRAW:
@@ -190,17 +194,17 @@ def _candidate(study: Study, name: str) -> Attribute | str:
     if last in ("a", "b") and name[:-1] + ("b" if last == "a" else "a") in frame.columns:
         return "about one response"
     try:
-        attribute = read_attribute(study, name)
+        attribute = read_attribute(grouped, name)
     except RatingsError:
         return "too few or too many groups"
     if attribute.labels and np.median([len(x.split()) for x in attribute.labels]) > MAX_WORDS:
         return "free text"
-    unit = infer_unit(study, attribute)
-    if unit == "vote" and study.distinct("voter") and study.distinct("prompt"):
+    unit = infer_unit(grouped, attribute)
+    if unit == "vote" and grouped.distinct("voter") and grouped.distinct("prompt"):
         return "not about voters or prompts"
-    if unit == "vote" or study.distinct(unit) == len(attribute.block):
+    if unit == "vote" or grouped.distinct(unit) == len(attribute.block):
         # Nothing shows that the column was settled before the vote, so it may restate the result.
-        pairs = attribute.block * 4 + study.votes.outcome
+        pairs = attribute.block * 4 + grouped.votes.outcome
         if np.count_nonzero(np.bincount(pairs)) == np.count_nonzero(np.bincount(attribute.block)):
             return "outcomes"
         if last in ("winner", "loser", "tie", "left", "right") or name.startswith("winner"):
@@ -209,55 +213,59 @@ def _candidate(study: Study, name: str) -> Attribute | str:
 
 
 def _grow(
-    study: Study, screened: list[Screened], path: tuple[str, ...], room: int, notes: list[Note]
+    grouped: GroupedVotes,
+    screened: list[ScreenedAttribute],
+    path: tuple[str, ...],
+    max_leaves: int,
+    notes: list[Note],
 ) -> Node:
-    """The tree below one node, with at most ``room`` leaves. Adds to ``notes``."""
+    """The tree below one node, with at most ``max_leaves`` leaves. Adds to ``notes``."""
     best, children = screened[0] if screened else None, []
-    if best and best.p_adjusted <= study.alpha:
+    if best and best.p_adjusted <= grouped.alpha:
         name = best.attribute.name
-        group, labels = best.attribute.groups(best.finding.cut)
-        if len(path) == MAX_DEPTH or len(labels) > room:
+        group, labels = best.attribute.groups(best.test.cut)
+        if len(path) == MAX_DEPTH or len(labels) > max_leaves:
             sentence = "The tree stopped at its size limit; some of its groups still disagree."
             notes.append(Note(sentence, code="tree_size_limit"))
         else:
             notes += best.attribute.notes
-            if best.finding.unit != "prompt":
-                notes += prompt_notes(study, name, group, len(labels))
+            if best.test.unit != "prompt":
+                notes += prompt_notes(grouped, name, group, len(labels))
             for number, label in enumerate(labels):
-                part = study.take(group == number)
+                part = grouped.take(group == number)
                 rule = f"{name} = {label}" if label in best.attribute.labels else label
                 below = screen(part, list(_still_usable(part, screened)))
-                children.append(_grow(part, below, (*path, rule), room // len(labels), notes))
+                children.append(_grow(part, below, (*path, rule), max_leaves // len(labels), notes))
     return Node(
         rule=path[-1] if path else "all votes",
         path=path,
         attribute=best.attribute.name if best and children else None,
         p_adjusted=best.p_adjusted if best else math.nan,
-        voters=study.distinct("voter"),
-        votes=int(study.votes.count.sum()),
+        voters=grouped.distinct("voter"),
+        votes=int(grouped.votes.count.sum()),
         children=tuple(children),
-        board=None if children else study.board(),
+        board=None if children else grouped.board(),
     )
 
 
-def _still_usable(study: Study, screened: list[Screened]) -> Iterator[Attribute]:
+def _still_usable(grouped: GroupedVotes, screened: list[ScreenedAttribute]) -> Iterator[Attribute]:
     for one in screened:
         try:
-            yield read_attribute(study, one.attribute.name)
+            yield read_attribute(grouped, one.attribute.name)
         except RatingsError:
             continue
 
 
-def _table(screened: list[Screened]) -> pd.DataFrame:
+def _table(screened: list[ScreenedAttribute]) -> pd.DataFrame:
     rows = [
         (f.unit, f.statistic, f.p_value, p, math.nan if f.cut is None else a.tops[f.cut])
-        for a, f, p in ((one.attribute, one.finding, one.p_adjusted) for one in screened)
+        for a, f, p in ((one.attribute, one.test, one.p_adjusted) for one in screened)
     ]
     names = pd.Index([one.attribute.name for one in screened], name="name")
     return pd.DataFrame(rows, names, ["unit", "statistic", "p_value", "p_adjusted", "cut"])
 
 
-def _conclusion(screened: list[Screened], tree: Node, alpha: float) -> Note:
+def _conclusion(screened: list[ScreenedAttribute], tree: Node, alpha: float) -> Note:
     if not screened:
         return Note(
             "No attribute of voters or prompts makes groups that are large enough to compare.",

@@ -1,9 +1,15 @@
-"""Votes to test with: written out, simulated with a known truth, or drawn by Hypothesis."""
+"""Votes to test with (written out, simulated or drawn by Hypothesis), and checks on results."""
+
+from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import strategies as st
+from numpy.testing import assert_allclose
 from scipy.special import expit
+
+from ratings import RatingsError
 
 POINTS = 400 / np.log(10)
 COLUMNS = ["model_a", "model_b", "winner"]
@@ -12,6 +18,10 @@ COLUMNS = ["model_a", "model_b", "winner"]
 def record(a, b, wins=0, losses=0, ties=0, both_bad=0):
     winners = ["model_a"] * wins + ["model_b"] * losses + ["tie"] * ties + ["both_bad"] * both_bad
     return pd.DataFrame([(a, b, winner) for winner in winners], columns=COLUMNS)
+
+
+def counts(*rows):
+    return pd.DataFrame(rows, columns=[*COLUMNS, "count"])
 
 
 def together(*frames):
@@ -72,3 +82,21 @@ def vote_frames():
     ).map(lambda drawn: (*drawn[0], *drawn[1:]))
     rows = st.lists(row, min_size=1, max_size=40)
     return rows.map(lambda drawn: pd.DataFrame(drawn, columns=[*COLUMNS, "voter"]))
+
+
+def noted(result, code, **values):
+    """Whether the result has a note with this code and at least these values."""
+    return any(note.code == code and values.items() <= note.values.items() for note in result.notes)
+
+
+@contextmanager
+def refused(code, match=None, **values):
+    """Expect an error with this code and at least these values."""
+    with pytest.raises(RatingsError, match=match) as caught:
+        yield
+    assert caught.value.code == code
+    assert {name: caught.value.values[name] for name in values} == values
+
+
+def assert_same_widths(quick, full):
+    assert_allclose(quick.parameters().margin(0.95), full.parameters().margin(0.95), rtol=0.03)

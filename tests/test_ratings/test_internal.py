@@ -8,8 +8,7 @@ from pandas.testing import assert_frame_equal
 
 from ratings import bradley_terry, verdict
 from ratings.internal import fitted, verdict_beside
-
-from .frames import study
+from tests.test_ratings.frames import study
 
 DEFAULTS = bradley_terry.__kwdefaults__
 OPTIONS = [

@@ -7,8 +7,7 @@ from hypothesis import given, settings
 from pandas.testing import assert_frame_equal
 
 from ratings import bradley_terry, elo
-
-from .frames import record, study, swap_sides, together, vote_frames
+from tests.test_ratings.frames import record, study, swap_sides, together, vote_frames
 
 few_examples = settings(max_examples=15)
 
@@ -103,7 +102,7 @@ def test_only_elo_depends_on_when_the_wins_came():
     early = together(record("A", "B", 12), record("A", "B", 0, 8))
     assert_same(early, early[::-1])
     assert elo(early).table.rating["A"] < elo(early[::-1]).table.rating["A"]
-    assert "order" in elo(early).notes[0]
+    assert elo(early).notes[0].code == "elo_depends_on_order"
 
 
 @pytest.mark.parametrize(
@@ -118,12 +117,6 @@ def test_only_elo_depends_on_when_the_wins_came():
 def test_elo_follows_time_order(clock):
     votes = study(votes=100)
     assert_same(votes, votes.assign(time=clock).sample(frac=1, random_state=0), elo)
-
-
-def test_undated_votes_are_played_last():
-    votes = record("A", "B", 1, 1).assign(time=[None, 5])
-    assert elo(votes).table.index[0] == "A"
-    assert any("1 vote with no time" in note for note in elo(votes).notes)
 
 
 def test_the_seed_decides_the_intervals_and_the_frame_is_untouched():

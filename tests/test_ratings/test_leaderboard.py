@@ -9,8 +9,7 @@ import numpy as np
 import pytest
 
 from ratings import bradley_terry, elo
-
-from .frames import record, study, together
+from tests.test_ratings.frames import record, study, together
 
 
 @pytest.mark.parametrize("method", [bradley_terry, elo])
@@ -31,7 +30,7 @@ def test_without_resamples_no_rank_is_claimed():
     assert board.table[["low", "high"]].isna().all(axis=None)
     assert board.table[["rank_best", "rank_worst"]].to_numpy().tolist() == [[1, 2], [1, 2]]
     assert np.isnan(board.gap("A", "B").low)
-    assert "no intervals" in board.conclusion
+    assert board.conclusion.code == "no_intervals"
 
 
 def test_win_probabilities_and_gaps_read_from_the_first_model():
@@ -84,7 +83,8 @@ def test_importing_stays_light():
 
 def test_a_surely_beaten_model_is_no_contender_behind_a_thin_leader():
     board = bradley_terry(together(record("A", "B", 1), record("B", "C", 600, 400)))
-    assert board.conclusion == "First place is too close to call between A and B."
+    assert board.conclusion.code == "too_close_to_call"
+    assert board.conclusion.values["contenders"] == ["A", "B"]
 
 
 def test_tie_and_both_bad_rates_are_shown():

@@ -14,8 +14,7 @@ import pytest
 import ratings
 from ratings import RatingsError
 from ratings.internal import PEEKING, Note
-
-from .frames import record
+from tests.test_ratings.frames import record
 
 SOURCES = sorted(Path(ratings.__file__).parent.rglob("*.py"))
 NOTE = Note("Few voters.", code="few_clusters", advice="Use cluster=None.", noun="voter")

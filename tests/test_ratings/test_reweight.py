@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ratings import RatingsError, bradley_terry, reweight
+from ratings import bradley_terry, reweight
+from tests.test_ratings.frames import refused
 
 EVEN = {"role": {"x": 0.5, "y": 0.5}}
 
@@ -39,20 +40,21 @@ def test_a_cap_that_stops_a_target_says_so():
     weights = reweight(votes(role=["x", "y"], count=[95, 5]), EVEN, cap=4)
     assert weights.max() == pytest.approx(4)
     assert weights.attrs["shares"]["role"] == pytest.approx({"x": 0.8, "y": 0.2})
-    assert "capped at 4" in weights.attrs["notes"][0]
+    (note,) = weights.attrs["notes"]
+    assert (note.code, note.values["cap"], note.values["group"]) == ("weights_capped", 4, "y")
 
 
 def test_targets_that_conflict_are_reported():
     frame = votes(role=["x", "y"], level=[1, 2])
     weights = reweight(frame, EVEN | {"level": {1: 0.3, 2: 0.7}})
-    assert "cannot meet all" in weights.attrs["notes"][0]
+    assert weights.attrs["notes"][0].code == "targets_conflict"
 
 
 def test_missing_keeps_its_share_unless_it_is_given_one():
     frame = votes(role=["x", "y", None], count=[60, 20, 20])
     weights = reweight(frame, EVEN)
     assert weights.attrs["shares"]["role"] == pytest.approx({"x": 0.4, "y": 0.4, "": 0.2})
-    assert "no role" in weights.attrs["notes"][0]
+    assert weights.attrs["notes"][0].code == "missing_values_keep_share"
     assert reweight(frame, {"role": {"x": 0.5, "y": 0.5, None: 0}})[2] == 0
 
 
@@ -63,18 +65,23 @@ def test_an_enthusiast_weighs_as_much_as_anyone():
 
 
 @pytest.mark.parametrize(
-    ("targets", "options", "words"),
+    ("targets", "options", "code", "words"),
     [
-        ({"role": {"x": 0.4, "y": 0.4, "z": 0.2}}, {}, "No vote has role 'z'"),
-        ({"role": {"x": 1}}, {}, "no share to role 'y'"),
-        ({"role": {"x": 0.5, "y": 0.2}}, {}, "add up to 0.7"),
-        ({"role": {"x": np.nan, "y": 1}}, {}, "from 0 to 1"),
-        ({"job": {"x": 1}}, {}, "no column 'job'"),
-        ({}, {}, "nothing to weigh"),
-        ({}, {"per_voter": True}, "no column 'voter'"),
-        (EVEN, {"cap": 0.5}, "1 or more"),
+        (
+            {"role": {"x": 0.4, "y": 0.4, "z": 0.2}},
+            {},
+            "target_without_votes",
+            "No vote has role 'z'",
+        ),
+        ({"role": {"x": 1}}, {}, "group_without_target", "no share to role 'y'"),
+        ({"role": {"x": 0.5, "y": 0.2}}, {}, "shares_do_not_add_up", "add up to 0.7"),
+        ({"role": {"x": np.nan, "y": 1}}, {}, "invalid_share", "from 0 to 1"),
+        ({"job": {"x": 1}}, {}, "missing_column", "no column 'job'"),
+        ({}, {}, "no_targets", "nothing to weigh"),
+        ({}, {"per_voter": True}, "missing_column", "no column 'voter'"),
+        (EVEN, {"cap": 0.5}, "invalid_option", "1 or more"),
     ],
 )
-def test_unusable_targets_are_refused(targets, options, words):
-    with pytest.raises(RatingsError, match=words):
+def test_unusable_targets_are_refused(targets, options, code, words):
+    with refused(code, words):
         reweight(votes(role=["x", "y"]), targets, **options)

@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ratings import RatingsError, bradley_terry, simulate, style_features
-from ratings._notes import simulated_notes
-
-from .frames import true_ratings
+from ratings import bradley_terry, simulate, style_features
+from ratings._data.columns import simulated_notes
+from tests.test_ratings.frames import refused, true_ratings
 
 GROUPS = {"lay": (0.7, {}), "expert": (0.3, {"m3": 300})}
 ENDLESS = {"n_votes": 200_000, "n_voters": 50_000, "n_prompts": 50_000, "activity_sd": 0}
@@ -72,24 +71,24 @@ def test_activity_is_as_uneven_as_asked():
 
 
 @pytest.mark.parametrize(
-    ("options", "message"),
+    ("options", "code", "message"),
     [
-        ({"models": 1}, "models must be a whole number from 2"),
-        ({"models": ["a", "b"]}, "models must be"),
-        ({"models": {"a": 0, "b": np.nan}}, "rating of 'b'"),
-        ({"models": {"a": 0, "b": 9000}}, "gap from the best"),
-        ({"n_votes": 10**12}, "n_votes"),
-        ({"n_voters": 2.5}, "whole number"),
-        ({"voter_sd": -1}, "voter_sd"),
-        ({"tie_rate": 30}, "tie_rate"),
-        ({"groups": {"lay": 1}}, "a share and its shifts"),
-        ({"groups": {"lay": (0.5, {})}}, "add up to 1"),
-        ({"groups": {"lay": (1, {"m9": 5})}}, "'m9'"),
-        ({"rng": "seed"}, "rng"),
+        ({"models": 1}, "out_of_range", "models must be a whole number from 2"),
+        ({"models": ["a", "b"]}, "out_of_range", "models must be"),
+        ({"models": {"a": 0, "b": np.nan}}, "out_of_range", "rating of 'b'"),
+        ({"models": {"a": 0, "b": 9000}}, "out_of_range", "gap from the best"),
+        ({"n_votes": 10**12}, "out_of_range", "n_votes"),
+        ({"n_voters": 2.5}, "out_of_range", "whole number"),
+        ({"voter_sd": -1}, "out_of_range", "voter_sd"),
+        ({"tie_rate": 30}, "out_of_range", "tie_rate"),
+        ({"groups": {"lay": 1}}, "invalid_option", "a share and its shifts"),
+        ({"groups": {"lay": (0.5, {})}}, "shares_do_not_add_up", "add up to 1"),
+        ({"groups": {"lay": (1, {"m9": 5})}}, "unknown_model", "'m9'"),
+        ({"rng": "seed"}, "invalid_option", "rng"),
     ],
 )
-def test_unusable_options(options, message):
-    with pytest.raises(RatingsError, match=message):
+def test_unusable_options_are_refused_with_the_cause(options, code, message):
+    with refused(code, message):
         simulate(**options)
 
 
@@ -105,7 +104,9 @@ def test_collecting_what_the_note_says_narrows_the_board_most(noun, tastes):
 
     tables = {name: board(**{name: 4 * size}).table for name, size in sizes.items()}
     widths = pd.Series({name: (table.high - table.low).mean() for name, table in tables.items()})
-    assert board().notes[-1].startswith(f"More {noun}")
+    note = board().notes[-1]
+    assert note.code == ("few_votes" if noun == "votes" else "few_clusters")
+    assert f"{note.values.get('noun', 'vote')}s" == noun
     assert widths.idxmin() == f"n_{noun}"
 
 

@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from ratings import RatingsError, bradley_terry
+from ratings import bradley_terry
 from ratings._style import style_counts, style_features
+from tests.test_ratings.frames import refused
 
 
 def test_markdown_is_counted_outside_code():
@@ -38,13 +39,16 @@ def test_a_model_that_wins_only_by_length_loses_its_lead():
     assert bradley_terry(votes).gap("wordy", "terse").low > 60
     assert board.gap("wordy", "terse").low < 0 < board.gap("wordy", "terse").high
     assert list(board.effects.index) == ["length"]
-    assert sum("Dropped the control" in note for note in board.notes) == 3
+    assert sum(note.code == "constant_control" for note in board.notes) == 3
 
 
 @pytest.mark.parametrize(
-    ("columns", "message"),
-    [({"x": [1]}, "needs the responses"), ({"bold_a": ["many"], "bold_b": [1]}, "'many'")],
+    ("columns", "code", "message"),
+    [
+        ({"x": [1]}, "no_responses", "needs the responses"),
+        ({"bold_a": ["many"], "bold_b": [1]}, "invalid_style_count", "'many'"),
+    ],
 )
-def test_unusable_input_is_explained(columns, message):
-    with pytest.raises(RatingsError, match=message):
+def test_unusable_input_is_explained(columns, code, message):
+    with refused(code, message):
         style_features(pd.DataFrame(columns))

@@ -1,0 +1,1 @@
+"""From a votes frame and options to validated arrays."""

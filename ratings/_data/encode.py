@@ -1,0 +1,228 @@
+"""Encoding of a votes frame as integer arrays: the only place that handles model names."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ratings._data.columns import (
+    column,
+    factorise,
+    numbers,
+    read_times,
+    refuse_rows,
+    row_counts,
+)
+from ratings._errors import RatingsError
+from ratings._note import Note
+from ratings._scale import Bools, Floats, Ints
+from ratings._text import counted
+
+A_WINS, B_WINS, TIE, BOTH_BAD = range(4)
+MAX_MODELS = 5000
+
+
+@dataclass(frozen=True)
+class Votes:
+    """Votes encoded as arrays, with an entry per row and the sides as they were shown."""
+
+    models: "pd.Index[Any]"  # in name order; a and b are positions in it
+    a: Ints
+    b: Ints
+    outcome: Ints
+    count: Floats
+    weight: Floats  # of each single vote, averaging one
+    controls: Mapping[str, Floats]
+    clusters: Mapping[str, Ints]  # -1 where the id is missing
+    row: Ints  # position in the frame
+
+    @property
+    def score(self) -> Floats:
+        """Side A's share of each vote."""
+        return np.array([1.0, 0.0, 0.5, 0.5])[self.outcome]
+
+    def take(self, rows: Bools | Ints) -> "Votes":
+        """Some of the rows, over the same list of models."""
+        return Votes(
+            self.models,
+            self.a[rows],
+            self.b[rows],
+            self.outcome[rows],
+            self.count[rows],
+            self.weight[rows],
+            {name: values[rows] for name, values in self.controls.items()},
+            {name: codes[rows] for name, codes in self.clusters.items()},
+            self.row[rows],
+        )
+
+
+def encode(
+    frame: pd.DataFrame,
+    *,
+    clusters: Sequence[str] = (),
+    controls: Sequence[str] = (),
+    weights: str | None = None,
+) -> tuple[Votes, list[Note]]:
+    """Encode the usable votes, with a note on each kind that is left out."""
+    votes, notes = _usable(encode_rows(frame, clusters, controls, weights))
+    if weights is not None:
+        weight = votes.weight / votes.weight.max()
+        votes = replace(votes, weight=weight / np.average(weight, weights=votes.count))
+    return votes, notes
+
+
+def encode_rows(
+    frame: pd.DataFrame,
+    clusters: Sequence[str] = (),
+    controls: Sequence[str] = (),
+    weights: str | None = None,
+) -> Votes:
+    """Encode every row, usable or not."""
+    models, a, b = _models(frame)
+    return Votes(
+        models,
+        a,
+        b,
+        _outcomes(frame["winner"]),
+        row_counts(frame),
+        _weights(frame, weights),
+        {name: numbers(frame, name) for name in controls},
+        {name: factorise(frame[name])[0] for name in clusters},
+        np.arange(len(frame)),
+    )
+
+
+def without_ties(votes: Votes) -> Votes:
+    decisive = votes.outcome < TIE
+    if not decisive.any():
+        raise RatingsError(
+            f"0 of {counted(votes.count.sum(), 'vote')} counted: all are ties or both-bad votes, "
+            "and ties are being dropped.",
+            code="only_ties",
+            advice="Set ties to 'half' to count them.",
+            votes=int(votes.count.sum()),
+            models=votes.models.tolist(),
+        )
+    return votes.take(decisive)
+
+
+def in_time_order(votes: Votes, frame: pd.DataFrame) -> tuple[Votes, list[Note]]:
+    """Sort the votes by time. Votes cast at the same time keep the order of their rows."""
+    if "time" not in frame.columns:
+        return votes, []
+    times = read_times(column(frame, "time")).iloc[votes.row].reset_index(drop=True)
+    undated = votes.count[times.isna().to_numpy()].sum()
+    sentence = f"{counted(undated, 'vote')} with no time went last, in row order."
+    notes = [Note(sentence, code="missing_times", votes=int(undated))] if undated else []
+    return votes.take(times.sort_values(kind="stable").index.to_numpy()), notes
+
+
+def win_loss_counts(votes: Votes) -> dict[str, Ints]:
+    """Each model's votes, wins, losses and ties, unweighted."""
+    size = len(votes.models)
+    left, right = (
+        np.bincount(side * 4 + votes.outcome, votes.count, 4 * size).reshape(size, 4)
+        for side in (votes.a, votes.b)
+    )
+    record = (left + right[:, [B_WINS, A_WINS, TIE, BOTH_BAD]]).astype(np.intp)
+    columns = dict(zip(("wins", "losses", "ties", "both_bad"), record.T, strict=True))
+    return {"votes": record.sum(axis=1), **columns}
+
+
+def model_index(models: "pd.Index[Any]", model: Hashable) -> int:
+    names = [str(name) for name in models]
+    if str(model) not in names:
+        some = ", ".join(map(repr, names[:10])) + (", ..." if len(names) > 10 else "")
+        raise RatingsError(
+            f"No votes were counted for a model named {model!r}. Use one of {some}.",
+            code="unknown_model",
+            model=str(model),
+            models=names,
+        )
+    return names.index(str(model))
+
+
+def _models(frame: pd.DataFrame) -> tuple["pd.Index[Any]", Ints, Ints]:
+    sides = [factorise(frame[name]) for name in ("model_a", "model_b")]
+    for name, (codes, _) in zip(("model_a", "model_b"), sides, strict=True):
+        refuse_rows(
+            frame[name],
+            codes < 0,
+            "no model",
+            "Name both models of every vote.",
+            code="missing_model",
+        )
+    labels = {str(label): label for _, distinct in sides for label in distinct.tolist()}
+    if len(labels) > MAX_MODELS:
+        raise RatingsError(
+            f"The votes name {len(labels):,} models, and the limit is {MAX_MODELS:,}. "
+            "Check that model_a and model_b hold model names, or rank a subset.",
+            code="too_many_models",
+            models=len(labels),
+            limit=MAX_MODELS,
+        )
+    place = {name: position for position, name in enumerate(sorted(labels))}
+    a, b = (
+        np.array([place[str(label)] for label in distinct.tolist()], dtype=np.intp)[codes]
+        for codes, distinct in sides
+    )
+    return pd.Index([labels[name] for name in place], name="model"), a, b
+
+
+def _outcomes(winner: "pd.Series[Any]") -> Ints:
+    known = {"model_a": A_WINS, "model_b": B_WINS, "tie": TIE, "both_bad": BOTH_BAD}
+    known["tie (bothbad)"] = BOTH_BAD
+    codes, distinct = factorise(winner)
+    outcome: Ints = np.array([*(known.get(word, -1) for word in distinct), -1])[codes]
+    refuse_rows(
+        winner,
+        outcome < 0,
+        "an unknown value",
+        "Use model_a, model_b, tie or both_bad.",
+        code="unknown_winner",
+    )
+    return outcome
+
+
+def _weights(frame: pd.DataFrame, name: str | None) -> Floats:
+    if name is None:
+        return np.ones(len(frame))
+    weight = numbers(frame, name)
+    refuse_rows(
+        frame[name],
+        weight < 0,
+        "a negative weight",
+        "Use weights of 0 or more.",
+        code="negative_weight",
+    )
+    return weight
+
+
+def _usable(votes: Votes) -> tuple[Votes, list[Note]]:
+    keep = votes.count > 0
+    reasons, notes = [], []
+    for code, reason, rows in (
+        ("same_model_votes", "a model on both sides", votes.a == votes.b),
+        ("zero_weight_votes", "a weight of zero", votes.weight == 0),
+    ):
+        if lost := votes.count[rows & keep].sum():
+            reasons.append(f"{counted(lost, 'vote')} with {reason}")
+            notes.append(Note(f"Left out {reasons[-1]}.", code=code, votes=int(lost)))
+            keep &= ~rows
+    if keep.all():
+        return votes, []
+    if not keep.any():
+        raise RatingsError(
+            f"0 of {counted(votes.count.sum(), 'vote')} counted: "
+            f"{' and '.join(reasons) or 'every count is zero'}. Nothing is left to rank.",
+            code="no_usable_votes",
+            votes=int(votes.count.sum()),
+        )
+    votes = votes.take(keep)
+    present = np.zeros(len(votes.models), dtype=bool)
+    present[votes.a] = present[votes.b] = True
+    place = np.cumsum(present) - 1
+    votes = replace(votes, models=votes.models[present], a=place[votes.a], b=place[votes.b])
+    return votes, notes

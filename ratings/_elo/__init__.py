@@ -1,0 +1,1 @@
+"""Online Elo ratings and their variance."""

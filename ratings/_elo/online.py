@@ -1,0 +1,129 @@
+"""Online Elo ratings."""
+
+from collections.abc import Sequence
+from math import tanh
+
+import numpy as np
+import pandas as pd
+
+from ratings._data.columns import check_frame, simulated_notes
+from ratings._data.design import collapse, components
+from ratings._data.encode import Votes, encode, in_time_order
+from ratings._data.options import check_inference, is_number
+from ratings._elo.analytic_variance import diffusion_covariance
+from ratings._elo.bootstrap import replay_covariance
+from ratings._errors import RatingsError
+from ratings._inference.clusters import clusterings
+from ratings._inference.covariance import Covariance
+from ratings._leaderboard import Estimate, Leaderboard, leaderboard
+from ratings._likelihood.fit import pooled_fit
+from ratings._note import Note
+from ratings._scale import POINTS, Bools, Floats
+
+MAX_VOTES = 50_000_000
+MAX_K = 400
+REPLAY_VOTES = 20_000  # beyond this, a formula stands in for the replays
+
+
+def elo(
+    votes: pd.DataFrame,
+    *,
+    k: float = 4.0,
+    cluster: str | Sequence[str] | None = "auto",
+    joint: bool = True,
+    confidence_level: float = 0.95,
+    n_resamples: int = 1000,
+    rng: int | np.random.Generator | None = 0,
+) -> Leaderboard:
+    """Rate models one vote at a time from 1000 (Elo, 1978), by ``time`` or else in row order.
+
+    ``k`` is the most points that one vote can move a rating. The other arguments are those of
+    ``bradley_terry``, which is the better choice unless the models change over time. Intervals
+    show the spread over resampled, reshuffled votes, and promise no coverage.
+    """
+    check_frame(votes)
+    inference = check_inference(votes, cluster, joint, confidence_level, n_resamples, rng)
+    if not (is_number(k) and 0 < k <= MAX_K):
+        raise RatingsError(
+            f"k must be above 0 and at most {MAX_K}, such as 4, not {k!r}.",
+            code="invalid_option",
+            option="k",
+            given=repr(k),
+        )
+    encoded, notes = encode(votes, clusters=inference.cluster if n_resamples else ())
+    if (n_votes := int(encoded.count.sum())) > MAX_VOTES:
+        raise RatingsError(
+            f"Elo plays votes one at a time, up to {MAX_VOTES:,}, and there are {n_votes:,}. "
+            "Use Bradley-Terry, which has no such limit.",
+            code="too_many_votes",
+            votes=n_votes,
+            limit=MAX_VOTES,
+        )
+    encoded, undated = in_time_order(encoded, votes)
+    order = "time" if "time" in votes.columns else "row"
+    notes += [
+        Note(
+            f"Elo depends on the order of the votes (here, {order} order), and its intervals show "
+            "only the spread over resampled, reshuffled votes. For models that do not change, "
+            "use Bradley-Terry.",
+            code="elo_depends_on_order",
+            order=order,
+        ),
+        *undated,
+    ]
+    if encoded.count.max() > 1:
+        notes.append(
+            Note(
+                "The votes in a row with a count were played in a run, which can distort Elo.",
+                code="elo_counted_rows",
+            )
+        )
+    cells, step = collapse(encoded), float(k) / POINTS
+    groups, cautions = clusterings(encoded)
+    covariance, shortcut, replays = None, None, inference.n_resamples
+    if replays and n_votes > REPLAY_VOTES:
+        covariance, shortcut = diffusion_covariance(encoded, cells, step, groups), "diffusion"
+    elif replays:
+        covariance = replay_covariance(encoded, cells, step, groups, replays, inference.rng)
+    settings = {
+        "method": "elo",
+        "k": float(k),
+        "order": order,
+        "shortcut": shortcut,
+    }
+    strength = elo_strengths(encoded, step)
+    unordered = _reversed_by_order(encoded, strength, covariance) if covariance else None
+    if unordered is not None and unordered.any():
+        cautions.append(
+            Note(
+                "The latest votes put some models in the opposite order to the votes as a whole, "
+                "so those pairs are left open. Either the models changed or the votes are sorted.",
+                code="elo_order_reversed",
+            )
+        )
+    estimate = Estimate(strength, components(cells.design), covariance, unordered=unordered)
+    return leaderboard(
+        encoded, estimate, inference, settings, [*simulated_notes(votes), *notes, *cautions]
+    )
+
+
+def _reversed_by_order(votes: Votes, strength: Floats, covariance: Covariance) -> Bools:
+    """Pairs that Elo tells apart, but the other way round from Bradley-Terry."""
+    gap, pooled = strength[:, None] - strength, pooled_fit(votes).params
+    clear = np.abs(gap) > 1.5 * covariance.gaps(len(strength)).se
+    return np.asarray(clear & (gap * (pooled[:, None] - pooled) <= 1e-12))
+
+
+def elo_strengths(votes: Votes, step: float) -> Floats:
+    # Halved strengths, as the expected score is (1 + tanh(gap / 2)) / 2, which cannot overflow.
+    """Elo strengths after one pass over the votes, in their order."""
+    halves, gain = [0.0] * len(votes.models), step / 4
+    rows = np.repeat(np.arange(len(votes.a)), votes.count.astype(np.intp))
+    result = 2 * votes.score - 1
+    for some in np.array_split(rows, 1 + len(rows) // 100_000):
+        battles = votes.a[some].tolist(), votes.b[some].tolist(), result[some].tolist()
+        for a, b, won in zip(*battles, strict=True):
+            change = gain * (won - tanh(halves[a] - halves[b]))
+            halves[a] += change
+            halves[b] -= change
+    return np.asarray(np.multiply(halves, 2))

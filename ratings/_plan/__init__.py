@@ -1,0 +1,1 @@
+"""Power analysis and sample size for a study."""

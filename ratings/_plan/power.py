@@ -1,0 +1,97 @@
+"""Power analysis: the chance that a study of a given size resolves a gap."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtri, ndtr, ndtri, stdtrit
+
+from ratings._inference.clusters import MIN_CLUSTERS, MIN_EFFECTIVE, Clustering
+from ratings._inference.covariance import Covariance, StandardErrors
+from ratings._plan.variance_components import ClusterUsage, VarianceComponents
+from ratings._scale import POINTS, Floats
+from ratings._sequential.confidence_sequence import radius
+
+MAX_SIZE = 10**9  # votes or prompts; stands for endless
+NODES = 8
+
+Threshold = Callable[[StandardErrors], Floats]
+"""The critical value of an estimated gap, given its standard error, in log-odds."""
+
+
+@dataclass(frozen=True)
+class PlannedStudy:
+    """A planned study, apart from its size. ``prompts`` of None gives each vote a new prompt."""
+
+    gap: float  # in log-odds
+    components: VarianceComponents
+    votes_per_voter: int
+    pairs_per_prompt: float
+
+    def per_voter(self, more: int, prompts: int | None) -> int:
+        shown = self.votes_per_voter if prompts is None else int(prompts * self.pairs_per_prompt)
+        # Fewer voters than this would speak only for themselves.
+        lacking = MIN_CLUSTERS - self.components.usage.get("voter", ClusterUsage()).clusters
+        spread = more // lacking if lacking > 0 and "voter" in self.components.sds else MAX_SIZE
+        return max(min(self.votes_per_voter, shown, spread), 1)
+
+    def power(self, threshold: Threshold, more: int, prompts: int | None) -> float:
+        """The power after ``more`` votes from new voters.
+
+        The study will estimate its own standard errors. So each clustered variance is averaged over
+        its chi-squared sampling distribution, and put through the rule that the fit applies.
+        """
+        components = self.components
+        total = components.votes + more
+        if total < 2:
+            return 0.0
+        added = {"voter": more * (self.per_voter(more, prompts) - 1.0)}
+        if prompts is not None:
+            added["prompt"] = more * (2 * components.votes + more - 1) / prompts
+        variance = single = components.vote / (components.effective_votes + more)
+        clustered = []
+        for axis, (name, sd) in enumerate(components.sds.items()):
+            shared = components.usage.get(name, ClusterUsage()).shared + added.get(name, 0)
+            if not shared:
+                continue
+            extra = 2 * (sd / POINTS) ** 2 * shared / total**2
+            variance += extra
+            effective = max(total**2 / (shared + total), MIN_EFFECTIVE)
+            group = Clustering(name, np.empty(0, np.intp), round(effective), effective)
+            quantiles = chdtri(effective - 1, (np.arange(NODES) + 0.5) / NODES) / (effective - 1)
+            grid = np.tile(quantiles, NODES) if axis else np.repeat(quantiles, NODES)
+            clustered.append((group, (single + extra) * grid / group.correction))
+        plain = np.full(NODES**2 if clustered else 1, single)
+        errors = Covariance(plain, clustered, plain).errors(np.asarray)
+        return float(np.mean(ndtr((self.gap - threshold(errors)) / math.sqrt(variance))))
+
+
+def smallest_enough(enough: Callable[[int], bool], start: int = 0) -> int | None:
+    """The smallest number from ``start`` that is enough, by bisection to within half a percent."""
+    if enough(start):
+        return start
+    if not enough(MAX_SIZE):
+        return None
+    low, high = start, MAX_SIZE
+    while high - low > max(1, low // 200):
+        middle = max(math.isqrt(max(low, 1) * high), low + 1)
+        low, high = (low, middle) if enough(middle) else (middle, high)
+    return high
+
+
+def one_look(n_models: int, confidence_level: float) -> Threshold:
+    """The critical value for one look: Tukey's, over all pairs. Stepping down only lowers it."""
+    lowest = -ndtri(((np.arange(2000) + 0.5) / 2000) ** (1 / n_models))  # quantiles of the minimum
+
+    def holds(millionths: int) -> bool:
+        beyond = ndtr(-lowest - math.sqrt(2) * millionths / 1e6) / ndtr(-lowest)
+        return bool(np.mean((1 - beyond) ** (n_models - 1)) >= confidence_level)
+
+    level = ndtr((smallest_enough(holds) or MAX_SIZE) / 1e6)
+    return lambda errors: errors.se * stdtrit(errors.df, level)
+
+
+def sequential(n_models: int, confidence_level: float) -> Threshold:
+    """The verdict's critical value at the last look. Earlier looks can only add to the power."""
+    return lambda e: radius(POINTS * e.se, n_models, confidence_level, e.df) / POINTS

@@ -1,0 +1,1 @@
+"""Sequential testing: the verdict, and what it rests on."""

@@ -1,0 +1,56 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from ratings import compare_groups, simulate
+from tests.test_ratings.frames import noted
+
+
+def test_a_planted_difference_and_reversal_are_found(votes):
+    found = compare_groups(votes, "group")
+    assert (found.unit, found.p_value < 0.01) == ("voter", True)
+    row = found.differences.set_index("model").loc["m4"]
+    assert row.moved
+    assert row.low < 225 < row.high
+    assert found.reversals.to_numpy().tolist() == [["m1", "expert", "m4"]]
+    assert (found.conclusion.code, found.conclusion.values["beaten_in"]) == (
+        "groups_differ",
+        ["expert"],
+    )
+
+
+def test_missing_numbers_are_a_group_and_cuts_leave_enough_voters(votes):
+    number = pd.factorize(votes.voter)[0]
+    sizes = compare_groups(
+        votes.assign(age=np.where(number < 10, np.nan, number)), "age", min_voters=20
+    ).sizes
+    assert len(sizes) == 2
+    assert sizes.voters.min() >= 20
+    found = compare_groups(votes.assign(age=np.where(number < 10, np.nan, number)), "age")
+    assert found.sizes.voters["(missing)"] == 10
+
+
+def test_rare_values_are_pooled_or_left_out_unnamed(votes):
+    number = pd.factorize(votes.voter)[0]
+    job = votes.group.mask(number < 3, "astronaut")
+    found = compare_groups(votes.assign(job=job), "job", min_voters=5)
+    assert "astronaut" not in str(found)
+    assert "astronaut" not in str([note.values for note in found.notes])
+    assert noted(found, "small_groups_left_out", column="job")
+    pooled = compare_groups(votes.assign(job=job.mask(number > 56, "diver")), "job", min_voters=5)
+    assert pooled.sizes.voters["(other)"] == 6
+
+
+def test_groups_that_saw_different_prompts_are_noted(votes):
+    assert not noted(compare_groups(votes, "group"), "groups_saw_different_prompts")
+    apart = votes.assign(prompt=votes.prompt.astype(str) + votes.group)
+    assert noted(compare_groups(apart, "group"), "groups_saw_different_prompts")
+
+
+@pytest.mark.parametrize("n_votes", [600, 6000])
+def test_counts_test_like_the_votes_they_stand_for(n_votes):
+    single = simulate(n_votes=n_votes)[["model_a", "model_b", "winner"]]
+    single["half"] = np.arange(n_votes) % 2
+    a, b = (compare_groups(v, "half") for v in (single, single.value_counts().reset_index()))
+    assert a.statistic == pytest.approx(b.statistic)
+    assert a.p_value == pytest.approx(b.p_value, abs=0.07)

@@ -1,0 +1,164 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+
+from benchmarks.sequential import Studies, World
+from ratings import RatingsError, bradley_terry, simulate, verdict
+from tests.test_ratings.frames import noted, record, study, swap_sides, together, vote_frames
+
+
+def counts(*rows):
+    """From (a, b, wins, losses)."""
+    both = [(a, b, *side) for a, b, w, n in rows for side in (("model_a", w), ("model_b", n))]
+    return pd.DataFrame(both, columns=["model_a", "model_b", "winner", "count"])
+
+
+def test_a_clear_lead_is_decided():
+    found = verdict(record("A", "B", 30, 90))
+    assert (found.state, found.best, found.contenders) == ("decided", "B", ["B"])
+    assert (str(found), found.votes_needed) == ("B is best.", 0)
+
+
+def test_level_leaders_are_equivalent_within_the_margin_only():
+    votes = counts(("B", "D", 5020, 4980), ("B", "A", 300, 100))
+    found = verdict(votes)
+    assert (found.state, found.best, found.contenders) == ("equivalent", None, ["B", "D"])
+    assert found.sentence == "B and D are within 20 points, and the rest are behind."
+    assert verdict(votes, margin=5).state == verdict(votes, margin=0).state == "undecided"
+
+
+@pytest.mark.parametrize(("wins", "losses"), [(60, 40), (104, 96), (530, 470)])
+def test_the_forecast_is_the_votes_that_the_same_record_needs(wins, losses):
+    found = verdict(counts(("A", "B", wins, losses)))
+    assert found.sentence == f"Keep voting, about {found.votes_needed:,} more."
+    growth = 1 + found.votes_needed / (wins + losses)
+    early, late = (
+        verdict(counts(("A", "B", round(wins * k), round(losses * k)))).state
+        for k in (0.85 * growth, 1.05 * growth)
+    )
+    assert early == "undecided" != late
+
+
+def test_a_verdict_that_lags_the_table_says_why():
+    votes = record("A", "B", 62, 38)
+    assert bradley_terry(votes).table.rank_worst["A"] == 1
+    assert verdict(votes).state == "undecided"
+    assert noted(verdict(votes), "peeking")
+
+
+def test_an_unbeaten_model_wins_on_twenty_votes_but_not_on_three():
+    assert verdict(record("A", "B", 3)).state == "undecided"
+    assert verdict(record("A", "B", 20)).best == "A"
+    assert verdict(together(record("A", "B", 900, 100), record("C", "A", 3))).best is None
+
+
+def test_a_model_that_never_wins_does_not_hold_up_the_verdict():
+    assert verdict(together(record("A", "B", 90, 30), record("A", "C", 40))).best == "A"
+
+
+def test_models_that_never_met_get_no_verdict_and_no_forecast():
+    found = verdict(counts(("A", "B", 900, 100), ("C", "D", 500, 500)))
+    assert (found.state, found.votes_needed) == ("undecided", None)
+    assert {"A", "C", "D"} <= set(found.contenders)
+    assert (found.sentence.code, found.sentence.values["groups"]) == ("disconnected_models", 2)
+
+
+def test_two_unbeaten_models_must_meet_whatever_their_ratings():
+    found = verdict(counts(("A", "C", 100, 0), ("B", "C", 10**6, 0)))
+    assert (found.sentence, found.votes_needed) == ("Keep voting: B has yet to meet A.", None)
+
+
+def test_no_votes_and_only_dropped_ties_are_undecided():
+    assert verdict(pd.DataFrame()).state == "undecided"
+    assert verdict(record("A", "B", ties=5), ties="drop").contenders == ["A", "B"]
+
+
+@pytest.mark.parametrize("others", [2, 10])
+def test_one_dominant_voter_decides_nothing(others):
+    rest = [record("A", "B", 2, 2).assign(voter=voter) for voter in range(others)]
+    found = verdict(together(record("A", "B", 700, 300).assign(voter=-1), *rest))
+    assert (found.state, found.limit, found.votes_needed) == ("undecided", "voter", None)
+    assert (found.sentence.code, found.sentence.values["noun"]) == (
+        "votes_from_few_clusters",
+        "voter",
+    )
+
+
+def test_a_model_that_one_voter_alone_has_seen_is_not_named_best():
+    votes = together(study(models=2), record("new", "m0", 45, 5).assign(voter=0))
+    found = verdict(votes, cluster="voter")
+    assert (found.state, found.limit) == ("undecided", "voter")
+    assert found.sentence.values["models"] == ["new"]
+
+
+def test_a_verdict_from_one_voter_says_so():
+    found = verdict(record("A", "B", 90, 30).assign(voter="me"))
+    assert found.sentence == "A is best for this voter alone."
+
+
+@pytest.mark.parametrize(
+    ("limit", "options"),
+    [("voter", {"n_voters": 12, "voter_sd": 150}), ("prompt", {"n_prompts": 12, "prompt_sd": 150})],
+)
+def test_it_asks_for_what_more_votes_cannot_replace(limit, options):
+    votes = simulate(2, spread=10, n_votes=4000, activity_sd=0, **options)
+    found = verdict(votes)
+    assert (found.state, found.limit, found.votes_needed) == ("undecided", limit, None)
+    assert (found.sentence.code, found.sentence.values["noun"]) == ("more_clusters_needed", limit)
+    assert verdict(votes.assign(count=1000)).state == "undecided"
+
+
+def test_voters_who_agree_are_asked_for_votes_not_for_more_voters():
+    assert verdict(simulate(2, spread=10, n_votes=600)).votes_needed > 600
+
+
+def test_the_options_of_the_fit_change_the_verdict_as_they_change_the_table():
+    votes = counts(("A", "B", 900, 100), ("B", "A", 97, 3))
+    assert verdict(votes).best == "A"
+    assert verdict(votes, position=True).best is None
+    assert verdict(votes.assign(first=[1, 1, 2, 2]), controls="first").best is None
+    assert verdict(votes.assign(w=[1, 1, 30, 30]), weights="w").best == "B"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_winner_is_one_that_the_table_separates_from_all(seed):
+    votes = study(seed, models=3, spread=300, votes=3000, tastes=(40, 40))
+    sizes = (round(100 * 1.2**step) for step in range(19))
+    first = next(size for size in sizes if verdict(votes[:size]).best)
+    assert bradley_terry(votes[:first]).table.rank_worst[verdict(votes[:first]).best] == 1
+
+
+@settings(max_examples=20, deadline=None, derandomize=True)
+@given(vote_frames())
+def test_awkward_votes_get_the_same_verdict_from_either_side(votes):
+    votes = votes.assign(count=25)
+    found, swapped = verdict(votes), verdict(swap_sides(votes))
+    assert (found.state, found.best) == (swapped.state, swapped.best)
+    assert set(found.contenders) == set(swapped.contenders) != set()
+
+
+@pytest.mark.parametrize(
+    "option", [{"margin": -1}, {"margin": "20"}, {"confidence_level": 95}, {"ties": "all"}]
+)
+def test_a_bad_option_is_named(option):
+    with pytest.raises(RatingsError, match=next(iter(option))) as caught:
+        verdict(record("A", "B", 3), **option)
+    assert caught.value.values["option"] in option
+
+
+@pytest.mark.parametrize(
+    ("world", "goal"),
+    [
+        (World((0, 0)), None),
+        (World((120, 40, 20, 0), 30, 100, (30, 60)), "best"),
+        (World((60, 60, 0), 30, 100), "ranking"),
+    ],
+)
+def test_the_benchmark_measures_what_the_public_functions_do(world, goal):
+    studies = Studies(world, goal, 2, np.random.default_rng(1))
+    for look in (100, 600, 2000, 20_001):
+        studies.advance(look)
+        assert studies.agrees(1)
+    standing = studies.standing()
+    assert (standing.decided | standing.equivalent).any()
