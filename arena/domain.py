@@ -1,19 +1,57 @@
 """Plain values that pass between the layers."""
 
 from dataclasses import dataclass
+from typing import Final, Literal, get_args
 
 import pandas as pd
 
-OUTCOMES = ("model_a", "model_b", "tie", "both_bad")
+Outcome = Literal["model_a", "model_b", "tie", "both_bad"]
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+SKIP: Final = "skip"
 FAILURES = ("failed", "down")
 
 Message = dict[str, str]
 """One message of a chat: its ``role`` and its ``content``."""
 
 
+@dataclass(frozen=True)
+class Exchange:
+    """One prompt, and the response to it on each side."""
+
+    prompt: str
+    response_a: str
+    response_b: str
+
+    def to_messages(self, *, side_a: bool) -> list[Message]:
+        """The chat messages of this exchange, as one side's model had it."""
+        own = self.response_a if side_a else self.response_b
+        return [{"role": "user", "content": self.prompt}, {"role": "assistant", "content": own}]
+
+
+@dataclass(frozen=True)
+class Feedback:
+    """The reasons and the comment that go with a vote, or a report of the pair."""
+
+    reasons: tuple[str, ...] = ()
+    comment: str = ""
+    reported: bool = False
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A voter's answer to one pair. A report is a skip whose feedback is ``reported``."""
+
+    choice: Outcome | Literal["skip"]
+    feedback: Feedback | None = None
+
+    def __post_init__(self) -> None:
+        if self.choice not in (*OUTCOMES, SKIP):
+            raise ValueError(f"not an outcome: {self.choice!r}")
+
+
 @dataclass
 class Reply:
-    """A model's answer, filled in as it streams."""
+    """A model's reply to one call, filled in as it streams."""
 
     text: str = ""
     """What may be shown. It only grows, unless it turns out to have been reasoning."""

@@ -18,7 +18,7 @@ _SLOW = [
     "arena.web.app",
     "arena.web.vote.mount",
     "arena.importing.run",
-    "arena.web.vote.live",
+    "arena.voting.live.sessions",
     "openai.resources.chat",
 ]
 _FORKS = multiprocessing.get_context("spawn" if os.name == "nt" else "forkserver")

@@ -17,6 +17,8 @@ from pydantic import (
     model_validator,
 )
 
+from arena.domain import Outcome
+
 
 class ConfigSection(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
@@ -47,7 +49,7 @@ class CheckItemSettings(ConfigSection):
     better: Text | None = None
     worse: Text | None = None
     responses: tuple[Text, Text] | None = None
-    press: Literal["model_a", "model_b", "tie", "both_bad"] | None = None
+    press: Outcome | None = None
     """The button that the item's own text tells the voter to press."""
 
     @model_validator(mode="after")

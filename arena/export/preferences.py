@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from arena.domain import Message
+from arena.domain import Exchange
 from arena.export.tables import DataExport, ExportOptions, leave_out, left_out_notes, unasked_votes
-from arena.store.battles import Exchange
 from arena.store.engine.database import Database
 from arena.store.frames import vote_set
 from arena.store.listings import conversations
@@ -78,7 +77,10 @@ def _pairs(votes: pd.DataFrame, exchanges: dict[int, list[Exchange]], chat: bool
     a_won = (votes["winner"] == "model_a").to_numpy()
     rows: list[list[object]] = []
     for battle, first in zip(votes["battle_id"], a_won.tolist(), strict=True):
-        chosen, rejected = (_messages(exchanges[battle], side) for side in (first, not first))
+        chosen, rejected = (
+            [m for one in exchanges[battle] for m in one.to_messages(side_a=side)]
+            for side in (first, not first)
+        )
         # After the first message the two sides' histories differ, so only that is shared.
         parts = chosen[:1], chosen[1:], rejected[1:]
         rows.append([part if chat else part[0]["content"] for part in parts])
@@ -88,14 +90,3 @@ def _pairs(votes: pd.DataFrame, exchanges: dict[int, list[Exchange]], chat: bool
     carried = {"prompt": "prompt_id"} | {name: name for name in _CARRIED}
     more = {new: votes[old] for old, new in carried.items() if old in votes}
     return pairs.assign(**more).reset_index(drop=True)
-
-
-def _messages(exchanges: list[Exchange], side_a: bool) -> list[Message]:
-    return [
-        {"role": role, "content": text}
-        for one in exchanges
-        for role, text in (
-            ("user", one.prompt),
-            ("assistant", one.response_a if side_a else one.response_b),
-        )
-    ]

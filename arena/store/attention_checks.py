@@ -1,11 +1,12 @@
-"""Check items as put to voters, and how each voter did."""
+"""Queries for the attention checks shown to each voter, and for their results."""
 
 import secrets
 import time
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, String, bindparam, case, cast, func, select
+from sqlalchemy import Connection, bindparam, select
 
 from arena.store.tables import check_items
 
@@ -23,7 +24,7 @@ class AttentionCheck:
 
 @dataclass(frozen=True)
 class CheckResult:
-    """An item that was skipped or reported is failed. One that is still open is neither."""
+    """One voter's counts. A skipped or reported check is failed, and an open one is neither."""
 
     passed: int = 0
     failed: int = 0
@@ -54,7 +55,7 @@ def answer(connection: Connection, check: AttentionCheck, choice: str) -> None:
 
 
 def reopen(connection: Connection, check: AttentionCheck) -> None:
-    """Under a new token, so that a late copy of the first answer does not count."""
+    """Clear the answer. The token is new, so a late copy of that answer does not count."""
     _update(connection, check, answer=None, seconds=None, **_fresh())
 
 
@@ -64,13 +65,13 @@ def restart_clock(connection: Connection, check: AttentionCheck) -> None:
 
 def results(connection: Connection) -> dict[int, CheckResult]:
     """By voter id, for each voter who has answered any."""
-    wrong = check_items.c.answer != check_items.c.expected
-    # PostgreSQL will not look inside JSON that has a NUL anywhere.
-    instructed = cast(check_items.c.item, String).contains('"instruction": true')
-    kinds = ~wrong, wrong, wrong & instructed
-    query = select(check_items.c.voter_id, *(func.count(case((kind, 1))) for kind in kinds))
-    query = query.where(check_items.c.answer.is_not(None)).group_by(check_items.c.voter_id)
-    return {voter: CheckResult(*counts) for voter, *counts in connection.execute(query)}
+    voter, right = check_items.c.voter_id, check_items.c.answer == check_items.c.expected
+    passed = Counter(connection.scalars(select(voter).where(right)))
+    # The flag is read here, as PostgreSQL will not look inside JSON that has a NUL anywhere.
+    wrong = connection.execute(select(voter, check_items.c.item).where(~right)).all()
+    failed = Counter(voter_id for voter_id, _ in wrong)
+    instructed = Counter(voter_id for voter_id, item in wrong if item.get("instruction"))
+    return {v: CheckResult(passed[v], failed[v], instructed[v]) for v in passed | failed}
 
 
 def _fresh() -> dict[str, object]:

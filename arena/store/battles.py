@@ -1,4 +1,4 @@
-"""Battles and votes as they happen. Each function runs inside the caller's transaction."""
+"""Queries for battles and their votes. Each runs inside the caller's transaction."""
 
 import secrets
 import time
@@ -6,9 +6,13 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, bindparam, func, select
 
-from arena.store import exclusions, feedback, tables
+from arena.domain import Exchange
+from arena.store import exclusions, feedback
 from arena.store.content import StoredResponse, save
 from arena.store.tables import battles, contestants, prompts, responses, text_key, turns, votes
+
+FOLLOWS = "follows_battle"
+"""The attribute that ties a follow-up to its battle, and so to its author, if nothing answered."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,7 @@ class StoredBattle:
 
 @dataclass(frozen=True)
 class Draw:
-    """What the matchmaker chose, and how likely it was to choose these two contestants."""
+    """The matchmaker's choice for one battle, and the probability of these two contestants."""
 
     prompt_id: int
     contestant_ids: tuple[int, int]
@@ -37,14 +41,7 @@ class Draw:
     probability: float
 
 
-@dataclass(frozen=True)
-class Exchange:
-    prompt: str
-    response_a: str
-    response_b: str
-
-
-Seen = tuple[int, int, int, bool, str]
+SeenBattle = tuple[int, int, int, bool, str]
 """A battle of a voter's: prompt, contestants A and B, whether they were named, and its state."""
 
 _BATTLE = select(*(battles.c[name] for name in StoredBattle.__dataclass_fields__))
@@ -72,8 +69,10 @@ _EXCHANGES = (
     .where(turns.c.battle_id == bindparam("battle"))
     .order_by(turns.c.number)
 )
-_CLOSE = battles.update().where(battles.c.id == bindparam("battle"))
+_UPDATE = battles.update().where(battles.c.id == bindparam("battle"))
 _NEW_BATTLE, _NEW_TURN, _NEW_VOTE = battles.insert(), turns.insert(), votes.insert()
+_VOID = battles.c.state.in_(("failed", "undone"))
+_LIVE = battles.c.mode == "live", battles.c.token.is_not(None), ~_VOID
 
 
 def by_token(connection: Connection, token: str) -> StoredBattle | None:
@@ -87,7 +86,7 @@ def still_open(connection: Connection, voter_id: int, mode: str) -> StoredBattle
     return StoredBattle(*row) if row else None
 
 
-def history(connection: Connection, voter_id: int) -> list[Seen]:
+def history(connection: Connection, voter_id: int) -> list[SeenBattle]:
     return connection.execute(_HISTORY, {"voter": voter_id}).all()  # type: ignore[return-value]
 
 
@@ -121,10 +120,6 @@ def votes_of(connection: Connection, voter_id: int) -> int:
     return int(connection.scalar(query) or 0)
 
 
-def is_revealed(connection: Connection, battle: StoredBattle) -> bool:
-    return bool(connection.scalar(select(battles.c.revealed).where(battles.c.id == battle.id)))
-
-
 def exchanges(connection: Connection, battle: StoredBattle) -> list[Exchange]:
     shown = []
     for row in connection.execute(_EXCHANGES, {"battle": battle.id}):
@@ -137,16 +132,16 @@ def add_vote(connection: Connection, battle: StoredBattle, winner: str, *, revea
     now = time.time()
     vote = {"battle_id": battle.id, "winner": winner, "count": 1, "time": now}
     connection.execute(_NEW_VOTE, vote | {"seconds": round(now - battle.created_at, 3)})
-    connection.execute(_CLOSE, {"battle": battle.id, "state": "voted", "revealed": revealed})
+    connection.execute(_UPDATE, {"battle": battle.id, "state": "voted", "revealed": revealed})
 
 
 def close(connection: Connection, battle: StoredBattle, state: str) -> None:
     """End a battle without a vote."""
-    connection.execute(_CLOSE, {"battle": battle.id, "state": state})
+    connection.execute(_UPDATE, {"battle": battle.id, "state": state})
 
 
 def restart_clock(connection: Connection, battle: StoredBattle) -> None:
-    connection.execute(_CLOSE, {"battle": battle.id, "created_at": time.time()})
+    connection.execute(_UPDATE, {"battle": battle.id, "created_at": time.time()})
 
 
 def winner(connection: Connection, battle: StoredBattle) -> str:
@@ -160,15 +155,8 @@ def names(connection: Connection, battle: StoredBattle) -> tuple[str, str]:
     return named[sides[0]], named[sides[1]]
 
 
-FOLLOWS = "follows_battle"
-"""A follow-up's attribute. One that got no answer has no other tie to whoever typed it."""
-
-_VOID = battles.c.state.in_(("failed", "undone"))
-_LIVE = battles.c.mode == "live", battles.c.token.is_not(None), ~_VOID
-
-
 def opening_prompt(connection: Connection, text: str) -> int:
-    """Battles that open with the same words share a prompt, and so are resampled together."""
+    """The id of a live battle's first prompt. Equal texts share one, to be resampled together."""
     key = text_key(text)
     known = connection.scalar(select(prompts.c.id).where(prompts.c.text_key == key))
     return int(known or add_prompt(connection, text, text_key=key))
@@ -189,12 +177,12 @@ def add_response(connection: Connection, prompt_id: int, contestant_id: int, tex
     return response.id
 
 
-def battles_of(connection: Connection, voter_id: int) -> int:
+def live_battles_of(connection: Connection, voter_id: int) -> int:
     query = select(func.count()).where(battles.c.voter_id == voter_id, *_LIVE)
     return int(connection.scalar(query) or 0)
 
 
-def battles_by_pair(connection: Connection) -> list[tuple[int, int, int]]:
+def live_battles_by_pair(connection: Connection) -> list[tuple[int, int, int]]:
     sides = battles.c.contestant_a_id, battles.c.contestant_b_id
     query = select(*sides, func.count()).where(*_LIVE).group_by(*sides)
     return [(a, b, number) for a, b, number in connection.execute(query)]
@@ -206,17 +194,17 @@ def prompt_text(connection: Connection, prompt_id: int) -> str | None:
 
 
 def last_vote(connection: Connection, voter_id: int) -> tuple[str, float] | None:
-    """The token of its battle and its time, even if it has been undone."""
-    query = select(tables.battles.c.token, votes.c.time).join_from(votes, tables.battles)
-    query = query.where(tables.battles.c.voter_id == voter_id, tables.battles.c.token.is_not(None))
+    """The battle token and the time of the voter's latest vote, even if it has been undone."""
+    query = select(battles.c.token, votes.c.time).join_from(votes, battles)
+    query = query.where(battles.c.voter_id == voter_id, battles.c.token.is_not(None))
     row = connection.execute(query.order_by(votes.c.id.desc()).limit(1)).first()
     return (row.token, row.time) if row else None
 
 
 def undo(connection: Connection, battle: StoredBattle) -> StoredBattle:
-    """Returns a new battle with the same responses on the same sides."""
-    drawn = select(*tables.battles.c["policy", "probability"])
-    policy, probability = connection.execute(drawn.where(tables.battles.c.id == battle.id)).one()
+    """Undo the vote, and return a new battle with the same responses on the same sides."""
+    drawn = select(*battles.c["policy", "probability"])
+    policy, probability = connection.execute(drawn.where(battles.c.id == battle.id)).one()
     shown = select(*turns.c["number", "response_a_id", "response_b_id"])
     rows = list(connection.execute(shown.where(turns.c.battle_id == battle.id).order_by("number")))
     sides = battle.contestant_a_id, battle.contestant_b_id
@@ -226,9 +214,9 @@ def undo(connection: Connection, battle: StoredBattle) -> StoredBattle:
     )
     for row in rows:
         add_turn(connection, again.id, *row)
-    for ruling in exclusions.active(connection, "battle"):
-        if ruling.target_id == battle.id:  # or undoing would be a way round it
-            exclusions.add(connection, "battle", again.id, ruling.reason, excluded=True)
+    for exclusion in exclusions.active(connection, "battle"):
+        if exclusion.target_id == battle.id:  # or undoing would be a way round it
+            exclusions.add(connection, "battle", again.id, exclusion.reason, excluded=True)
     exclusions.add(connection, "battle", battle.id, exclusions.UNDONE, excluded=True)
     close(connection, battle, "undone")
     feedback.remove(connection, battle.id)

@@ -5,18 +5,12 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, String, cast, select
 
+from arena.domain import Feedback
 from arena.store.engine.database import Database
 from arena.store.exclusions import apply_exclusions
 from arena.store.frames import vote_rows
 from arena.store.labels import pseudonyms
 from arena.store.tables import battles, contestants, remarks, votes
-
-
-@dataclass(frozen=True)
-class Feedback:
-    reasons: tuple[str, ...] = ()
-    comment: str = ""
-    reported: bool = False
 
 
 @dataclass(frozen=True)

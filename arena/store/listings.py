@@ -7,8 +7,9 @@ from typing import Any
 
 from sqlalchemy import BigInteger, Connection, cast, func, select
 
+from arena.domain import Exchange
 from arena.store import content
-from arena.store.battles import Exchange, StoredBattle, exchanges
+from arena.store.battles import StoredBattle, exchanges
 from arena.store.calls import dead_since
 from arena.store.engine.database import Database
 from arena.store.labels import held_out_prompts

@@ -1,4 +1,4 @@
-"""What the matchmaker needs to know: who answered what, and what has been voted on."""
+"""Queries about the pool: its responses and samples, and the votes that cover it."""
 
 from collections import Counter
 
@@ -11,20 +11,30 @@ from arena.store.content import StoredResponse
 from arena.store.exclusions import excluded
 from arena.store.tables import battles, calls, contestants, prompts, responses, votes
 
+_BATTLE_CALLS = calls.alias()
+_OF_BATTLES = select(_BATTLE_CALLS.c.response_id).where(
+    _BATTLE_CALLS.c.battle_id.is_not(None), _BATTLE_CALLS.c.response_id.is_not(None)
+)
+_IS_SAMPLE = (
+    responses.c.status.in_(["pool", "unblind"])
+    & responses.c.id.not_in(_OF_BATTLES)
+    & func.coalesce(responses.c.source_id, 0).not_in(excluded("source"))
+)
+
 
 def entries(connection: Connection) -> NDArray[np.int64]:
-    """A row of (response, prompt, contestant) ids for each response that may be dealt."""
+    """A row of (response, prompt, contestant) ids for each response that may be shown."""
     query = select(responses.c.id, responses.c.prompt_id, responses.c.contestant_id)
-    return _array(connection.execute(query.where(*_may_be_dealt())), 3)
+    return _array(connection.execute(query.where(*_may_be_shown())), 3)
 
 
 def contestant_ids(connection: Connection) -> set[int]:
-    """Those with a response that may be dealt."""
-    query = select(responses.c.contestant_id).where(*_may_be_dealt()).distinct()
+    """The contestants with a response that may be shown."""
+    query = select(responses.c.contestant_id).where(*_may_be_shown()).distinct()
     return set(connection.scalars(query))
 
 
-def _may_be_dealt() -> tuple[ColumnElement[bool], ...]:
+def _may_be_shown() -> tuple[ColumnElement[bool], ...]:
     return (
         responses.c.status == "pool",
         responses.c.prompt_id.not_in(excluded("prompt")),
@@ -55,17 +65,6 @@ def draws(connection: Connection) -> list[tuple[int, str, float]]:
 
 def _array(result: Result[*tuple[int, ...]], width: int) -> NDArray[np.int64]:
     return np.array([tuple(row) for row in result], dtype=np.int64).reshape(-1, width)
-
-
-_BATTLE_CALLS = calls.alias()
-_OF_BATTLES = select(_BATTLE_CALLS.c.response_id).where(
-    _BATTLE_CALLS.c.battle_id.is_not(None), _BATTLE_CALLS.c.response_id.is_not(None)
-)
-_IS_SAMPLE = (
-    responses.c.status.in_(["pool", "unblind"])
-    & responses.c.id.not_in(_OF_BATTLES)
-    & func.coalesce(responses.c.source_id, 0).not_in(excluded("source"))
-)
 
 
 def pool_prompts(connection: Connection) -> dict[int, str]:
@@ -102,7 +101,7 @@ def taken(connection: Connection, contestant_id: int) -> Counter[int]:
 
 
 def add(connection: Connection, response: StoredResponse) -> bool:
-    """Give the response an id. False if it only repeats an earlier sample, whose id it gets."""
+    """Store a sample and set its id. False if it repeats an earlier one, whose id it gets."""
     query = select(responses.c.id).where(
         responses.c.prompt_id == response.prompt_id,
         responses.c.contestant_id == response.contestant_id,
@@ -133,5 +132,5 @@ def samples_per_prompt(connection: Connection) -> dict[str, list[int]]:
 
 
 def votes_cast(connection: Connection) -> int:
-    """Whether they count or not."""
+    """The number of stored votes, whether they count or not."""
     return int(connection.scalar(select(func.sum(votes.c["count"]))) or 0)

@@ -1,4 +1,4 @@
-"""Facts about the whole arena, each a JSON value under a key."""
+"""The settings table: facts about the whole arena, each a JSON value under a key."""
 
 import json
 from dataclasses import dataclass
@@ -16,7 +16,21 @@ BACKUPS = "backups"
 
 OPERATOR_SECRET = "operator_secret"
 
+_TARGETS = "aim"
+_COMPUTED_FROM = "aim_basis"
+"""A key of its own, so that a reader can tell that the targets are unchanged without them."""
+
 _VALUE = select(settings.c.value).where(settings.c.key == bindparam("key"))
+
+
+@dataclass(frozen=True)
+class PairTargets:
+    """The probabilities with which pairs should be drawn to reach the study's goal."""
+
+    goal: str
+    contestant_ids: list[int]
+    chances: list[list[float]]
+    """For each two of the contestants, in either order."""
 
 
 def get(connection: Connection, key: str) -> Any:
@@ -31,30 +45,19 @@ def put(connection: Connection, key: str, value: object) -> None:
         connection.execute(settings.insert().values(key=key, value=json.dumps(value)))
 
 
-_AIM = "aim"
-_BASIS = "aim_basis"
-"""Apart from the aim, so that a reader need not fetch all the pairs to learn that it has them."""
-
-
-@dataclass(frozen=True)
-class PairTargets:
-    goal: str
-    contestant_ids: list[int]
-    chances: list[list[float]]
-    """For each two of the contestants, in either order."""
-
-
 def computed_from(connection: Connection) -> str | None:
-    """Names the votes and the settings from which the aim was last worked out."""
-    found: str | None = get(connection, _BASIS)
+    """A fingerprint of the votes and settings from which the pair targets were computed."""
+    found: str | None = get(connection, _COMPUTED_FROM)
     return found
 
 
 def pair_targets(connection: Connection) -> PairTargets | None:
-    found = get(connection, _AIM)
+    found = get(connection, _TARGETS)
     return PairTargets(**found) if found else None
 
 
-def put_pair_targets(connection: Connection, aim: PairTargets | None, basis: str | None) -> None:
-    put(connection, _AIM, aim and vars(aim))
-    put(connection, _BASIS, basis)
+def put_pair_targets(
+    connection: Connection, targets: PairTargets | None, basis: str | None
+) -> None:
+    put(connection, _TARGETS, targets and vars(targets))
+    put(connection, _COMPUTED_FROM, basis)

@@ -1,4 +1,4 @@
-"""Voters, known by a keyed hash of their browser's token and never by an address."""
+"""Queries for voters, who are known by a keyed hash of their token and never by an address."""
 
 import hashlib
 import hmac
@@ -10,6 +10,8 @@ from sqlalchemy import Connection, bindparam, func, select
 
 from arena.store.settings import CLOSED
 from arena.store.tables import battles, settings, voters
+
+INVITATION, PROLIFIC = "invitation", "prolific"
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ def has_voted(connection: Connection, voter_id: int) -> bool:
 
 
 class VoterState(NamedTuple):
-    """All that decides whether a voter may vote. Without an ``id`` they are a stranger."""
+    """The facts that decide a voter's eligibility. Without an ``id`` they are a stranger."""
 
     closed: bool
     id: int | None
@@ -63,20 +65,19 @@ _CLOSED = select(func.count().label("closed")).where(settings.c.key == CLOSED).s
 VOTED = battles.c.voter_id == voters.c.id, battles.c.state == "voted"
 """For a subquery of the battles on which each voter has a vote that they have not undone."""
 VOTES = select(func.count()).where(*VOTED).scalar_subquery()
-_STANDING = select(_CLOSED.c.closed, *voters.c[*VoterState._fields[1:-1]], VOTES).select_from(
+_STATE = select(_CLOSED.c.closed, *voters.c[*VoterState._fields[1:-1]], VOTES).select_from(
     _CLOSED.outerjoin(voters, voters.c.token_hash == bindparam("token_hash"))
 )
 
 
-def standing(connection: Connection, token_hash: str) -> VoterState:
-    return VoterState._make(connection.execute(_STANDING, {"token_hash": token_hash}).one())
-
-
-INVITATION, PROLIFIC = "invitation", "prolific"
+def state(connection: Connection, token_hash: str) -> VoterState:
+    return VoterState._make(connection.execute(_STATE, {"token_hash": token_hash}).one())
 
 
 @dataclass(frozen=True)
 class Person:
+    """A voter who is known by an id from outside, such as an invitation's."""
+
     id: int
     outside_id: str
     channel: str | None
@@ -132,6 +133,6 @@ def token_hash(signing_key: str, token: str) -> str:
 
 
 def derived_token(signing_key: str, channel: str, name: str) -> str:
-    """The same on every device. Its key is its own, or a ``token_hash`` could pass for one."""
+    """A named person's token. It has its own key, or a ``token_hash`` could pass for one."""
     key = hmac.digest(signing_key.encode(), f"token of {channel}".encode(), "sha256")
     return hmac.digest(key, name.encode(), "sha256")[:16].hex()

@@ -1,1 +1,1 @@
-"""The rules of voting, apart from any page."""
+"""The rules of voting, with no page and no wording."""

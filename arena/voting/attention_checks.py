@@ -1,4 +1,4 @@
-"""When a voter is due a check item, and which."""
+"""Attention checks: pairs with a known answer, and when a voter is due one."""
 
 import hmac
 import math
@@ -6,50 +6,79 @@ import math
 import numpy as np
 
 from arena.config import Config
+from arena.domain import SKIP, Answer, Exchange
 from arena.store import attention_checks
 from arena.store.attention_checks import AttentionCheck
-from arena.store.battles import Exchange
 from arena.store.engine.database import Connection
-from arena.voting.votes import Screen
+from arena.voting.pairs import Pair
+from arena.voting.screen import VoteScreen
+
+
+class CheckPair(Pair):
+    """An attention check, which answers each click as a battle would."""
+
+    def __init__(self, connection: Connection, check: AttentionCheck, *, reveal: bool) -> None:
+        self._connection, self.check, self.reveals = connection, check, reveal
+        self.token, self.created_at = check.token, check.created_at
+        self.state = {None: "open", SKIP: "skipped"}.get(check.answer, "voted")
+
+    def exchanges(self) -> tuple[Exchange, ...]:
+        item = self.check.item
+        return (Exchange(item["prompt"], item["response_a"], item["response_b"]),)
+
+    def winner(self) -> str:
+        return str(self.check.answer)
+
+    def answer(self, answer: Answer) -> None:
+        attention_checks.answer(self._connection, self.check, answer.choice)
+
+    def reopen(self) -> None:
+        attention_checks.reopen(self._connection, self.check)
+
+    def restart_clock(self) -> None:
+        attention_checks.restart_clock(self._connection, self.check)
+
+    def revealed(self, votes_cast: int) -> VoteScreen:
+        return VoteScreen(votes_cast, self.token, self.exchanges(), was_check=True)
 
 
 class AttentionChecks:
-    """A voter's votes fall into equal stretches, each with one item at a place of its own."""
+    """Inserts one attention check at a pseudo-random place in each block of 1/rate votes."""
 
     def __init__(self, config: Config, key: str, rng: np.random.Generator) -> None:
         self._items, self._key, self._rng = config.checks.items, key.encode(), rng
+        self._reveal = config.voting.reveal
         rate, self._quota = config.checks.rate, config.study.quota
-        self._share = len(self._items) if rate else 0
-        self._stretch = 1 / rate if rate else math.inf
-        if self._quota and self._share:
-            self._share = min(self._share, max(1, math.ceil(round(self._quota * rate, 9))))
-            self._stretch = self._quota / self._share
+        self._per_voter = len(self._items) if rate else 0
+        self._block = 1 / rate if rate else math.inf
+        if self._quota and self._per_voter:
+            self._per_voter = min(self._per_voter, max(1, math.ceil(round(self._quota * rate, 9))))
+            self._block = self._quota / self._per_voter
 
-    def met(self, connection: Connection, voter_id: int) -> list[AttentionCheck]:
-        """All that the voter has been set. It costs no query where there are no items."""
-        return attention_checks.of_voter(connection, voter_id) if self._share else []
+    def shown_to(self, connection: Connection, voter_id: int) -> list[CheckPair]:
+        """The voter's checks so far. It costs no query in an arena that has none."""
+        stored = attention_checks.of_voter(connection, voter_id) if self._per_voter else []
+        return [CheckPair(connection, check, reveal=self._reveal) for check in stored]
 
     def issue_if_due(
-        self, connection: Connection, voter_id: int, met: list[AttentionCheck], votes_cast: int
-    ) -> AttentionCheck | None:
-        if len(met) >= self._share:
+        self, connection: Connection, voter_id: int, shown: list[CheckPair], votes_cast: int
+    ) -> CheckPair | None:
+        if len(shown) >= self._per_voter:
             return None
         # Derived rather than drawn, so that reloading does not move it.
-        digest = hmac.digest(self._key, f"check {voter_id} {len(met)}".encode(), "sha256")
-        place = (len(met) + int.from_bytes(digest[:4]) / 2**32) * self._stretch
-        return self._set(connection, voter_id, met) if place < votes_cast + 1 else None
+        digest = hmac.digest(self._key, f"check {voter_id} {len(shown)}".encode(), "sha256")
+        place = (len(shown) + int.from_bytes(digest[:4]) / 2**32) * self._block
+        return self._issue(connection, voter_id, shown) if place < votes_cast + 1 else None
 
     def issue_if_owed(
-        self, connection: Connection, voter_id: int, met: list[AttentionCheck]
-    ) -> AttentionCheck | None:
-        """A voter who runs out of pairs still meets their quota's share."""
-        owed = self._quota is not None and len(met) < self._share
-        return self._set(connection, voter_id, met) if owed else None
+        self, connection: Connection, voter_id: int, shown: list[CheckPair]
+    ) -> CheckPair | None:
+        """A check for a voter who has run out of pairs before their quota's share of checks."""
+        owed = self._quota is not None and len(shown) < self._per_voter
+        return self._issue(connection, voter_id, shown) if owed else None
 
-    def _set(
-        self, connection: Connection, voter_id: int, met: list[AttentionCheck]
-    ) -> AttentionCheck:
-        seen = {check.item["name"] for check in met}
+    def _issue(self, connection: Connection, voter_id: int, shown: list[CheckPair]) -> CheckPair:
+        seen = {pair.check.item["name"] for pair in shown}
         unseen = [name for name in self._items if name not in seen]
         name = unseen[self._rng.integers(len(unseen))]
         item = self._items[name]
@@ -59,12 +88,8 @@ class AttentionChecks:
             a, b, expected = str(item.better), str(item.worse), "model_a"
         else:
             a, b, expected = str(item.worse), str(item.better), "model_b"
-        shown = {"name": name, "prompt": item.prompt, "response_a": a, "response_b": b}
-        return attention_checks.begin(
-            connection, voter_id, shown | {"instruction": bool(item.press)}, expected
+        stored = {"name": name, "prompt": item.prompt, "response_a": a, "response_b": b}
+        check = attention_checks.begin(
+            connection, voter_id, stored | {"instruction": bool(item.press)}, expected
         )
-
-
-def check_screen(check: AttentionCheck, votes_cast: int) -> Screen:
-    shown = Exchange(*(check.item[part] for part in ("prompt", "response_a", "response_b")))
-    return Screen(votes_cast, check.token, (shown,))
+        return CheckPair(connection, check, reveal=self._reveal)

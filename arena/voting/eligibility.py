@@ -1,4 +1,4 @@
-"""Who may vote now. Every deal, vote and live prompt asks here, inside its own transaction."""
+"""Eligibility: who may vote now. Each screen, vote and prompt asks, inside its own transaction."""
 
 import time
 from dataclasses import dataclass, replace
@@ -20,7 +20,8 @@ class StopReason(StrEnum):
 
 
 OUTSIDE = (StopReason.NOT_INVITED, StopReason.REVOKED)
-"""What stops somebody who has no part in the study."""
+"""The reasons that stop somebody who has no part in the study."""
+_FINISHES = (StopReason.FINISHED, StopReason.EXHAUSTED, StopReason.CLOSED)
 
 
 @dataclass(frozen=True)
@@ -35,14 +36,11 @@ class EndScreen:
     """Whether they may see the leaderboard."""
 
 
-_FINISHES = (StopReason.FINISHED, StopReason.EXHAUSTED, StopReason.CLOSED)
-
-
 @dataclass(frozen=True)
 class VoterAccess:
-    """A voter as the gate found them."""
+    """A voter's state, and whether they may vote."""
 
-    standing: VoterState
+    state: VoterState
     barred: StopReason | None
     """What stops them, the quota apart: an undo may take them back under that."""
     quota: int | None
@@ -50,19 +48,19 @@ class VoterAccess:
     @property
     def voter_id(self) -> int:
         """0, which no voter has, for a stranger who was refused."""
-        return self.standing.id or 0
+        return self.state.id or 0
 
     @property
     def stop(self) -> StopReason | None:
-        full = self.quota is not None and self.standing.votes >= self.quota
+        full = self.quota is not None and self.state.votes >= self.quota
         return (
             StopReason.FINISHED
             if full and self.barred in (None, StopReason.CLOSED)
             else self.barred
         )
 
-    def having(self, votes: int) -> "VoterAccess":
-        return replace(self, standing=self.standing._replace(votes=votes))
+    def with_votes(self, votes: int) -> "VoterAccess":
+        return replace(self, state=self.state._replace(votes=votes))
 
 
 class Eligibility:
@@ -70,44 +68,44 @@ class Eligibility:
         self._study = config.study
         self._code = config.prolific.completion_code
 
-    def look(self, connection: Connection, voter: str) -> VoterAccess:
-        """Stores nothing."""
-        standing = voters.standing(connection, voter)
-        return VoterAccess(standing, self._barred(standing), self._study.quota)
+    def look_up(self, connection: Connection, voter: str) -> VoterAccess:
+        """The voter's access, without storing anything."""
+        state = voters.state(connection, voter)
+        return VoterAccess(state, self._barred(state), self._study.quota)
 
     def admit(self, connection: Connection, voter: str) -> VoterAccess:
-        """A stranger who may vote becomes a voter."""
-        entry = self.look(connection, voter)
-        if entry.voter_id or entry.stop:
-            return entry
+        """The voter's access. A stranger who may vote is stored as a new voter."""
+        access = self.look_up(connection, voter)
+        if access.voter_id or access.stop:
+            return access
         voter_id = voters.find_or_add(connection, voter)
-        return replace(entry, standing=entry.standing._replace(id=voter_id))
+        return replace(access, state=access.state._replace(id=voter_id))
 
     def ending(
-        self, connection: Connection, entry: VoterAccess, *, exhausted: bool = False
+        self, connection: Connection, access: VoterAccess, *, exhausted: bool = False
     ) -> EndScreen | None:
-        """What to show in place of a pair, if anything. A finish is recorded."""
-        stop = entry.stop or (StopReason.EXHAUSTED if exhausted else None)
+        """The end screen, if the voter is to get one in place of a pair. A finish is recorded."""
+        stop = access.stop or (StopReason.EXHAUSTED if exhausted else None)
         if stop is None:
             return None
-        who = entry.standing
+        who = access.state
         finished = stop in _FINISHES and (stop is not StopReason.CLOSED or self._under_way(who))
         if finished and who.finished_at is None:
-            voters.update(connection, entry.voter_id, finished_at=time.time())
+            voters.update(connection, access.voter_id, finished_at=time.time())
         return EndScreen(
             stop,
             thanks=self._study.thanks if finished else "",
             code=self._code if finished and who.channel == PROLIFIC else "",
             prolific=(who.channel or self._study.access) == PROLIFIC,
-            results=self.shows_results(entry),
+            results=self.shows_results(access),
         )
 
-    def shows_results(self, entry: VoterAccess) -> bool:
-        outside = entry.barred in OUTSIDE
+    def shows_results(self, access: VoterAccess) -> bool:
+        outside = access.barred in OUTSIDE
         return self._study.show_results and (self._study.access == "open" or not outside)
 
-    def is_closed(self, entry: VoterAccess) -> bool:
-        return bool(entry.standing.closed) and self._study.close_when_decided
+    def is_closed(self, access: VoterAccess) -> bool:
+        return bool(access.state.closed) and self._study.close_when_decided
 
     def _under_way(self, who: VoterState) -> bool:
         began = who.votes or who.welcomed_at or who.consented_at

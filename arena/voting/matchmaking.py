@@ -1,4 +1,4 @@
-"""Choose what a voter sees next: a pair by its chances, then the prompt that it has met least."""
+"""Matchmaking for the pool: draw two contestants, then the prompt that they have met on least."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -7,41 +7,46 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arena.store import settings
-from arena.store.battles import Draw, Seen, StoredBattle
+from arena.store.battles import Draw, SeenBattle, StoredBattle
 from arena.store.engine.database import Connection
 
 UNIFORM_SHARE = 0.1
 """This much of the probability is spread over all pairs, so that each keeps some chance."""
+HOLD_SECONDS = 600
+"""An open pair counts as covered for this long; after that, it goes back to the others."""
+
+Cell = tuple[int, int, int]
+"""Positions of a prompt and of two contestants, the lower first."""
 
 
 class PairProbabilities:
-    """The chances among these contestants: as last aimed, or else for even coverage."""
+    """The probability of drawing each pair: the stored targets, or else for even coverage."""
 
     def __init__(self, contestant_ids: Sequence[int]) -> None:
         self._ids = contestant_ids
-        self._basis: str | None = None
+        self._computed_from: str | None = None
         self._goal = ""
-        self._aimed = np.full((len(contestant_ids),) * 2, np.nan)
+        self._targets = np.full((len(contestant_ids),) * 2, np.nan)
 
-    def follow(self, connection: Connection) -> None:
-        """Take up the stored aim, if it is new. Nothing is fitted here."""
-        if (basis := settings.computed_from(connection)) == self._basis:
+    def refresh(self, connection: Connection) -> None:
+        """Load the stored targets, if they have changed. Nothing is fitted here."""
+        if (basis := settings.computed_from(connection)) == self._computed_from:
             return
-        self._aimed.fill(np.nan)
+        self._targets.fill(np.nan)
         if stored := settings.pair_targets(connection):
             place = {id_: i for i, id_ in enumerate(stored.contestant_ids)}
             ours = [i for i, id_ in enumerate(self._ids) if id_ in place]
             theirs = [place[self._ids[i]] for i in ours]
-            self._aimed[np.ix_(ours, ours)] = np.array(stored.chances)[np.ix_(theirs, theirs)]
+            self._targets[np.ix_(ours, ours)] = np.array(stored.chances)[np.ix_(theirs, theirs)]
             self._goal = stored.goal
-        self._basis = basis
+        self._computed_from = basis
 
     def among(
         self, by_pair: NDArray[np.float64], firsts: NDArray[np.intp], seconds: NDArray[np.intp]
     ) -> tuple[str, NDArray[np.float64]]:
         """The policy, and the chance of each candidate given that no other can be drawn."""
-        weights = self._aimed[firsts, seconds]
-        # A contestant newer than the aim makes the sum NaN, and even coverage favours it at once.
+        weights = self._targets[firsts, seconds]
+        # A contestant newer than the targets makes the sum NaN, and even coverage favours it.
         if (total := weights.sum()) > 0:
             return self._goal, weights / total
         return "even", even_chances(by_pair, firsts, seconds)
@@ -50,7 +55,7 @@ class PairProbabilities:
 def even_chances(
     by_pair: NDArray[np.float64], firsts: NDArray[np.intp], seconds: NDArray[np.intp]
 ) -> NDArray[np.float64]:
-    """Favour the pairs, and the contestants, that are furthest behind.
+    """Probabilities that favour the pairs and contestants with the fewest battles.
 
     ``by_pair`` counts battles above its diagonal, and ``firsts < seconds`` are the candidates.
     """
@@ -62,15 +67,8 @@ def even_chances(
     return weights + UNIFORM_SHARE / len(weights)
 
 
-HOLD_SECONDS = 600
-"""An open pair counts as covered for this long; after that, it goes back to the others."""
-
-Cell = tuple[int, int, int]
-"""Positions of a prompt and of two contestants, the lower first."""
-
-
 class Matchmaker:
-    """The pool's shape and its coverage so far. Callers take turns; it holds no lock."""
+    """Draws pool battles, from counts kept in memory. It is not thread-safe."""
 
     def __init__(
         self, entries: NDArray[np.int64], voted: NDArray[np.int64], rng: np.random.Generator
@@ -81,7 +79,7 @@ class Matchmaker:
         self._contestant_ids, columns = np.unique(entries[:, 2], return_inverse=True)
         self._row = {int(id_): i for i, id_ in enumerate(self._prompt_ids)}
         self._column = {int(id_): i for i, id_ in enumerate(self._contestant_ids)}
-        self.chances = PairProbabilities(list(self._column))
+        self.probabilities = PairProbabilities(list(self._column))
         self._answered = np.zeros((len(self._row), len(self._column)), dtype=bool, order="F")
         self._answered[rows, columns] = True
         self._shared = _shared_prompts(self._answered)
@@ -102,7 +100,7 @@ class Matchmaker:
         self._former_holds: dict[int, tuple[float, Cell] | None] = {}
 
     def savepoint(self) -> Callable[[], None]:
-        """A way to take back what is counted from now until the next savepoint."""
+        """A function that takes back what is counted from now until the next savepoint."""
         self._changes, self._former_holds = [], {}
         changes, former = self._changes, self._former_holds
 
@@ -124,7 +122,7 @@ class Matchmaker:
         cell = self._cell_of(battle)
         return cell is not None and bool(self._answered[cell[0], list(cell[1:])].all())
 
-    def draw(self, history: Sequence[Seen], now: float) -> Draw | None:
+    def draw(self, history: Sequence[SeenBattle], now: float) -> Draw | None:
         """A pair that is new to this voter and whose authors they have not been told."""
         self._release_older_than(now - HOLD_SECONDS)
         seen = [(cell, row[3]) for row in history if (cell := self._cell(*row[:3]))]
@@ -135,7 +133,7 @@ class Matchmaker:
         firsts, seconds = self._pairs if every else np.nonzero(self._remaining(cells, told) > 0)
         if not len(firsts):
             return None
-        policy, chances = self.chances.among(self._by_pair, firsts, seconds)
+        policy, chances = self.probabilities.among(self._by_pair, firsts, seconds)
         chosen = _draw_by(chances, self._rng)
         pair = int(firsts[chosen]), int(seconds[chosen])
         row = self._prompt_for(*pair, cells, told)

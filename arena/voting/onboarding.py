@@ -1,4 +1,4 @@
-"""What happens before a voter's first pair: consent, their link's attributes, and the survey."""
+"""Onboarding, before a voter's first pair: personal links, consent, attributes and the survey."""
 
 import hashlib
 import re
@@ -6,44 +6,63 @@ import time
 from collections.abc import Mapping
 
 from arena.config import Question
-from arena.errors import ArenaError
 from arena.folder import Folder
 from arena.store import settings, voters
 from arena.store.engine.database import Connection, mark_changed
 from arena.store.voters import INVITATION, PROLIFIC, derived_token, token_hash
 from arena.voting.eligibility import Eligibility, EndScreen, StopReason
+from arena.voting.screen import Refusal
 
+INVITE = "invite"
 MAX_VALUE = 80
+_PROLIFIC_IDS = ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")
 
-Answer = str | int | float
+AttributeValue = str | int | float
 
 
 class Onboarding:
-    """An attribute is set once: neither a second link nor a second survey changes it."""
+    """The steps before voting. An attribute is set once: no later link or survey changes it."""
 
     def __init__(self, folder: Folder) -> None:
-        self._db = folder.db
+        self._db, self._key = folder.db, folder.db.signing_key
         self._survey = folder.config.survey
         self._from_link = folder.config.voting.link_attributes
-        self._study, self._gate = folder.config.study, Eligibility(folder.config)
+        self._study, self._eligibility = folder.config.study, Eligibility(folder.config)
         self.consent_version = hashlib.sha256(self._study.consent.encode()).hexdigest()[:12]
 
-    def stop(self, voter: str | None) -> StopReason | None:
+    def follow_link(self, link: Mapping[str, str]) -> str | None:
+        """The token of the person whom the link names, if it names one."""
+        if INVITE in link:
+            return self._invited(link[INVITE])
+        if self._study.access == PROLIFIC and any(name in link for name in _PROLIFIC_IDS):
+            return self._participant(link)
+        return None
+
+    def stop_reason(self, voter: str | None) -> StopReason | None:
         with self._db.read() as connection:
-            return self._gate.look(connection, voter or "").stop
+            return self._eligibility.look_up(connection, voter or "").stop
+
+    def may_see_results(self, voter: str | None) -> bool:
+        if self._study.show_results and self._study.access == "open":
+            return True
+        with self._db.read() as connection:
+            access = self._eligibility.look_up(connection, voter or "")
+        return self._eligibility.shows_results(access)
 
     def ending(self, voter: str) -> EndScreen | None:
-        if self.stop(voter) is None:
+        if self.stop_reason(voter) is None:
             return None  # most visits, which need not wait for the writer
         with self._db.write() as connection:
-            return self._gate.ending(connection, self._gate.look(connection, voter))
+            return self._eligibility.ending(
+                connection, self._eligibility.look_up(connection, voter)
+            )
 
     def consent(self, voter: str, version: str) -> bool:
         """Record when they agreed, and to which text. False if they read another than today's."""
         if version != self.consent_version:
             return False
         with self._db.write() as connection:
-            if self._gate.look(connection, voter).stop is StopReason.NO_CONSENT:
+            if self._eligibility.look_up(connection, voter).stop is StopReason.NO_CONSENT:
                 profile = voters.profile(connection, voters.find_or_add(connection, voter))
                 details = {**(profile.details or {}), "consent": version}
                 voters.update(connection, profile.id, consented_at=time.time(), details=details)
@@ -53,26 +72,30 @@ class Onboarding:
     def needs_welcome(self, voter: str) -> bool:
         """Whether they have yet to pass the welcome page."""
         with self._db.read() as connection:
-            who = self._gate.look(connection, voter).standing
+            who = self._eligibility.look_up(connection, voter).state
         # A mail scanner that runs scripts must meet a button before it meets a pair.
         wanted = self._study.instructions or (who.channel and not self._study.consent)
         return who.welcomed_at is None and bool(wanted or self.arrive(voter, {}))
 
     def arrive(self, voter: str, link: Mapping[str, str]) -> dict[str, Question]:
         """Keep what the link says about the voter. Returns the questions still to put to them."""
-        given = {name: value for name in self._from_link if (value := _plain(link.get(name, "")))}
+        given = {
+            name: value for name in self._from_link if (value := _link_value(link.get(name, "")))
+        }
         if not given and not self._survey:
             return {}
         with self._db.write() as connection:
-            if (entry := self._gate.admit(connection, voter)).stop:
+            if (access := self._eligibility.admit(connection, voter)).stop:
                 return {}
-            profile = voters.profile(connection, entry.voter_id)
-            known = _add(connection, profile, {k: _typed(v) for k, v in given.items()})
+            profile = voters.profile(connection, access.voter_id)
+            known = _add_attributes(
+                connection, profile, {k: _number_if_exact(v) for k, v in given.items()}
+            )
         if profile.welcomed_at is not None:
             return {}
         return {name: question for name, question in self._survey.items() if name not in known}
 
-    def answer(self, voter: str, form: Mapping[str, str]) -> None:
+    def answer_survey(self, voter: str, form: Mapping[str, str]) -> None:
         """Store the survey. A question left blank stays missing."""
         answers = {
             name: _checked(text, question.question or name, question.choices)
@@ -80,17 +103,56 @@ class Onboarding:
             if (text := form.get(name, "")).strip()
         }
         with self._db.write() as connection:
-            if (entry := self._gate.admit(connection, voter)).stop:
+            if (access := self._eligibility.admit(connection, voter)).stop:
                 return
-            profile = voters.profile(connection, entry.voter_id)
+            profile = voters.profile(connection, access.voter_id)
             if profile.welcomed_at is None:
-                _add(connection, profile, answers)
+                _add_attributes(connection, profile, answers)
                 voters.update(connection, profile.id, welcomed_at=time.time())
 
+    def _invited(self, secret: str) -> str:
+        token = secret.strip(" .,;)>]\"'")  # a mail program may take these for part of the link
+        with self._db.read() as connection:
+            who = voters.state(connection, token_hash(self._key, token))
+        if who.channel != INVITATION or who.forgotten_at:
+            raise Refusal("unknown_link")
+        if who.revoked_at:
+            raise Refusal("revoked_link")
+        return token
 
-def _add(
-    connection: Connection, profile: voters.Profile, new: Mapping[str, Answer]
-) -> dict[str, Answer]:
+    def _participant(self, link: Mapping[str, str]) -> str:
+        participant, study, session = (link.get(name, "").strip() for name in _PROLIFIC_IDS)
+        for name in _PROLIFIC_IDS:
+            value = link.get(name, "")
+            if name in value.upper() or "{" in value:
+                raise Refusal("link_placeholder", parameter=name)
+        if not re.fullmatch("[0-9A-Za-z]{24}", participant):
+            raise Refusal("no_participant_id")
+        participant = participant.lower()
+        token = derived_token(self._key, PROLIFIC, participant)
+        hashed = token_hash(self._key, token)
+        with self._db.write() as connection:
+            stranger = self._eligibility.look_up(connection, hashed)
+            if stranger.voter_id:
+                return token
+            if self._eligibility.is_closed(stranger):
+                raise Refusal("study_closed")
+            known = voters.known_as(connection, participant)
+            if known and known.channel:
+                raise Refusal("has_personal_link")
+            voters.update(
+                connection,
+                known.id if known else voters.add(connection, participant),
+                token_hash=hashed,
+                channel=PROLIFIC,
+                details={"study_id": _an_id(study), "session_id": _an_id(session)},
+            )
+        return token
+
+
+def _add_attributes(
+    connection: Connection, profile: voters.Profile, new: Mapping[str, AttributeValue]
+) -> dict[str, AttributeValue]:
     attributes = {**new, **profile.attributes}
     if attributes != profile.attributes:
         voters.update(connection, profile.id, attributes=attributes)
@@ -99,22 +161,22 @@ def _add(
     return attributes
 
 
-def _checked(text: str, asked: str, choices: tuple[str, ...]) -> Answer:
+def _checked(text: str, asked: str, choices: tuple[str, ...]) -> AttributeValue:
     if choices and text not in choices:
-        raise ArenaError(f"“{asked}” needs one of its choices. Pick one, or skip it.")
+        raise Refusal("not_a_choice", question=asked)
     answer = text if choices else _number(text.strip())
     if answer is None:
-        raise ArenaError(f"“{asked}” needs a number, like 35. Correct it, or leave it blank.")
+        raise Refusal("not_a_number", question=asked)
     return answer
 
 
-def _plain(text: str) -> str:
+def _link_value(text: str) -> str:
     """A link's value, or nothing if it could not be a group's name."""
     text = text.strip()
     return text if len(text) <= MAX_VALUE and text.isprintable() else ""
 
 
-def _typed(text: str) -> Answer:
+def _number_if_exact(text: str) -> AttributeValue:
     """A link's value is a number only if nothing is lost by that, as it would be for 007."""
     number = _number(text)
     return number if number is not None and str(number) == text else text
@@ -124,76 +186,6 @@ def _number(text: str) -> int | float | None:
     if not re.fullmatch(r"-?[0-9]{1,12}(\.[0-9]{1,12})?", text):
         return None
     return float(text) if "." in text else int(text)
-
-
-INVITE = "invite"
-_PROLIFIC_IDS = ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")
-
-_UNKNOWN = (
-    "This is not a link to this arena, or no longer one. Check that it was copied whole, "
-    "or ask the person who sent it for a new one."
-)
-_SET_UP = (
-    "This is a mistake in the study's set-up, not yours, and nothing was recorded. Please tell "
-    "the researcher. Researcher: have Prolific record IDs by URL parameters, and open the study "
-    "through its preview."
-)
-
-
-class Links:
-    def __init__(self, folder: Folder) -> None:
-        self._db, self._key = folder.db, folder.db.signing_key
-        self._gate = Eligibility(folder.config)
-        self._paid = folder.config.study.access == PROLIFIC
-
-    def follow(self, link: Mapping[str, str]) -> str | None:
-        """The token of the person whom the link names, if it names one."""
-        if INVITE in link:
-            return self._invited(link[INVITE])
-        if self._paid and any(name in link for name in _PROLIFIC_IDS):
-            return self._participant(link)
-        return None
-
-    def _invited(self, secret: str) -> str:
-        token = secret.strip(" .,;)>]\"'")  # a mail program may take these for part of the link
-        with self._db.read() as connection:
-            who = voters.standing(connection, token_hash(self._key, token))
-        if who.channel != INVITATION or who.forgotten_at:
-            raise ArenaError(_UNKNOWN)
-        if who.revoked_at:
-            raise ArenaError("This link has been withdrawn. Ask the person who sent it.")
-        return token
-
-    def _participant(self, link: Mapping[str, str]) -> str:
-        participant, study, session = (link.get(name, "").strip() for name in _PROLIFIC_IDS)
-        for name in _PROLIFIC_IDS:
-            value = link.get(name, "")
-            if name in value.upper() or "{" in value:
-                raise ArenaError(f"The link holds a placeholder where {name} should be. {_SET_UP}")
-        if not re.fullmatch("[0-9A-Za-z]{24}", participant):
-            raise ArenaError(f"The link has no PROLIFIC_PID of 24 letters and digits. {_SET_UP}")
-        participant = participant.lower()
-        token = derived_token(self._key, PROLIFIC, participant)
-        hashed = token_hash(self._key, token)
-        with self._db.write() as connection:
-            stranger = self._gate.look(connection, hashed)
-            if stranger.voter_id:
-                return token
-            if self._gate.is_closed(stranger):
-                raise ArenaError(
-                    "This study has closed. Please return your submission on Prolific."
-                )
-            known = voters.known_as(connection, participant)
-            if known and known.channel:
-                raise ArenaError("You have a personal link to this study. Please use that one.")
-            voters.update(
-                connection,
-                known.id if known else voters.add(connection, participant),
-                token_hash=hashed,
-                channel=PROLIFIC,
-                details={"study_id": _an_id(study), "session_id": _an_id(session)},
-            )
-        return token
 
 
 def _an_id(text: str) -> str:

@@ -1,116 +1,113 @@
-"""What a click does to a battle, whether it is from the pool or live."""
+"""The vote and the undo, which are the same for pool and live voting."""
 
-import re
-from dataclasses import dataclass
-from enum import Enum, auto
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from typing import Generic, TypeVar
 
-from arena.domain import OUTCOMES
-from arena.store import battles, feedback
-from arena.store.battles import Exchange, StoredBattle
+from arena.domain import SKIP, Answer
+from arena.folder import Folder
+from arena.store import attention_checks, battles, voters
 from arena.store.engine.database import Connection
-from arena.store.feedback import Feedback
-from arena.voting.eligibility import EndScreen
+from arena.voting.eligibility import Eligibility, VoterAccess
+from arena.voting.pairs import Pair
+from arena.voting.screen import VoteScreen, VoteStatus
 
-SKIP = "skip"
-
-
-class VoteStatus(Enum):
-    """What became of a click."""
-
-    SAVED = auto()
-    SKIPPED = auto()
-    ALREADY_VOTED = auto()
-    TOO_SOON = auto()
-    NOT_OPEN = auto()
-    UNFINISHED = auto()
-    REPORTED = auto()
-    UNDONE = auto()
-    ALREADY_UNDONE = auto()
-    TOO_LATE = auto()
+PairT = TypeVar("PairT", bound=Pair)
 
 
-@dataclass(frozen=True)
-class Reveal:
-    names: tuple[str, str]
-    winner: str
+class VotingMode(ABC, Generic[PairT]):
+    """The base of pool and live voting. A voter is named by the hash of their browser's token.
+
+    Each call is one transaction, so what it returns is on disk, and calls never interleave.
+    """
+
+    def __init__(self, folder: Folder) -> None:
+        self._db, self._config = folder.db, folder.config
+        self._eligibility = Eligibility(folder.config)
+        self._reveal = folder.config.voting.reveal
+
+    def show(self, voter: str) -> VoteScreen:
+        with self._db.write() as connection:
+            return self._screen(connection, self._eligibility.admit(connection, voter))
+
+    def vote(self, voter: str, token: object, answer: Answer) -> VoteScreen:
+        """Record the answer to the pair that ``token`` names, and give the next screen."""
+        with self._db.write() as connection:
+            access = self._eligibility.admit(connection, voter)
+            pair = self._find(connection, access.voter_id, token)
+            recorded = False
+            if not pair or pair.state != "open" or access.stop:
+                status = _status_if_closed(pair, answer)
+            elif obstacle := self._obstacle(connection, pair, token, answer):
+                status = obstacle
+            else:
+                pair.answer(answer)
+                status, recorded = _status_of(answer), True
+            saved = pair if status is VoteStatus.SAVED else None
+            if saved and saved.reveals:
+                votes_cast = battles.votes_of(connection, access.voter_id)
+                return replace(saved.revealed(votes_cast), status=status)
+            screen = self._screen(connection, access, moved_on=recorded)
+            undo = saved.token if saved else ""
+            if status is VoteStatus.TOO_SOON and not self._reveal:  # as after a double click
+                undo = _last_answered(connection, access.voter_id)
+        # A completion code, like a name, cannot be taken back once it has been shown.
+        final = access.barred or (screen.ending and screen.ending.code)
+        return replace(screen, status=status, undo="" if final else undo)
+
+    def undo(self, voter: str, token: object) -> VoteScreen:
+        """Take back the voter's last answer, which ``token`` names, and show that pair again."""
+        with self._db.write() as connection:
+            access = self._eligibility.admit(connection, voter)
+            pair = self._find(connection, access.voter_id, token)
+            status = VoteStatus.TOO_LATE
+            if pair and pair.state == "undone":
+                status = VoteStatus.ALREADY_UNDONE
+            elif pair and self._may_undo(connection, access, pair):
+                if access.state.finished_at:
+                    voters.update(connection, access.voter_id, finished_at=None)
+                pair.reopen()
+                status = VoteStatus.UNDONE
+            return replace(self._screen(connection, access), status=status)
+
+    def _may_undo(self, connection: Connection, access: VoterAccess, pair: PairT) -> bool:
+        final = access.barred or pair.reveals
+        return not final and pair.token == _last_answered(connection, access.voter_id)
+
+    @abstractmethod
+    def _find(self, connection: Connection, voter_id: int, token: object) -> PairT | None:
+        """The voter's own pair with this token."""
+
+    @abstractmethod
+    def _obstacle(
+        self, connection: Connection, pair: PairT, token: object, answer: Answer
+    ) -> VoteStatus | None:
+        """Why an open pair cannot take this answer yet, if it cannot."""
+
+    @abstractmethod
+    def _screen(
+        self, connection: Connection, access: VoterAccess, *, moved_on: bool = False
+    ) -> VoteScreen:
+        """The voter's screen now. ``moved_on`` says that they have just answered a pair."""
 
 
-@dataclass(frozen=True)
-class Screen:
-    """All that a voter may be sent. With no exchanges, there is nothing to vote on."""
-
-    votes_cast: int
-    token: str = ""
-    exchanges: tuple[Exchange, ...] = ()
-    reveal: Reveal | None = None
-    receipt: VoteStatus | None = None
-    pool_is_empty: bool = False
-    writing: bool = False
-    """The last exchange is still arriving."""
-    problem: str = ""
-    draft: str | None = None
-    """What the voter's prompt box should now hold, if it is to change."""
-    ending: EndScreen | None = None
-    undo: str = ""
-    """The token of the answer that the voter may take back."""
-    was_check: bool = False
-    """In place of a reveal, after a check item has been answered."""
+def _status_if_closed(pair: Pair | None, answer: Answer) -> VoteStatus:
+    """The status of an answer that cannot be recorded. A vote sent again is still saved."""
+    if not pair or pair.state != "voted":
+        return VoteStatus.NOT_OPEN
+    return VoteStatus.SAVED if pair.winner() == answer.choice else VoteStatus.ALREADY_VOTED
 
 
-def own_battle(
-    connection: Connection, voter_id: int, token: object, mode: str
-) -> StoredBattle | None:
-    """Somebody else's token is treated exactly like one that does not exist."""
-    if not isinstance(token, str) or not re.fullmatch(r"[\w-]{1,64}", token, re.ASCII):
-        return None
-    battle = battles.by_token(connection, token)
-    return battle if battle and (battle.voter_id, battle.mode) == (voter_id, mode) else None
-
-
-def status_if_closed(
-    connection: Connection, battle: StoredBattle | None, choice: str
-) -> VoteStatus | None:
-    """The answer to a click on anything but an open battle. A vote sent again is still saved."""
-    if choice not in (*OUTCOMES, SKIP):
-        raise ValueError(f"not an outcome: {choice!r}")
-    if battle and battle.state == "voted":
-        same = battles.winner(connection, battle) == choice
-        return VoteStatus.SAVED if same else VoteStatus.ALREADY_VOTED
-    return None if battle and battle.state == "open" else VoteStatus.NOT_OPEN
-
-
-def cast(
-    connection: Connection,
-    battle: StoredBattle,
-    choice: str,
-    remark: Feedback | None,
-    *,
-    reveal: bool,
-) -> VoteStatus:
-    if remark:
-        feedback.add(connection, battle.id, remark)
-    if choice == SKIP:
-        battles.close(connection, battle, "skipped")
-    else:
-        battles.add_vote(connection, battle, choice, revealed=reveal)
-    return receipt_for(choice, remark)
-
-
-def receipt_for(choice: str, remark: Feedback | None) -> VoteStatus:
-    if choice != SKIP:
+def _status_of(answer: Answer) -> VoteStatus:
+    if answer.choice != SKIP:
         return VoteStatus.SAVED
-    return VoteStatus.REPORTED if remark and remark.reported else VoteStatus.SKIPPED
+    reported = answer.feedback and answer.feedback.reported
+    return VoteStatus.REPORTED if reported else VoteStatus.SKIPPED
 
 
-def revealed(
-    connection: Connection, battle: StoredBattle | None, receipt: VoteStatus
-) -> Screen | None:
-    """The battle with its names, if this click's vote stands and earned them."""
-    if not battle or receipt is not VoteStatus.SAVED or not battles.is_revealed(connection, battle):
-        return None
-    return Screen(
-        battles.votes_of(connection, battle.voter_id),
-        battle.token,
-        tuple(battles.exchanges(connection, battle)),
-        Reveal(battles.names(connection, battle), battles.winner(connection, battle)),
-    )
+def _last_answered(connection: Connection, voter_id: int) -> str:
+    """The token of the voter's latest vote or answer to an attention check."""
+    checks = attention_checks.of_voter(connection, voter_id)
+    answers = [(c.token, c.created_at + c.seconds) for c in checks if c.seconds is not None]
+    answers.append(battles.last_vote(connection, voter_id) or ("", 0.0))
+    return max(answers, key=lambda answer: answer[1])[0]

@@ -14,12 +14,18 @@ from fastapi.staticfiles import StaticFiles
 from arena.analysis.source import VoteSource
 from arena.background.results import Results
 from arena.errors import StorageError
-from arena.web.middleware.rate_limits import MINUTE, RateLimiter, RejectionLog
+from arena.rate_limits import RateLimiter, RateLimits, RejectionLog
+from arena.services import Services
+from arena.web.middleware.rate_limits import limit_visitor
 from arena.web.middleware.requests import RequestGuard
 from arena.web.results import routes
+from arena.web.voter_pages import ResultsHidden, VoterPages
 
 if TYPE_CHECKING:
     from arena.folder import Folder
+
+STATIC = Path(__file__).with_name("static")
+
 
 log = logging.getLogger(__name__)
 
@@ -40,11 +46,8 @@ def health_router(folder: "Folder | None") -> APIRouter:
     return routes
 
 
-STATIC = Path(__file__).with_name("static")
-
-
 @asynccontextmanager
-async def _steered(source: VoteSource, results: Results) -> AsyncIterator[None]:
+async def _updating_pairs(source: VoteSource, results: Results) -> AsyncIterator[None]:
     if source.folder is None:
         yield
         return
@@ -58,40 +61,35 @@ async def _steered(source: VoteSource, results: Results) -> AsyncIterator[None]:
 
 @asynccontextmanager
 async def _running(
-    source: VoteSource, results: Results, tally: RejectionLog
+    source: VoteSource, results: Results, rejections: RejectionLog
 ) -> AsyncIterator[None]:
-    async with _steered(source, results):
+    async with _updating_pairs(source, results):
         yield
-    tally.report()
+    rejections.report()
     log.info("Stopped")
 
 
-def _paced(per_minute: int) -> Callable[[Request], Awaitable[None]]:
-    allowance = RateLimiter(per_minute, MINUTE)
-
-    async def pace(request: Request) -> None:
+def _results_limit(limiter: RateLimiter) -> Callable[[Request], Awaitable[None]]:
+    async def check(request: Request) -> None:
         if not request.scope.get("state", {}).get("operator"):
-            allowance.require_of_visitor(request.scope, "requests for results")
+            limit_visitor(limiter, request.scope, "requests for results")
 
-    return pace
+    return check
 
 
 def create_app(source: VoteSource, url: str | None = None) -> FastAPI:
-    """``url`` is where a proxy offers the site."""
-    rules, tally = source.config.guards, RejectionLog()
+    """The whole site, with its services. ``url`` is where a proxy offers it."""
+    rules = source.config.guards
+    limits = RateLimits(rules)
     if url:
         rules = rules.model_copy(update={"hosts": (*rules.hosts, urlsplit(url).hostname)})
     results = Results(source)
-    app = FastAPI(openapi_url=None, lifespan=lambda _: _running(source, results, tally))
+    app = FastAPI(openapi_url=None, lifespan=lambda _: _running(source, results, limits.rejections))
     app.include_router(health_router(source.folder))
-    guards = [Depends(_paced(rules.analyses_per_minute))]
+    guards = [Depends(_results_limit(limits.results))]
     if source.folder:
-        from arena.web.voter_pages import (
-            ResultsHidden,
-            VoterPages,  # late, as above
-        )
-
-        voter_pages = VoterPages(source.folder)
+        services = Services(source.folder, results, limits)
+        voter_pages = VoterPages(services)
         guards.append(Depends(voter_pages.guard_results))
         app.add_exception_handler(ResultsHidden, voter_pages.results_hidden)
     for router in (routes.leaderboard_router, routes.groups_router, routes.audit_router):
@@ -104,7 +102,7 @@ def create_app(source: VoteSource, url: str | None = None) -> FastAPI:
         from arena.web.vote.mount import add_voting  # late: Gradio takes seconds to import
 
         add_operator(app, results, source.folder)
-        add_voting(app, source.folder, tally)
+        add_voting(app, services, voter_pages)
         recognise_operator(app, source.folder)
-    app.add_middleware(RequestGuard, rules=rules, tally=tally)
+    app.add_middleware(RequestGuard, rules=rules, rejections=limits.rejections)
     return app

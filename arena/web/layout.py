@@ -1,4 +1,4 @@
-"""The frame that every page shares.
+"""The layout that every page shares, and the reading of forms.
 
 Links are relative and every page is one step below the root, so the site works under a sub-path.
 """

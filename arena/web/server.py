@@ -1,4 +1,4 @@
-"""Run a site until it is interrupted."""
+"""The server: its socket, uvicorn, the log, and what is said at the start."""
 
 import errno
 import gc
@@ -22,6 +22,10 @@ from arena.errors import ArenaError, StorageError
 from arena.text import printable
 from arena.web.middleware.origins import is_loopback
 
+REPEAT_SECONDS = 60
+
+log = logging.getLogger(__name__)
+
 
 def listen(host: str, port: int) -> socket.socket:
     """Take the port first, so that a clash is reported before anything slow is loaded."""
@@ -31,12 +35,17 @@ def listen(host: str, port: int) -> socket.socket:
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise ArenaError(
-                f"Port {port} is in use. Stop the program that has it, or choose another with "
-                "--port."
+                f"Port {port} is in use.",
+                code="port_in_use",
+                advice="Stop the program that has it, or choose another with --port.",
+                port=port,
             ) from None
         raise ArenaError(
-            f"Cannot listen on {host}, port {port}: {error.strerror}. "
-            "Give one of this machine's addresses as --host, and a --port above 1023."
+            f"Cannot listen on {host}, port {port}: {error.strerror}.",
+            code="cannot_listen",
+            advice="Give one of this machine's addresses as --host, and a --port above 1023.",
+            host=host,
+            port=port,
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
@@ -51,7 +60,11 @@ def sub_path(url: str | None) -> str:
     """What the proxy takes off the front of each path, such as ``/arena``."""
     path = urlsplit(url or "").path.rstrip("/")
     if not re.fullmatch(r"(/[\w~-][\w.~-]*)*", path, re.ASCII):
-        raise ArenaError("The path in --url may hold only letters, digits and - . _ ~ /.")
+        raise ArenaError(
+            "The path in --url may hold only letters, digits and - . _ ~ /.",
+            code="bad_url_path",
+            path=path,
+        )
     return path
 
 
@@ -75,10 +88,7 @@ def run(app: ASGIApp, listener: socket.socket, root_path: str = "") -> None:
         uvicorn.Server(config).run([listener])
 
 
-REPEAT_SECONDS = 60
-
-
-class _Lines(logging.Formatter):
+class _OneLineFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         when = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(record.created))
         text = record.getMessage().strip()
@@ -87,8 +97,8 @@ class _Lines(logging.Formatter):
         return f"{when} {record.levelname} {printable(text)}"
 
 
-class _Unrepeated(logging.Filter):
-    """A full disk fails every vote in the same words, which one line a minute says as well."""
+class _RepeatFilter(logging.Filter):
+    """Logs a repeated error once a minute, as a full disk fails every vote in the same words."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -105,25 +115,22 @@ class _Unrepeated(logging.Filter):
 
 
 def start_logging(level: str) -> None:
-    """Libraries are never let below warnings, where they record addresses and requests."""
+    """Log to standard error. Libraries stay at warnings: below that they record addresses."""
     handler = logging.StreamHandler()
-    handler.setFormatter(_Lines())
-    handler.addFilter(_Unrepeated())
+    handler.setFormatter(_OneLineFormatter())
+    handler.addFilter(_RepeatFilter())
     least = logging.getLevelNamesMapping()[level.upper()]
     logging.basicConfig(level=max(least, logging.WARNING), handlers=[handler], force=True)
     logging.getLogger("arena").setLevel(least)
 
 
 def _fault(error: BaseException) -> str:
-    """Its kind and place. Its own words could quote what somebody typed."""
+    """An exception's type and place. Its own words could quote what somebody typed."""
     if isinstance(error, StorageError):
         return str(error)
     frames = reversed(traceback.extract_tb(error.__traceback__)[-8:])
     places = (f"{'/'.join(Path(f.filename).parts[-2:])}:{f.lineno}" for f in frames)
     return f"{type(error).__name__} at {' < '.join(places)}"
-
-
-log = logging.getLogger(__name__)
 
 
 def announce(source: VoteSource, listener: socket.socket, url: str | None) -> None:
@@ -139,7 +146,7 @@ def announce(source: VoteSource, listener: socket.socket, url: str | None) -> No
 
 
 def cautions(source: VoteSource, url: str | None) -> list[str]:
-    """What it means that other machines can reach this server."""
+    """The warnings for a server that other machines can reach."""
     config, said = source.config, []
     if source.folder is None:
         said.append("Anyone who can reach this server can read these results.")

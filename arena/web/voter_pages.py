@@ -2,14 +2,12 @@
 
 from fastapi import Request, Response
 
-from arena.folder import Folder
 from arena.render.markdown import Renderer
+from arena.services import Services
 from arena.store.content import any_simulated
-from arena.voting.eligibility import OUTSIDE, Eligibility, EndScreen
+from arena.voting.eligibility import OUTSIDE, EndScreen
 from arena.web.layout import page, render
 from arena.web.middleware.operator_cookie import is_operator
-
-TRY_AGAIN = "That could not be saved just now. Please try again in a moment."
 
 
 class ResultsHidden(Exception):
@@ -17,17 +15,13 @@ class ResultsHidden(Exception):
 
 
 class VoterPages:
-    def __init__(self, folder: Folder) -> None:
-        self._db, self._config = folder.db, folder.config
-        self._gate = Eligibility(folder.config)
+    def __init__(self, services: Services) -> None:
+        self._db, self._config = services.folder.db, services.folder.config
+        self._onboarding = services.onboarding
         self._markdown = Renderer()
 
     def shows_results(self, request: Request) -> bool:
-        study = self._config.study
-        if is_operator(request) or (study.show_results and study.access == "open"):
-            return True
-        with self._db.read() as connection:
-            return self._gate.shows_results(self._gate.look(connection, request.state.voter or ""))
+        return is_operator(request) or self._onboarding.may_see_results(request.state.voter)
 
     def guard_results(self, request: Request) -> None:
         """A dependency of every analysis page and download."""

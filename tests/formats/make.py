@@ -9,10 +9,10 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from arena.domain import Answer, Feedback
 from arena.folder import open_folder
 from arena.store import tables
 from arena.store.engine import migrate
-from arena.store.feedback import Feedback
 from arena.voting.pool import PoolVoting
 from tests.pools import pool, stocked
 
@@ -20,11 +20,11 @@ HERE = Path(__file__).parent
 
 
 def fill(folder):
-    booth = PoolVoting(stocked(folder, pool(prompts=3)))
+    voting = PoolVoting(stocked(folder, pool(prompts=3)))
     for voter in ("one", "two"):
         for choice in ("model_a", "model_b", "tie", "both_bad"):
-            booth.vote(voter, booth.show(voter).token, choice)
-    booth.vote("two", booth.show("two").token, "tie", Feedback(("Clearer",), "Süß, 好"))
+            voting.vote(voter, voting.show(voter).token, Answer(choice))
+    voting.vote("two", voting.show("two").token, Answer("tie", Feedback(("Clearer",), "Süß, 好")))
     rows = {
         tables.calls: {"contestant_id": 1, "response_id": 1, "status": "complete"}
         | {"input_tokens": 3, "output_tokens": 5},

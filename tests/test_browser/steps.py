@@ -31,4 +31,6 @@ def vote(page, label="A is better", *, total):
 
 
 def expect_votes(page, total):
-    expect(page.locator(".arena-tally")).to_have_text(f"{total} vote{'s' * (total != 1)} from you")
+    expect(page.locator(".arena-vote-count")).to_have_text(
+        f"{total} vote{'s' * (total != 1)} from you"
+    )

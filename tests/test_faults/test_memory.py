@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 from sqlalchemy import event
 
+from arena.domain import Answer
 from arena.errors import StorageError
 from arena.voting.pool import PoolVoting
 from tests.pools import stocked
 
 
-def coverage(booth):
-    matchmaker = booth._known[1]
+def coverage(voting):
+    matchmaker = voting._cached[1]
     by_cell = {pair: kept for pair, votes in matchmaker._by_cell.items() if (kept := +votes)}
     holds = list(matchmaker._held.items())
     return matchmaker._by_pair.tolist(), matchmaker._by_prompt.tolist(), by_cell, holds
@@ -23,21 +24,21 @@ def no_room(_connection):
 
 
 def test_a_failed_transaction_leaves_the_matchmakers_counts_as_they_were(folder):
-    booth = PoolVoting(stocked(folder), np.random.default_rng(0))
-    voted = booth.show("one").token
-    waiting = booth.vote("one", voted, "tie").token
-    booth.show("two")
-    before = coverage(booth)
+    voting = PoolVoting(stocked(folder), np.random.default_rng(0))
+    voted = voting.show("one").token
+    waiting = voting.vote("one", voted, Answer("tie")).token
+    voting.show("two")
+    before = coverage(voting)
     event.listen(folder.db.engine, "commit", no_room)
     for act in (
-        lambda: booth.vote("one", waiting, "tie"),
-        lambda: booth.vote("one", waiting, "skip"),
-        lambda: booth.undo("one", voted),
-        lambda: booth.show("three"),
+        lambda: voting.vote("one", waiting, Answer("tie")),
+        lambda: voting.vote("one", waiting, Answer("skip")),
+        lambda: voting.undo("one", voted),
+        lambda: voting.show("three"),
     ):
         with pytest.raises(StorageError, match="disk space"):
             act()
-        assert coverage(booth) == before
+        assert coverage(voting) == before
     event.remove(folder.db.engine, "commit", no_room)
-    booth.vote("one", waiting, "tie")
-    assert np.sum(coverage(booth)[0]) == 4  # two votes and two open pairs
+    voting.vote("one", waiting, Answer("tie"))
+    assert np.sum(coverage(voting)[0]) == 4  # two votes and two open pairs

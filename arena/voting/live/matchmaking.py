@@ -1,4 +1,4 @@
-"""The contestants that can be called, and which two meet next."""
+"""Matchmaking for live battles: which contestants can be called, and which two meet next."""
 
 import time
 from dataclasses import dataclass
@@ -24,20 +24,20 @@ class LiveModel:
 
 
 class LiveMatchmaker:
-    """Callers take turns; it holds no lock."""
+    """Draws live battles, from counts kept in memory. It is not thread-safe."""
 
     def __init__(self, connection: Connection, config: Config, rng: np.random.Generator) -> None:
         self._rng = rng
         self._rest_seconds = config.calls.rest_seconds
-        self.entrants = {
+        self.contestants = {
             one.id: LiveModel(one.id, name, config.models[name], Blinder(name, config.models[name]))
             for name, one in enrol(connection, config).items()
         }
-        self._ids = list(self.entrants)
-        self._chances = PairProbabilities(self._ids)
+        self._ids = list(self.contestants)
+        self._probabilities = PairProbabilities(self._ids)
         self._by_pair = np.zeros((len(self._ids),) * 2)
-        for a, b, number in battles.battles_by_pair(connection):
-            if a in self.entrants and b in self.entrants:
+        for a, b, number in battles.live_battles_by_pair(connection):
+            if a in self.contestants and b in self.contestants:
                 self._by_pair[*sorted(map(self._ids.index, (a, b)))] += number
 
     def choose(self, connection: Connection, prompt_id: int) -> Draw | None:
@@ -47,8 +47,8 @@ class LiveMatchmaker:
         firsts, seconds = np.nonzero(np.triu(np.outer(fit, fit), k=1))
         if not len(firsts):
             return None
-        self._chances.follow(connection)
-        policy, chances = self._chances.among(self._by_pair, firsts, seconds)
+        self._probabilities.refresh(connection)
+        policy, chances = self._probabilities.among(self._by_pair, firsts, seconds)
         chosen = self._rng.choice(len(chances), p=chances)
         self._by_pair[firsts[chosen], seconds[chosen]] += 1
         a, b = self._rng.permutation([firsts[chosen], seconds[chosen]])

@@ -1,4 +1,4 @@
-"""One prompt to two models, from the first token to the last character shown."""
+"""One live turn: a prompt to two models, whose responses are shown at the same pace."""
 
 import asyncio
 import time
@@ -9,14 +9,17 @@ from arena.domain import Message, Reply
 from arena.llm.client import ChatClient
 from arena.store.battles import StoredBattle
 from arena.voting.live.matchmaking import LiveModel
-from arena.voting.votes import Screen
+from arena.voting.screen import VoteScreen
 
 SLOWEST, FASTEST = 40.0, 900.0
 """Characters a second."""
 
+FIRST_HOLD_SECONDS = 2.0
+"""A model's first answer is held this long, in case it is reasoning without an opening tag."""
+
 
 @dataclass(frozen=True)
-class Progress:
+class SideProgress:
     written: int
     """How many characters the model has sent."""
     available: int
@@ -25,7 +28,7 @@ class Progress:
 
 
 class Pacer:
-    """Says how many characters both panes show.
+    """Paces the two responses, by saying how many characters both panes show.
 
     Neither pane passes what the other is still waiting for. The pace is the slower model's even
     after that model has finished: a longer answer that then sped up would be the fast model's.
@@ -37,7 +40,7 @@ class Pacer:
         self._began: dict[int, float] = {}
         self._ended: dict[int, float] = {}
 
-    def advance(self, now: float, sides: Sequence[Progress]) -> int:
+    def advance(self, now: float, sides: Sequence[SideProgress]) -> int:
         elapsed, self._then = now - self._then, now
         pace = max(min(self._rate(now, *side) for side in enumerate(sides)), SLOWEST)
         waiting = [side.available for side in sides if not side.finished]
@@ -45,7 +48,7 @@ class Pacer:
         self._shown = min(self._shown + pace * elapsed, limit)
         return int(self._shown)
 
-    def _rate(self, now: float, index: int, side: Progress) -> float:
+    def _rate(self, now: float, index: int, side: SideProgress) -> float:
         if not side.written:
             return FASTEST
         began = self._began.setdefault(index, now)
@@ -53,13 +56,9 @@ class Pacer:
         return side.written / max(duration, side.written / FASTEST)
 
 
-FIRST_HOLD_SECONDS = 2.0
-"""A model's first answer is held this long, in case it is reasoning without an opening tag."""
-
-
 @dataclass
 class Side:
-    entrant: LiveModel
+    contestant: LiveModel
     call_id: int
     messages: list[Message]
     unopened: bool | None
@@ -79,7 +78,7 @@ class Side:
             early = now - (self.began or now) < FIRST_HOLD_SECONDS
             if self.unopened or (self.unopened is None and early):
                 return ""
-        masked = self.entrant.blinder.mask(reply.text, finished=finished)
+        masked = self.contestant.blinder.mask(reply.text, finished=finished)
         self.named_itself = bool(masked.found)
         self.showed_reasoning |= reply.unopened and not masked.text.startswith(self.shown)
         return masked.text
@@ -90,7 +89,7 @@ class LiveTurn:
     battle: StoredBattle
     prompt: str
     prompt_id: int
-    before: Screen
+    before: VoteScreen
     """The battle as it stood."""
     sides: tuple[Side, Side]
     stopped: bool = False
@@ -99,11 +98,13 @@ class LiveTurn:
     def failed(self) -> bool:
         return any(side.reply.failed for side in self.sides)
 
-    async def play(self, caller: ChatClient, tick: Callable[[], float]) -> None:
+    async def play(self, client: ChatClient, tick: Callable[[], float]) -> None:
         """Call both models, and move ``shown`` along until all is shown, or cannot be."""
         pacer = Pacer(time.monotonic())
         asking = [
-            asyncio.create_task(caller.ask(s.entrant.name, s.entrant.model, s.messages, s.reply))
+            asyncio.create_task(
+                client.ask(s.contestant.name, s.contestant.model, s.messages, s.reply)
+            )
             for s in self.sides
         ]
         try:
@@ -120,7 +121,7 @@ class LiveTurn:
         now = time.monotonic()
         texts = [side.showable(now) for side in self.sides]
         progress = [
-            Progress(len(side.reply.text), len(text), side.reply.status != "running")
+            SideProgress(len(side.reply.text), len(text), side.reply.status != "running")
             for side, text in zip(self.sides, texts, strict=True)
         ]
         length = pacer.advance(now, progress)

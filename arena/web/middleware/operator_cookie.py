@@ -1,4 +1,4 @@
-"""Whether a request comes from the operator: a cookie, given in exchange for the secret."""
+"""The operator's cookie, which is given in exchange for the secret."""
 
 import hashlib
 import hmac
@@ -13,7 +13,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from arena.admin.operator_secret import stored_secret
 from arena.errors import StorageError
 from arena.folder import Folder
-from arena.web.middleware.rate_limits import HOUR, RateLimiter, network
+from arena.rate_limits import HOUR, RateLimiter
+from arena.web.middleware.rate_limits import limit, network
 from arena.web.middleware.voter_cookie import cookie_path
 
 COOKIE_SECONDS = 14 * 24 * 3600
@@ -26,7 +27,7 @@ def is_operator(request: HTTPConnection) -> bool:
 
 
 class OperatorAuth:
-    """The secret is read afresh each time, so replacing it takes effect in every process."""
+    """Signs the operator in. The secret is read each time, so a new one holds in every process."""
 
     def __init__(self, folder: Folder) -> None:
         self._db = db = folder.db
@@ -35,9 +36,9 @@ class OperatorAuth:
         self.cookie = f"arena_operator_{_derived(db.signing_key, 'operator cookie name')[:8]}"
 
     def sign_in(self, request: HTTPConnection, response: Response, given: str) -> bool:
-        """Past the limit the right secret waits too, or guessing could go on."""
+        """Set the cookie. Past the limit the right secret waits too, or guessing could go on."""
         secret, visitor = stored_secret(self._db), network(request.scope)
-        self._guesses.require(visitor, "wrong secrets")
+        limit(self._guesses, visitor, "wrong secrets")
         if not (secret and _same(given.strip(), secret)):
             log.warning("Somebody gave a wrong secret for the operator's page")
             return False
@@ -67,7 +68,7 @@ class OperatorAuth:
         return secret is not None and _signer(secret).validate(cookie, COOKIE_SECONDS)
 
     def form_token(self, request: HTTPConnection) -> str:
-        """Another site can make a browser send the cookie, but cannot know this."""
+        """The CSRF token. Another site can make a browser send the cookie, but cannot know it."""
         return _derived(request.cookies[self.cookie], "form")
 
     def signed(self, request: HTTPConnection, token: str) -> bool:

@@ -1,4 +1,4 @@
-"""Where a request comes from: through which proxy, to which name, and from which site."""
+"""Origin checks: trusted proxies, allowed host names, and cross-site requests."""
 
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
@@ -7,15 +7,17 @@ from urllib.parse import urlsplit
 
 from starlette.types import Scope
 
-from arena.web.middleware.rate_limits import Refused
+from arena.web.middleware.rate_limits import HttpRefusal
 
-Headers = Mapping[bytes, bytes]
+RawHeaders = Mapping[bytes, bytes]
 
 _UNKNOWN_NAME = (
     "This arena does not answer to that name. Its operator can give the public address with "
     "`arena serve --url`, or list the name as hosts under [guards] in arena.toml."
 )
 _OTHER_SITE = "That request came from another site, so nothing was done."
+
+_PUNCTUATION = str.maketrans("", "", ".-_")
 
 
 class Origins:
@@ -26,7 +28,7 @@ class Origins:
         self._is_proxy = lru_cache(1024)(self._is_listed)
         self._check_name = lru_cache(64)(self._check_name_once)
 
-    def settle(self, scope: Scope, headers: Headers) -> bytes:
+    def resolve(self, scope: Scope, headers: RawHeaders) -> bytes:
         """Put the visitor's own address and scheme in ``scope``. Gives the host they asked for."""
         local = (scope.get("server") or ("",))[0]
         host = headers.get(b"host", b"localhost")
@@ -53,24 +55,21 @@ class Origins:
         return address is not None and any(address in proxy for proxy in self._proxies)
 
     def _check_name_once(self, host: bytes, local: str) -> None:
-        """A site can point its own name at loopback, and would then pass for this one."""
+        """Guard against DNS rebinding, in which a site points its own name at loopback."""
         try:
             parts = urlsplit("//" + host.decode("ascii"))
             name, _ = (parts.hostname or "").rstrip("."), parts.port
         except ValueError:
             name = ""
         if not (name and (_address(name) or name.translate(_PUNCTUATION).isalnum())):
-            raise Refused(400, "malformed", "The Host header is not a name or an address.")
+            raise HttpRefusal(400, "malformed", "The Host header is not a name or an address.")
         known = name in self._hosts or name.endswith(".localhost") or _address(name)
         if is_loopback(local) and not known:
-            raise Refused(421, "unknown host name", _UNKNOWN_NAME)
+            raise HttpRefusal(421, "unknown host name", _UNKNOWN_NAME)
 
 
-_PUNCTUATION = str.maketrans("", "", ".-_")
-
-
-def refuse_other_sites(method: str, headers: Headers, host: bytes) -> None:
-    """Another site may link to this one, and nothing else. A script sends neither header."""
+def refuse_other_sites(method: str, headers: RawHeaders, host: bytes) -> None:
+    """Guard against CSRF: another site may only link here. A script sends neither header."""
     site, origin = headers.get(b"sec-fetch-site"), headers.get(b"origin")
     if site == b"same-origin":
         return
@@ -79,7 +78,7 @@ def refuse_other_sites(method: str, headers: Headers, host: bytes) -> None:
     else:
         allowed = method in ("GET", "HEAD") and headers.get(b"sec-fetch-dest") == b"document"
     if not allowed:
-        raise Refused(403, "from another site", _OTHER_SITE)
+        raise HttpRefusal(403, "from another site", _OTHER_SITE)
 
 
 def is_loopback(host: str) -> bool:

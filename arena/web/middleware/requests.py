@@ -8,17 +8,13 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from arena.config import Guards
 from arena.errors import StorageError
+from arena.rate_limits import RejectionLog
 from arena.web.middleware.origins import Origins, refuse_other_sites
-from arena.web.middleware.rate_limits import Refused, RejectionLog
+from arena.web.middleware.rate_limits import HttpRefusal
 
 MOST_HEAD_BYTES = 64_000
 
-# Gradio would believe these from anybody, and given an Origin it lets that site read the answer.
-_WITHHELD = frozenset(
-    b"host origin forwarded x-forwarded-for x-forwarded-host x-forwarded-proto "
-    b"x-gradio-server".split()
-)
-_PROTECTIONS = (
+_SECURITY_HEADERS = (
     (b"x-frame-options", b"DENY"),
     (b"x-content-type-options", b"nosniff"),
     (b"referrer-policy", b"same-origin"),
@@ -29,8 +25,8 @@ log = logging.getLogger(__name__)
 
 
 class RequestGuard:
-    def __init__(self, app: ASGIApp, rules: Guards, tally: RejectionLog) -> None:
-        self._app, self._tally = app, tally
+    def __init__(self, app: ASGIApp, rules: Guards, rejections: RejectionLog) -> None:
+        self._app, self._rejections = app, rejections
         self._origins = Origins(rules.proxies, rules.hosts)
         self._most_bytes = rules.request_bytes
 
@@ -40,28 +36,28 @@ class RequestGuard:
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close"})
         else:
-            await self._admit(scope, receive, _protected(scope, send))
+            await self._admit(scope, receive, _with_security_headers(scope, send))
 
     async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
             headers = _headers(scope)
-            host = self._origins.settle(scope, headers)
+            host = self._origins.resolve(scope, headers)
             refuse_other_sites(scope["method"], headers, host)
-            kept = [header for header in scope["headers"] if header[0] not in _WITHHELD]
+            kept = [header for header in scope["headers"] if header[0] != b"host"]
             scope["headers"] = [(b"host", host), *kept]
             body = await self._body(headers.get(b"content-length", b""), receive)
             await self._app(scope, replaying(body, receive), send)
         except ClientDisconnect:
             pass
-        except Refused as refusal:
-            self._tally.add(refusal.reason)
-            await refusal.response(scope["path"])(scope, receive, send)
+        except HttpRefusal as refusal:
+            self._rejections.add(refusal.reason)
+            await refusal.response(scope)(scope, receive, send)
         except StorageError as error:
             log.error("%s", error)
-            await Refused(503, "", _NO_DATABASE).response(scope["path"])(scope, receive, send)
+            await HttpRefusal(503, "", _NO_DATABASE).response(scope)(scope, receive, send)
 
     async def _body(self, declared: bytes, receive: Receive) -> bytes:
-        """All of it, before anything acts on a part. A chunked one declares no length."""
+        """The whole body, before anything acts on a part. A chunked one declares no length."""
         if declared.isdigit() and (len(declared) > 18 or int(declared) > self._most_bytes):
             raise self._too_large()
         body, more = bytearray(), True
@@ -75,13 +71,13 @@ class RequestGuard:
             more = message.get("more_body", False)
         return bytes(body)
 
-    def _too_large(self) -> Refused:
+    def _too_large(self) -> HttpRefusal:
         message = f"That is more than {self._most_bytes:,} bytes. Please send less."
-        return Refused(413, "too large", message)
+        return HttpRefusal(413, "too large", message)
 
 
 def replaying(body: bytes, receive: Receive) -> Receive:
-    """Gives ``body`` in one message, and then waits for the visitor to leave."""
+    """A ``receive`` that gives ``body`` in one message, and then waits for the visitor to leave."""
     unread: list[Message] = [{"type": "http.request", "body": body}]
 
     async def receiving() -> Message:
@@ -102,18 +98,21 @@ def _headers(scope: Scope) -> dict[bytes, bytes]:
     for name, value in scope["headers"]:
         size += len(name) + len(value)
         if size > MOST_HEAD_BYTES:
-            raise Refused(431, "too large", "That address or its headers are too long.")
+            raise HttpRefusal(431, "too large", "That address or its headers are too long.")
         headers[name] = headers[name] + b"," + value if name in headers else value
     return headers
 
 
-def _protected(scope: Scope, send: Send) -> Send:
+def _with_security_headers(scope: Scope, send: Send) -> Send:
     began = time.perf_counter()
 
     async def sending(message: Message) -> None:
         if message["type"] == "http.response.start":
             own = dict(headers := message.get("headers", ()))
-            message["headers"] = [*headers, *(each for each in _PROTECTIONS if each[0] not in own)]
+            message["headers"] = [
+                *headers,
+                *(each for each in _SECURITY_HEADERS if each[0] not in own),
+            ]
             if log.isEnabledFor(logging.DEBUG):
                 _log_request(scope, message["status"], time.perf_counter() - began)
         await send(message)

@@ -1,4 +1,4 @@
-"""Who is voting: a random token in a signed cookie that scripts cannot read."""
+"""The voter's cookie: a random token, signed, which scripts cannot read."""
 
 import hashlib
 import secrets
@@ -8,14 +8,15 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from arena.rate_limits import RateLimiter
 from arena.store.voters import token_hash
 from arena.voting.onboarding import INVITE
-from arena.web.middleware.rate_limits import HOUR, RateLimiter, network
+from arena.web.middleware.rate_limits import limit, network
 from arena.web.middleware.requests import route_path
 
 COOKIE_SECONDS = 400 * 24 * 3600  # the longest that browsers allow
 
-_ENTRANCES = ("/", "/live", "/welcome", "/consent")
+_VOTER_PAGES = ("/", "/live", "/welcome", "/consent")
 
 
 def set_voter_token(request: HTTPConnection, token: str) -> None:
@@ -24,7 +25,7 @@ def set_voter_token(request: HTTPConnection, token: str) -> None:
 
 
 def cookie_path(scope: Scope) -> str:
-    """Other sites under the same name are not sent this one's cookies."""
+    """The path for cookies, which keeps them from other sites under the same name."""
     return f"{scope.get('root_path', '')}/"
 
 
@@ -36,9 +37,9 @@ class VoterCookieMiddleware:
     brought its token with it.
     """
 
-    def __init__(self, app: ASGIApp, key: str, per_hour: int) -> None:
+    def __init__(self, app: ASGIApp, key: str, new_voters: RateLimiter) -> None:
         self._app = app
-        self._newcomers = RateLimiter(per_hour, HOUR)
+        self._new_voters = new_voters
         self._key = key
         self._signer = Signer(key, salt="voter", digest_method=hashlib.sha256)
         # Cookies ignore the port, so two arenas on one host need two names.
@@ -53,7 +54,7 @@ class VoterCookieMiddleware:
         returning = token is not None
         new: list[str] = []
         if scope["method"] == "GET":
-            counted = self._count_entrant(request, returning)
+            counted = self._count_if_new(request, returning)
             if token is None:
                 new.append(token := secrets.token_urlsafe(24))
             send = self._with_cookie(scope, send, new, uncounted=None if counted else token)
@@ -61,16 +62,16 @@ class VoterCookieMiddleware:
         scope["state"] = {**scope.get("state", {}), **own}
         await self._app(scope, receive, send)
 
-    def _count_entrant(self, request: HTTPConnection, returning: bool) -> bool:
-        """Before anything is stored about them. Somebody with an invitation is not new."""
-        if route_path(request.scope) not in _ENTRANCES:
+    def _count_if_new(self, request: HTTPConnection, returning: bool) -> bool:
+        """Apply the limit on new voters, before anything is stored. An invitee is not new."""
+        if route_path(request.scope) not in _VOTER_PAGES:
             return False
         link = request.query_params
         if INVITE in link and route_path(request.scope) in ("/", "/live"):
             return False
         if returning and "PROLIFIC_PID" not in link:
             return False
-        self._newcomers.require(network(request.scope), "new voters from one network")
+        limit(self._new_voters, network(request.scope), "new voters from one network")
         return True
 
     def _token_in(self, request: HTTPConnection) -> str | None:
@@ -91,7 +92,7 @@ class VoterCookieMiddleware:
                 headers = MutableHeaders(scope=message)
                 page = headers.get("content-type", "").startswith("text/html")
                 if (page or "location" in headers) and (
-                    new[0] != uncounted or not self._newcomers.take(network(scope))
+                    new[0] != uncounted or not self._new_voters.take(network(scope))
                 ):
                     headers.append("set-cookie", self._cookie(scope, new[0]))
             await send(message)

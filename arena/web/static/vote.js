@@ -1,4 +1,4 @@
-// What Gradio cannot be told to add: shortcuts, notes, lost answers, and help for screen readers.
+// What Gradio cannot be told to add: shortcuts, notes, and help for screen readers.
 (() => {
   const KEYS = {
     "arena-model_a": ["a", "1"],
@@ -39,40 +39,6 @@
       comment: form.querySelector("textarea")?.value ?? "",
     });
   };
-
-  // When a vote gets no answer, Gradio would reload the page and not say what became of the vote.
-  // It is handed a status line instead, and the pair stays: a vote sent twice counts once.
-  const PATIENCE_MS = 30_000;
-  const UNANSWERED = {
-    vote: "The connection was lost, so your vote may not have been saved. Please send it again: it will count once.",
-    undo: "The connection was lost, so your vote may not have been undone. Please try again.",
-  };
-  const send = window.fetch.bind(window);
-  let pressed;
-  document.addEventListener("click", (event) => (pressed = event.target.id), true);
-
-  window.fetch = async (address, options) => {
-    // Of these events, only a vote and an undo take any input.
-    const isEvent = String(address).includes("/gradio_api/run/");
-    if (!isEvent || !JSON.parse(options.body).data?.length) return send(address, options);
-    const message = UNANSWERED[pressed === "arena-do-undo" ? "undo" : "vote"];
-    try {
-      const answer = await send(address, { ...options, signal: AbortSignal.timeout(PATIENCE_MS) });
-      await answer.clone().text(); // it can also break off halfway
-      return answer.status < 500 ? answer : unanswered(message);
-    } catch {
-      return unanswered(message);
-    }
-  };
-
-  function unanswered(message) {
-    const line = document.querySelector(".arena-status").cloneNode(true);
-    line.classList.add("arena-status-warning");
-    line.firstElementChild.textContent = message;
-    const same = { __type__: "update" };
-    const outputs = [same, same, line.outerHTML, ...(inChat() ? [same] : [])];
-    return new Response(JSON.stringify({ data: outputs }));
-  }
 
   // Notes belong to one battle. They are cleared with it, and come back if its vote is undone.
   // The tab keeps a draft, which outlasts a reload.

@@ -1,22 +1,31 @@
-"""What may reach Gradio: the routes that the page needs, and well-formed events at a fair pace."""
+"""All the Python that relies on Gradio's undocumented behaviour. The script has the same name.
+
+Gradio is reached only through allow-lists of routes, headers and event fields, and enforces no
+rule of voting. So a release that changes one of these can break the page, but cannot open it up.
+Each point has a test in ``test_gradio_internals.py``.
+"""
 
 import inspect
-import json
+import os
 import re
-from collections.abc import Iterable
+import warnings
+from collections.abc import Collection
+from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
 import gradio as gr
-from fastapi import Request
+from fastapi import APIRouter, FastAPI, Request
 from fastapi.responses import JSONResponse
-from gradio.block_function import BlockFunction
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
-from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from arena.config import Guards
-from arena.web.middleware.rate_limits import MINUTE, RateLimiter, Refused, RejectionLog, try_again
+from arena.rate_limits import RateLimiter
+from arena.web.middleware.rate_limits import HttpRefusal, limit_visitor, sends_json
 from arena.web.middleware.requests import replaying, route_path
+
+MOST_STREAMS = 500
+MOST_SESSIONS = 300
+"""Gradio keeps a copy of the page for each. Nothing of ours is in it, so any may be dropped."""
 
 _RUN, _JOIN, _STREAM = "/gradio_api/run/", "/gradio_api/queue/join", "/gradio_api/queue/data"
 _FILES = re.compile(
@@ -25,14 +34,30 @@ _FILES = re.compile(
 # The manifest lies outside any sub-path, as does the icon that a browser seeks when told of none.
 _MANIFEST = b'<link rel="manifest" href="/manifest.json" />'
 _NO_ICON = b'<link rel="icon" href="data:," />'.ljust(len(_MANIFEST))
-_PAGE_LOADS = 200
-"""Requests a minute for opening pages, however low the allowances are set."""
-_SLACK = 5
-"""Past this many times their allowances, a voter is not worth a rendered answer."""
+# Gradio would believe a proxy's headers from anybody, and let any Origin read the answer.
+_HEADERS = frozenset(
+    b"host accept accept-encoding content-type if-modified-since if-none-match range".split()
+)
 
 
-class _Event(BaseModel):
-    """All that Gradio is told. Every input of the pages is a text box."""
+def mount(
+    app: FastAPI, site: gr.Blocks, requests: RateLimiter, direct: Collection[str], **options: Any
+) -> None:
+    """Mount ``site`` at the root, behind a ``GradioGuard``. The ``options`` are Gradio's."""
+    # Otherwise the queue summarises all past events with pandas after each one.
+    os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(10**9))
+    warnings.filterwarnings("ignore", "SSR mode is not supported")  # it is off already
+    site.max_threads = MOST_STREAMS  # the queue takes its number of places from this
+    site.state_session_capacity = MOST_SESSIONS
+    site.queue()
+    # Gradio gets a host of its own, so that whatever it adds to that is behind the guard too.
+    host = gr.mount_gradio_app(FastAPI(openapi_url=None), site, path="/", **options)
+    app.include_router(APIRouter(lifespan=lambda _: host.router.lifespan_context(host)))
+    app.mount("/", GradioGuard(host, site, requests, direct))
+
+
+class GradioEvent(BaseModel):
+    """The fields of an event that Gradio is given. Every input of the pages is a text box."""
 
     model_config = ConfigDict(strict=True)
     data: list[str | None]
@@ -40,23 +65,37 @@ class _Event(BaseModel):
     session_hash: str | None = Field(default=None, max_length=64)
 
 
-class Events:
-    """Wraps Gradio's app. A handler finds in ``request.state.too_fast`` why it must not act."""
+class GradioGuard:
+    """Middleware that lets through only the pages, their files and well-formed events.
 
-    def __init__(self, app: ASGIApp, site: gr.Blocks, rules: Guards, tally: RejectionLog) -> None:
-        self._app, self._site, self._tally = app, site, tally
+    The events named in ``direct`` are answered here, in Gradio's format, as its dispatcher costs
+    about as much as a vote. Their handlers are coroutine functions with a ``request`` parameter.
+    """
+
+    def __init__(
+        self, app: ASGIApp, site: gr.Blocks, requests: RateLimiter, direct: Collection[str]
+    ) -> None:
+        self._app, self.site, self._requests = app, site, requests
         self._pages = {f"/{path}" for path in site.config["page"]}
-        self._named = {event.api_name: event for event in site.fns.values()}
-        votes, prompts = rules.votes_per_minute, rules.prompts_per_minute
-        self._votes, self._prompts = RateLimiter(votes, MINUTE), RateLimiter(prompts, MINUTE)
-        self._requests = RateLimiter(_SLACK * (votes + prompts) + _PAGE_LOADS, MINUTE)
+        self._named: dict[object, Any] = {event.api_name: event for event in site.fns.values()}
+        self._request_place = {
+            name: list(inspect.signature(self._named[name].fn).parameters).index("request")
+            for name in direct
+        }
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        method, path = scope["method"], route_path(scope)
+        method, path, query = scope["method"], route_path(scope), scope["query_string"]
+        headers = [header for header in scope["headers"] if header[0] in _HEADERS]
         # Gradio acts on some parameters, such as deep_link, and the page needs none.
-        query, scope = scope["query_string"], {**scope, "query_string": b""}
+        scope, app = {**scope, "query_string": b"", "headers": headers}, self._app
         if method == "POST" and (path.startswith(_RUN) or path == _JOIN):
-            receive = replaying(self._event(scope, path, (await receive())["body"]), receive)
+            event, sent = self._checked_event(scope, path, (await receive())["body"])
+            if (place := self._request_place.get(event.api_name)) is not None:
+                request = gr.Request(Request(scope))
+                data = await event.fn(*sent.data[:place], request, *sent.data[place:])
+                app = JSONResponse({"data": data, "is_generating": False, "changed_state_ids": []})
+            else:
+                receive = replaying(sent.model_dump_json().encode(), receive)
         elif method == "GET" and path == _STREAM:
             scope["query_string"] = self._own_stream(scope, query)
         elif method in ("GET", "HEAD") and path in self._pages:
@@ -64,20 +103,20 @@ class Events:
             send = _without_manifest(send)
         elif not (method == "GET" and _FILES.fullmatch(path)):
             raise _not_found()
-        await self._app(scope, receive, send)
+        await app(scope, receive, send)
 
-    def _event(self, scope: Scope, path: str, body: bytes) -> bytes:
-        self._requests.require_of_visitor(scope, "requests")
-        if not Headers(scope=scope).get("content-type", "").startswith("application/json"):
-            raise Refused(415, "malformed", "Send an event as application/json.")
+    def _checked_event(self, scope: Scope, path: str, body: bytes) -> tuple[Any, GradioEvent]:
+        limit_visitor(self._requests, scope, "requests")
+        if not sends_json(scope):
+            raise HttpRefusal(415, "malformed", "Send an event as application/json.")
         try:
-            sent = _Event.model_validate_json(body)
+            sent = GradioEvent.model_validate_json(body)
         except ValidationError:
             raise _malformed() from None
         if sent.fn_index is None:
             event = self._named.get(path.removeprefix(_RUN))
         else:
-            event = self._site.fns.get(sent.fn_index)
+            event = self.site.fns.get(sent.fn_index)
         if event is None or event.queue != (path == _JOIN):
             raise _not_found()
         if path.removeprefix(_RUN) not in (_JOIN, "predict", event.api_name):
@@ -87,29 +126,18 @@ class Events:
         del sent.data[len(event.inputs) :]
         # Gradio keeps a copy of the page for each session, and only a stream needs one per tab.
         sent.session_hash = _session(scope, sent.session_hash if event.queue else "")
-        scope["state"]["too_fast"] = self._too_fast(scope["state"]["voter"], event)
-        return sent.model_dump_json().encode()
-
-    def _too_fast(self, voter: str | None, event: BlockFunction) -> str:
-        if not (voter and event.inputs):  # without a token, an event only shows or stops
-            return ""
-        allowance, what = (self._prompts, "prompts") if event.queue else (self._votes, "votes")
-        if not (wait := allowance.take(voter)):
-            return ""
-        self._tally.add(f"too many {what}")
-        outcome = "that one was not sent" if event.queue else "that click was not counted"
-        return f"Your {what} are coming very fast, so {outcome}. {try_again(wait)}"
+        return event, sent
 
     def _own_stream(self, scope: Scope, query: bytes) -> bytes:
-        self._requests.require_of_visitor(scope, "requests")
+        limit_visitor(self._requests, scope, "requests")
         session = _session(scope, dict(parse_qsl(query.decode("latin-1"))).get("session_hash"))
-        if session not in self._site._queue.pending_messages_per_session:
+        if session not in self.site._queue.pending_messages_per_session:
             raise _not_found()  # Gradio would begin to answer, and then fail with a traceback
         return urlencode({"session_hash": session}).encode()
 
 
 def _session(scope: Scope, chosen: str | None) -> str:
-    """A browser chooses its session's name, so each voter gets names of their own."""
+    """A session's name, which the browser chooses, made private to its voter."""
     state = scope["state"]
     return f"{state['voter'] if state['returning'] else 'nobody'}-{chosen}"
 
@@ -123,40 +151,11 @@ def _without_manifest(send: Send) -> Send:
     return sending
 
 
-def _not_found() -> Refused:
-    return Refused(404, "no such route", "There is nothing at this address.")
+def _not_found() -> HttpRefusal:
+    return HttpRefusal(404, "no such route", "There is nothing at this address.")
 
 
-def _malformed() -> Refused:
-    return Refused(400, "malformed", "That is not an event of this page. Please reload the page.")
-
-
-class Shortcut:
-    """Goes inside ``Events``, which lets only well-formed events through.
-
-    Each handler is a coroutine function with a ``request`` parameter.
-    """
-
-    def __init__(self, app: ASGIApp, events: Iterable[BlockFunction]) -> None:
-        self._app = app
-        self._handlers = {
-            key: (event.fn, list(inspect.signature(event.fn).parameters).index("request"))
-            for event in events
-            for key in (event._id, event.api_name)
-            if event.fn
-        }
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["method"] != "POST":
-            await self._app(scope, receive, send)
-            return
-        body = (await receive())["body"]
-        sent = json.loads(body)
-        key = scope["path"].rpartition("/")[2] if sent["fn_index"] is None else sent["fn_index"]
-        if key not in self._handlers:
-            await self._app(scope, replaying(body, receive), send)
-            return
-        handler, place = self._handlers[key]
-        sent["data"].insert(place, gr.Request(Request(scope)))
-        answer = {"data": await handler(*sent["data"]), "is_generating": False}
-        await JSONResponse(answer | {"changed_state_ids": []})(scope, receive, send)
+def _malformed() -> HttpRefusal:
+    return HttpRefusal(
+        400, "malformed", "That is not an event of this page. Please reload the page."
+    )

@@ -1,50 +1,35 @@
-"""Add voting to the host: identity, the welcome page, and Gradio at the root."""
-
-import os
-import warnings
+"""Add voting to the site: the voter's cookie, onboarding, and Gradio's pages at the root."""
 
 import gradio as gr
 from fastapi import FastAPI
-from starlette.routing import Mount
 
 from arena.folder import Folder
+from arena.services import Services
 from arena.store.content import any_simulated
-from arena.voting.modes import modes_on_offer
 from arena.web.layout import masthead
 from arena.web.middleware.operator_cookie import is_operator
-from arena.web.middleware.rate_limits import RejectionLog
 from arena.web.middleware.voter_cookie import VoterCookieMiddleware
-from arena.web.vote import onboarding
-from arena.web.vote.components import add_masthead
-from arena.web.vote.gradio_internals import Events, Shortcut
-from arena.web.vote.onboarding import Entrance
-from arena.web.vote.pool import add_pool_page, pool_events
+from arena.web.vote import gradio_internals, onboarding
+from arena.web.vote.pages import LivePage, VotePage, add_masthead
+from arena.web.voter_pages import VoterPages
 
-MOST_STREAMS = 500
-MOST_SESSIONS = 300
-"""Gradio keeps a copy of the page for each. Nothing of ours is in it, so any may be dropped."""
-
-_HEAD = (
-    "".join(f'<link rel="stylesheet" href="static/{n}.css">' for n in ("site", "text", "vote"))
-    + '<script src="static/vote.js"></script>'
+_HEAD = "".join(
+    [f'<link rel="stylesheet" href="static/{name}.css">' for name in ("site", "text", "vote")]
+    + [f'<script src="static/{name}.js"></script>' for name in ("vote", "gradio_internals")]
 )
 
 
-def add_voting(app: FastAPI, folder: Folder, tally: RejectionLog) -> None:
-    rules = folder.config.guards
-    app.add_middleware(Entrance, folder=folder)
-    app.add_middleware(
-        VoterCookieMiddleware, key=folder.db.signing_key, per_hour=rules.new_voters_per_hour
-    )
-    app.include_router(onboarding.router(folder))
-    # Otherwise the queue summarises all past events with pandas after each one.
-    os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(10**9))
-    warnings.filterwarnings("ignore", "SSR mode is not supported")  # it is off already
-    site = _pages(folder)
-    gr.mount_gradio_app(
+def add_voting(app: FastAPI, services: Services, pages: VoterPages) -> None:
+    key, limits = services.folder.db.signing_key, services.limits
+    app.add_middleware(onboarding.OnboardingMiddleware, services=services, pages=pages)
+    app.add_middleware(VoterCookieMiddleware, key=key, new_voters=limits.new_voters)
+    app.include_router(onboarding.router(services, pages))
+    site, pool_events = _build_site(services)
+    gradio_internals.mount(
         app,
         site,
-        path="/",
+        limits.requests,
+        direct=pool_events,
         theme=gr.themes.Base(font=["system-ui"], font_mono=["monospace"]),
         head=_HEAD,
         show_error=False,  # an exception's text could name a model
@@ -55,37 +40,29 @@ def add_voting(app: FastAPI, folder: Folder, tally: RejectionLog) -> None:
         pwa=False,
         mcp_server=False,
     )
-    mounted = app.routes[-1]
-    assert isinstance(mounted, Mount)
-    mounted.app = Events(Shortcut(mounted.app, pool_events(site)), site, rules, tally)
 
 
-def _pages(folder: Folder) -> gr.Blocks:
-    """The first mode is at the root, and the second, which is live, at ``/live``."""
-    first, *others = modes_on_offer(folder)
-    site = gr.Blocks(title=folder.config.title, analytics_enabled=False, fill_width=True)
-    with site:
-        _add_page(site, folder, first, "vote")
-    for mode in others:
+def _build_site(services: Services) -> tuple[gr.Blocks, list[str]]:
+    """Gradio's pages, and the pool's events. With both modes, the live page is at ``/live``."""
+    folder, config, pool_events = services.folder, services.folder.config, []
+    with gr.Blocks(title=config.title, analytics_enabled=False, fill_width=True) as site:
+        _add_masthead(site, folder, "vote")
+        if services.pool:
+            pool_events = VotePage(site, services.pool, config).api_names
+        elif services.live:
+            LivePage(site, services.live, config)
+    if services.pool and services.live:
         with site.route("Live", "/live", show_in_navbar=False):
-            _add_page(site, folder, mode, "live")
-    site.max_threads = MOST_STREAMS  # the queue takes its number of places from this
-    site.state_session_capacity = MOST_SESSIONS
-    site.queue()
-    return site
+            _add_masthead(site, folder, "live")
+            LivePage(site, services.live, config)
+    return site, pool_events
 
 
-def _add_page(site: gr.Blocks, folder: Folder, mode: str, name: str) -> None:
+def _add_masthead(site: gr.Blocks, folder: Folder, page: str) -> None:
     def top(request: gr.Request) -> str:
         results = folder.config.study.show_results or bool(
             request.request and is_operator(request.request)
         )
-        return masthead(folder.config, name, simulated=any_simulated(folder.db), results=results)
+        return masthead(folder.config, page, simulated=any_simulated(folder.db), results=results)
 
-    add_masthead(site, top, f"{name}_masthead")
-    if mode == "pool":
-        add_pool_page(site, folder)
-    else:
-        from arena.web.vote.live import add_live_page  # late: the models' client is slow to import
-
-        add_live_page(site, folder)
+    add_masthead(site, top, f"{page}_masthead")

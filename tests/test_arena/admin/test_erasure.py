@@ -10,19 +10,20 @@ from arena.admin import erasure
 from arena.admin.exclusions import list_exclusions, set_excluded
 from arena.admin.invitations import invitation_frame, invite
 from arena.analysis.arena_votes import ArenaVotes
-from arena.errors import ArenaError
+from arena.domain import Answer
 from arena.files.voters import Invitee
 from arena.importing.run import import_votes
 from arena.store import attention_checks, exclusions, feedback, settings, voters
 from arena.store.engine import sqlite
 from arena.store.labels import held_out_prompts, pseudonyms
 from arena.store.voters import token_hash
-from arena.voting.onboarding import Links
+from arena.voting.onboarding import Onboarding
 from arena.voting.pool import PoolVoting
-from arena.voting.votes import VoteStatus
+from arena.voting.screen import VoteStatus
 from tests.fake_endpoint import fails, says
 from tests.pools import sql, stocked, stored_bytes
 from tests.test_arena.voting.live.conftest import open_chats, server  # noqa: F401
+from tests.test_arena.voting.steps import refused
 
 VOTES = pd.DataFrame(
     {
@@ -108,16 +109,16 @@ def test_a_ruling_still_cannot_be_rewritten(imported, change):
 def test_typed_text_and_its_echoes_go_but_shared_prompts_stay(folder, open_chats, server):  # noqa: F811
     stocked(folder)
     send = open_chats()
-    send.vote("other", send("Shared words", voter="other")[-1].token, "tie")
+    send.vote("other", send("Shared words", voter="other")[-1].token, Answer("tie"))
     server.script("zz-ant", says("<think>quux is hard</think>You said quux."))
     for prompt in ("Shared words", "Question 1?", "I am quux " * 300):
         token = send("More on quux", send(prompt, voter="quux-hash")[-1].token, "quux-hash")[
             -1
         ].token
-        assert send.vote("quux-hash", token, "tie").receipt is VoteStatus.SAVED
+        assert send.vote("quux-hash", token, Answer("tie")).status is VoteStatus.SAVED
     token = send("Again quux", voter="quux-hash")[-1].token
     server.script("zz-ant", fails(400, "cannot answer quux"))
-    assert send("Unanswered quux", token, "quux-hash")[-1].problem
+    assert send("Unanswered quux", token, "quux-hash")[-1].refusal
     with folder.db.write() as connection:
         voters.update(connection, 2, attributes={"job": "quux"}, details={"session": "quux"})
         feedback.add(connection, 2, feedback.Feedback(comment="quux was here"))
@@ -129,7 +130,7 @@ def test_typed_text_and_its_echoes_go_but_shared_prompts_stay(folder, open_chats
     assert traces(folder, b"shared words")
     assert traces(folder, b"question 1?")
     assert len(ArenaVotes(folder).votes().frame) == 1
-    assert send.chats.ledger.show("quux-hash").votes_cast == 0
+    assert send.sessions.voting.show("quux-hash").votes_cast == 0
     forget(folder, pseudonym(folder, 1))
     assert traces(folder, b"shared words") == []
     assert traces(folder, b"question 1?")
@@ -147,15 +148,18 @@ def test_an_invited_person_loses_their_link_and_their_cookie(folder):
     arena = stocked(folder, study={"access": "invitation"})
     invite(arena.db, [Invitee("zq@quux.org", {"name": "Zelda Quux"}, {"team": "quux"})])
     link = {"invite": invitation_frame(arena.db, "/")["link"][0].partition("=")[2]}
-    cookie, booth = token_hash(arena.db.signing_key, Links(arena).follow(link)), PoolVoting(arena)
-    waiting = booth.vote(cookie, booth.show(cookie).token, "tie").token
+    cookie, voting = (
+        token_hash(arena.db.signing_key, Onboarding(arena).follow_link(link)),
+        PoolVoting(arena),
+    )
+    waiting = voting.vote(cookie, voting.show(cookie).token, Answer("tie")).token
     set_excluded(arena.db, "model", ["ant"], "Zelda's idea", undo=False)
 
     assert erasure.find(arena.db, "zelda quux") == erasure.find(arena.db, "ZQ@quux.org")
     assert "1 vote" in forget(arena, "ZQ@quux.org")
-    with pytest.raises(ArenaError, match="no longer one"):
-        Links(arena).follow(link)
-    assert not booth.vote(cookie, waiting, "tie").exchanges
+    with refused("unknown_link"):
+        Onboarding(arena).follow_link(link)
+    assert not voting.vote(cookie, waiting, Answer("tie")).exchanges
     assert sql(arena, "SELECT count(*) FROM vote") == [(1,)]
     assert traces(arena) == traces(arena, b"zelda") == traces(arena, cookie.encode()) == []
 

@@ -3,6 +3,7 @@ import json
 import pandas as pd
 import pytest
 
+from arena.domain import Answer
 from arena.importing.run import import_votes
 from arena.store.frames import vote_set
 from arena.voting.pool import PoolVoting
@@ -65,11 +66,11 @@ def test_one_unknown_name_changes_nothing(arena, run):
     "target", [("model", "x"), ("prompt", "Question 0?"), ("source", "DataFrame")]
 )
 def test_what_is_set_aside_leaves_a_running_pool_with_its_votes(folder, run, target):
-    booth = PoolVoting(stocked(folder, pool(["x", "y"], prompts=1)))
-    booth.vote("one", booth.show("one").token, "tie")
-    assert booth.show("two").exchanges
+    voting = PoolVoting(stocked(folder, pool(["x", "y"], prompts=1)))
+    voting.vote("one", voting.show("one").token, Answer("tie"))
+    assert voting.show("two").exchanges
     run("exclude", *target, "--reason", "broken", "--dir", folder.path)
-    assert booth.show("two").pool_is_empty
+    assert voting.show("two").pool_is_empty
     assert list(vote_set(folder.db).left_out.values()) == [1]
 
 

@@ -4,8 +4,9 @@ from html import unescape
 
 import pytest
 
+from arena.domain import Answer
 from arena.voting.pool import PoolVoting
-from arena.voting.votes import VoteStatus
+from arena.voting.screen import VoteStatus
 from ratings import simulate
 from tests.pools import pool, stocked
 
@@ -90,10 +91,10 @@ def test_a_voters_undo_is_no_departure_but_an_exclusion_is(run, folder):
     arena = stocked(folder)
     configure(arena, QUICK)
     run("plan", folder.path, "--freeze")
-    booth = PoolVoting(arena)
-    token = booth.show("v").token
-    booth.vote("v", token, "tie")
-    assert booth.undo("v", token).receipt is VoteStatus.UNDONE
+    voting = PoolVoting(arena)
+    token = voting.show("v").token
+    voting.vote("v", token, Answer("tie"))
+    assert voting.undo("v", token).status is VoteStatus.UNDONE
     assert "This analysis keeps to" in reported(run, folder)
     run("exclude", "model", "ant", "--reason", "slow", "--dir", folder.path)
     assert "Changed by the operator" in reported(run, folder)

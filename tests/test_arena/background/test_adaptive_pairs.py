@@ -15,6 +15,7 @@ from arena.analysis.arena_votes import ArenaVotes
 from arena.background import adaptive_pairs
 from arena.background.adaptive_pairs import PairUpdater
 from arena.config import Config
+from arena.domain import Answer
 from arena.importing.run import import_responses, import_votes
 from arena.store import settings
 from arena.voting.live.matchmaking import LiveMatchmaker
@@ -60,9 +61,9 @@ def suggested(records, models=MODELS):
 
 
 def vote_on_all(folder):
-    booth = PoolVoting(folder, np.random.default_rng(0))
-    while token := booth.show("v").token:
-        booth.vote("v", token, "tie")
+    voting = PoolVoting(folder, np.random.default_rng(0))
+    while token := voting.show("v").token:
+        voting.vote("v", token, Answer("tie"))
 
 
 def stored(folder, read):
@@ -95,12 +96,14 @@ def test_live_pairs_come_up_as_often_as_their_stored_chances_say(folder):
     folder = replace(folder, config=Config.model_validate({"models": models, "study": BEST}))
     import_votes(folder.db, votes(CLOSE_RACE))
     with folder.db.write() as connection:
-        lineup = LiveMatchmaker(connection, folder.config, np.random.default_rng(0))
-        assert lineup.choose(connection, 1).policy == "even"
+        matchmaker = LiveMatchmaker(connection, folder.config, np.random.default_rng(0))
+        assert matchmaker.choose(connection, 1).policy == "even"
     refresh(folder)
     with folder.db.read() as connection:
-        draws = [lineup.choose(connection, 1) for _ in range(300)]
-    pairs = [frozenset(lineup.entrants[i].name for i in draw.contestant_ids) for draw in draws]
+        draws = [matchmaker.choose(connection, 1) for _ in range(300)]
+    pairs = [
+        frozenset(matchmaker.contestants[i].name for i in draw.contestant_ids) for draw in draws
+    ]
     expected = suggested(CLOSE_RACE)
     assert [draw.probability for draw in draws] == pytest.approx([expected[p] for p in pairs])
     assert all(abs(Counter(pairs)[pair] / 300 - p) < 0.08 for pair, p in expected.items())

@@ -18,6 +18,7 @@ from arena.background import results
 from arena.background.adaptive_pairs import PairUpdater
 from arena.background.cache import Fits
 from arena.background.results import Results
+from arena.domain import Answer
 from arena.importing.run import import_votes
 from arena.store import revision, settings
 from arena.voting.pool import PoolVoting
@@ -47,9 +48,9 @@ def page_with(client, address, words):
 
 
 def vote(folder, times):
-    booth = PoolVoting(folder)
+    voting = PoolVoting(folder)
     for _ in range(times):
-        booth.vote("someone", booth.show("someone").token, "model_a")
+        voting.vote("someone", voting.show("someone").token, Answer("model_a"))
 
 
 @pytest.fixture

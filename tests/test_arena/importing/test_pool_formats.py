@@ -3,6 +3,7 @@ import json
 import pandas as pd
 import pytest
 
+from arena.domain import Answer
 from arena.errors import ArenaError
 from arena.generate.jobs import _single_turns
 from arena.importing.run import import_responses
@@ -11,7 +12,7 @@ from arena.store import content as imports
 from arena.store import pool
 from arena.store.frames import response_frame, vote_set
 from arena.voting.pool import PoolVoting
-from arena.web.vote.screens import stage
+from arena.web.layout import render
 from tests.pools import stocked
 
 QUESTIONS = [
@@ -47,13 +48,15 @@ def two_turns(folder, tmp_path):
 
 
 def test_a_voter_sees_both_turns_and_style_counts_cover_both(two_turns):
-    booth = PoolVoting(two_turns)
-    screen = booth.show("voter")
+    voting = PoolVoting(two_turns)
+    screen = voting.show("voter")
     assert [exchange.prompt for exchange in screen.exchanges] == QUESTIONS[0]["turns"]
     sides = {tuple(getattr(e, f"response_{s}") for e in screen.exchanges) for s in "ab"}
     assert sides == {("Two.", "**Three**"), ("Five.", "Seven, then.")}
-    assert "Prompt 2 of 2" in stage(screen, "Which?", Renderer())
-    booth.vote("voter", screen.token, "tie")
+    assert "Prompt 2 of 2" in render(
+        "vote/stage.html", screen=screen, question="?", markdown=Renderer()
+    )
+    voting.vote("voter", screen.token, Answer("tie"))
     vote = vote_set(two_turns.db).frame.iloc[0]
     assert ({vote.length_a, vote.length_b}, vote.bold_a + vote.bold_b) == ({13, 17}, 1)
 

@@ -9,6 +9,7 @@ from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.leaderboard import rank_votes
 from arena.analysis.source import open_source
 from arena.config import Ranking
+from arena.domain import Answer
 from arena.render import wording
 from arena.voting.pool import PoolVoting
 from arena.web.app import create_app
@@ -89,8 +90,8 @@ def test_a_verdict_cannot_be_quoted_as_more_than_it_is(run, file, columns, flags
 
 
 def test_an_arena_with_voters_is_told_to_keep_voting(folder):
-    booth = PoolVoting(stocked(folder))
-    booth.vote("v", booth.show("v").token, "model_a")
+    voting = PoolVoting(stocked(folder))
+    voting.vote("v", voting.show("v").token, Answer("model_a"))
     board = rank_votes(ArenaVotes(folder).votes(), Ranking())
     assert wording.headline(board).startswith("No verdict yet. Keep voting")
 

@@ -7,6 +7,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy.exc import IntegrityError
 
 from arena import ArenaError
+from arena.domain import Answer
 from arena.store.engine import migrate
 from arena.store.engine.database import Database
 from arena.store.tables import Row
@@ -38,8 +39,8 @@ def test_commits_wait_for_the_disk(folder):
     ],
 )
 def test_votes_are_append_only(folder, statement):
-    booth = PoolVoting(stocked(folder))
-    booth.vote("v", booth.show("v").token, "tie")
+    voting = PoolVoting(stocked(folder))
+    voting.vote("v", voting.show("v").token, Answer("tie"))
     with pytest.raises(IntegrityError, match="append-only"), folder.db.write() as connection:
         connection.exec_driver_sql(statement)
     assert sql(folder, "SELECT winner FROM vote") == [("tie",)]

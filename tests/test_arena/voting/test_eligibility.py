@@ -5,20 +5,22 @@ import pytest
 from arena import ArenaError
 from arena.admin import invitations
 from arena.config import Config, load_config
+from arena.domain import Answer
 from arena.store import settings
 from arena.store.voters import token_hash
-from arena.voting.live.battles import LiveVoting, Refusal
-from arena.voting.onboarding import Links, Onboarding
+from arena.voting.live.battles import LiveVoting
+from arena.voting.onboarding import Onboarding
 from arena.voting.pool import PoolVoting
-from arena.voting.votes import VoteStatus
+from arena.voting.screen import VoteStatus
 from tests.pools import pool, sql, stocked
+from tests.test_arena.voting.steps import refused
 
 PAID = {"study": {"access": "prolific", "quota": 3}, "prolific": {"completion_code": "C0DE"}}
 MODELS = {name: {"base_url": "http://127.0.0.1:9/v1"} for name in ("elk", "fox")}  # never called
 
 
 def follow(arena, **link):
-    return token_hash(arena.db.signing_key, Links(arena).follow(link))
+    return token_hash(arena.db.signing_key, Onboarding(arena).follow_link(link))
 
 
 def participant(arena, digit):
@@ -35,9 +37,9 @@ def close(arena):
         settings.put(connection, settings.CLOSED, {"state": "decided"})
 
 
-def cast(booth, voter, votes):
+def cast(voting, voter, votes):
     for _ in range(votes):
-        screen = booth.vote(voter, booth.show(voter).token, "tie")
+        screen = voting.vote(voter, voting.show(voter).token, Answer("tie"))
     return screen
 
 
@@ -52,29 +54,29 @@ def cast(booth, voter, votes):
 def test_a_refused_stranger_gets_no_pair_and_leaves_no_row(folder, study, stop):
     arena = stocked(folder, study=study, survey={"age": {}}, models=MODELS)
     close(arena)
-    booth, ledger = PoolVoting(arena), LiveVoting(arena)
+    voting, live = PoolVoting(arena), LiveVoting(arena)
     Onboarding(arena).arrive("v", {})
-    Onboarding(arena).answer("v", {"age": "30"})
-    shown = [booth.show("v"), booth.vote("v", "x", "tie"), booth.undo("v", "x")]
-    shown += [ledger.show("v"), ledger.resume("v"), ledger.vote("v", "x", "tie")]
-    with pytest.raises(Refusal):
-        ledger.begin("v", "", "Hello")
+    Onboarding(arena).answer_survey("v", {"age": "30"})
+    shown = [voting.show("v"), voting.vote("v", "x", Answer("tie")), voting.undo("v", "x")]
+    shown += [live.show("v"), live.resume("v"), live.vote("v", "x", Answer("tie"))]
+    with refused("not_eligible"):
+        live.begin("v", "", "Hello")
     assert {(screen.ending.stop, screen.exchanges) for screen in shown} == {(stop, ())}
     assert sql(arena, "select * from voter") == sql(arena, "select * from battle") == []
 
 
 def test_the_quota_ends_pool_and_live_and_the_last_vote_is_still_acknowledged(folder):
     arena = stocked(folder, study={"quota": 2}, models=MODELS)
-    booth = PoolVoting(arena)
-    booth.vote("v", booth.show("v").token, "skip")
-    last = cast(booth, "v", 1).token
+    voting = PoolVoting(arena)
+    voting.vote("v", voting.show("v").token, Answer("skip"))
+    last = cast(voting, "v", 1).token
     for _ in range(2):
-        screen = booth.vote("v", last, "tie")
-        assert (screen.receipt, screen.ending.stop) == (VoteStatus.SAVED, "finished")
-    with pytest.raises(Refusal):
+        screen = voting.vote("v", last, Answer("tie"))
+        assert (screen.status, screen.ending.stop) == (VoteStatus.SAVED, "finished")
+    with refused("not_eligible"):
         LiveVoting(arena).begin("v", "", "Hello")
     assert len(sql(arena, "select * from vote")) == 2
-    assert booth.undo("v", last).exchanges
+    assert voting.undo("v", last).exchanges
 
 
 def test_a_link_revoked_under_an_open_pair_casts_no_vote_and_a_new_one_resumes(folder):
@@ -84,17 +86,17 @@ def test_a_link_revoked_under_an_open_pair_casts_no_vote_and_a_new_one_resumes(f
         return invitations.invitation_frame(arena.db, "/").link[0].partition("=")[2]
 
     invitations.invite(arena.db, 1)
-    booth, old = PoolVoting(arena), secret()
+    voting, old = PoolVoting(arena), secret()
     voter = follow(arena, invite=old + ").")
-    token = cast(booth, voter, 1).token
+    token = cast(voting, voter, 1).token
     invitations.revoke(arena.db, ["guest-1"])
-    screen = booth.vote(voter, token, "tie")
-    assert (screen.receipt, screen.ending.stop) == (VoteStatus.NOT_OPEN, "revoked")
+    screen = voting.vote(voter, token, Answer("tie"))
+    assert (screen.status, screen.ending.stop) == (VoteStatus.NOT_OPEN, "revoked")
     invitations.revoke(arena.db, ["guest-1"], renew=True)
-    with pytest.raises(ArenaError, match="no longer"):
+    with refused("unknown_link"):
         follow(arena, invite=old)
-    assert booth.show(voter).ending.stop == "not_invited"
-    assert booth.show(follow(arena, invite=secret())).votes_cast == 1
+    assert voting.show(voter).ending.stop == "not_invited"
+    assert voting.show(follow(arena, invite=secret())).votes_cast == 1
 
 
 def test_consent_is_recorded_with_the_text_that_was_read(folder):
@@ -126,15 +128,15 @@ def test_the_code_is_given_when_the_pool_runs_out_but_not_when_there_is_none(fol
 
 def test_closing_gives_the_code_only_to_those_under_way(folder):
     arena = changed(stocked(folder, **PAID), close_when_decided=True, consent="Agree?")
-    busy, undecided, booth = participant(arena, 1), participant(arena, 2), PoolVoting(arena)
+    busy, undecided, voting = participant(arena, 1), participant(arena, 2), PoolVoting(arena)
     Onboarding(arena).consent(busy, Onboarding(arena).consent_version)
-    token = booth.show(busy).token
+    token = voting.show(busy).token
     close(arena)
-    screen = booth.vote(busy, token, "tie")
-    assert (screen.receipt, screen.ending.code) == (VoteStatus.NOT_OPEN, "C0DE")
-    assert booth.show(undecided).ending.code == booth.show("stranger").ending.code == ""
+    screen = voting.vote(busy, token, Answer("tie"))
+    assert (screen.status, screen.ending.code) == (VoteStatus.NOT_OPEN, "C0DE")
+    assert voting.show(undecided).ending.code == voting.show("stranger").ending.code == ""
     assert participant(arena, 1) == busy
-    with pytest.raises(ArenaError, match="return your submission"):
+    with refused("study_closed"):
         participant(arena, 3)
 
 
@@ -149,7 +151,7 @@ def test_closing_gives_the_code_only_to_those_under_way(folder):
 )
 def test_an_unfilled_link_is_a_set_up_mistake_and_records_nobody(folder, link):
     arena = replace(folder, config=Config.model_validate(PAID))
-    with pytest.raises(ArenaError, match="set-up"):
+    with refused("link_placeholder", "no_participant_id"):
         follow(arena, **link)
     assert sql(arena, "select * from voter") == []
 

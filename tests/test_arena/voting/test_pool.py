@@ -5,15 +5,16 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from arena.domain import Answer
 from arena.importing.run import import_responses
 from arena.store.frames import vote_set
 from arena.voting import matchmaking
 from arena.voting.pool import PoolVoting
-from arena.voting.votes import VoteStatus
+from arena.voting.screen import VoteStatus
 from tests.pools import pool, sql, stocked
 
 
-def booth_for(folder, responses=None, **voting):
+def voting_for(folder, responses=None, **voting):
     return PoolVoting(stocked(folder, responses, voting=voting), np.random.default_rng(0))
 
 
@@ -21,75 +22,75 @@ def texts(screen):
     return screen.exchanges[0].response_a, screen.exchanges[0].response_b
 
 
-def vote_on_all(booth, voter, choice="model_a", limit=10_000):
+def vote_on_all(voting, voter, choice="model_a", limit=10_000):
     shown = []
-    while len(shown) < limit and (screen := booth.show(voter)).exchanges:
+    while len(shown) < limit and (screen := voting.show(voter)).exchanges:
         shown.append(texts(screen))
-        booth.vote(voter, screen.token, choice)
+        voting.vote(voter, screen.token, Answer(choice))
     return shown
 
 
 def test_two_models_and_no_other_settings_work(folder):
-    booth = booth_for(folder, pool(["x", "y"], prompts=1))
-    after = booth.vote("v", booth.show("v").token, "model_b")
-    assert (after.receipt, after.votes_cast, after.exchanges) == (VoteStatus.SAVED, 1, ())
+    voting = voting_for(folder, pool(["x", "y"], prompts=1))
+    after = voting.vote("v", voting.show("v").token, Answer("model_b"))
+    assert (after.status, after.votes_cast, after.exchanges) == (VoteStatus.SAVED, 1, ())
     assert list(vote_set(folder.db).frame.winner) == ["model_b"]
 
 
 def test_the_same_vote_sent_many_times_at_once_is_one_row(folder):
-    booth = booth_for(folder)
-    token = booth.show("v").token
+    voting = voting_for(folder)
+    token = voting.show("v").token
     with ThreadPoolExecutor(8) as threads:
-        screens = list(threads.map(lambda _: booth.vote("v", token, "tie"), range(8)))
-    assert {screen.receipt for screen in screens} == {VoteStatus.SAVED}
+        screens = list(threads.map(lambda _: voting.vote("v", token, Answer("tie")), range(8)))
+    assert {screen.status for screen in screens} == {VoteStatus.SAVED}
     assert len({screen.token for screen in screens}) == 1
     assert sql(folder, "SELECT count(*) FROM vote") == [(1,)]
 
 
 @pytest.mark.parametrize("choice", ["model_a", "skip"])
 def test_a_click_just_after_a_pair_appears_is_not_counted(folder, choice):
-    booth = booth_for(folder, click_guard_seconds=600)
-    first = booth.show("v")
-    after = booth.vote("v", first.token, choice)
-    assert (after.receipt, after.token) == (VoteStatus.TOO_SOON, first.token)
+    voting = voting_for(folder, click_guard_seconds=600)
+    first = voting.show("v")
+    after = voting.vote("v", first.token, Answer(choice))
+    assert (after.status, after.token) == (VoteStatus.TOO_SOON, first.token)
     assert sql(folder, "SELECT count(*) FROM vote") == [(0,)]
 
 
 def test_another_voters_token_is_refused_and_reveals_nothing(folder):
-    booth = booth_for(folder, reveal=True)
-    token = booth.show("one").token
+    voting = voting_for(folder, reveal=True)
+    token = voting.show("one").token
     for _before_and_after_the_vote in range(2):
-        stolen = booth.vote("two", token, "model_a")
-        assert (stolen.receipt, stolen.reveal) == (VoteStatus.NOT_OPEN, None)
-        assert booth.vote("one", token, "model_a").reveal
+        stolen = voting.vote("two", token, Answer("model_a"))
+        assert (stolen.status, stolen.reveal) == (VoteStatus.NOT_OPEN, None)
+        assert voting.vote("one", token, Answer("model_a")).reveal
     assert sql(folder, "SELECT count(*) FROM vote") == [(1,)]
 
 
 @pytest.mark.parametrize("token", [None, "", 7, ["x"], "\x00", "\ud800", "x" * 10_000])
 def test_a_made_up_token_is_refused(folder, token):
-    assert booth_for(folder).vote("v", token, "tie").receipt is VoteStatus.NOT_OPEN
+    assert voting_for(folder).vote("v", token, Answer("tie")).status is VoteStatus.NOT_OPEN
 
 
 def test_a_vote_after_the_reveal_is_refused(folder):
-    booth = booth_for(folder, reveal=True)
-    token = booth.show("v").token
-    assert booth.vote("v", token, "model_a").reveal.winner == "model_a"
-    assert booth.vote("v", token, "model_b").receipt is VoteStatus.ALREADY_VOTED
+    voting = voting_for(folder, reveal=True)
+    token = voting.show("v").token
+    assert voting.vote("v", token, Answer("model_a")).reveal.winner == "model_a"
+    assert voting.vote("v", token, Answer("model_b")).status is VoteStatus.ALREADY_VOTED
     assert sql(folder, "SELECT winner FROM vote") == [("model_a",)]
 
 
 def test_a_skip_reveals_nothing_and_cannot_be_voted_on_later(folder):
-    booth = booth_for(folder, reveal=True)
-    token = booth.show("v").token
-    after = booth.vote("v", token, "skip")
-    assert (after.receipt, after.reveal, after.votes_cast) == (VoteStatus.SKIPPED, None, 0)
-    assert booth.vote("v", token, "model_a").receipt is VoteStatus.NOT_OPEN
+    voting = voting_for(folder, reveal=True)
+    token = voting.show("v").token
+    after = voting.vote("v", token, Answer("skip"))
+    assert (after.status, after.reveal, after.votes_cast) == (VoteStatus.SKIPPED, None, 0)
+    assert voting.vote("v", token, Answer("model_a")).status is VoteStatus.NOT_OPEN
 
 
 def test_a_thousand_draws_are_even_and_store_the_sides_shown(folder):
     models = ["m0", "m1", "m2", "m3", "m4"]
-    booth = booth_for(folder, pool(models, prompts=20))
-    shown = [pair for voter in range(40) for pair in vote_on_all(booth, str(voter), limit=25)]
+    voting = voting_for(folder, pool(models, prompts=20))
+    shown = [pair for voter in range(40) for pair in vote_on_all(voting, str(voter), limit=25)]
     votes = vote_set(folder.db).frame.astype({"model_a": str, "model_b": str})
     assert [(f"m{a[-1]}", f"m{b[-1]}") for a, b in shown] == list(
         zip(votes.model_a, votes.model_b, strict=True)
@@ -105,45 +106,45 @@ def test_a_thousand_draws_are_even_and_store_the_sides_shown(folder):
 @pytest.mark.parametrize("choice", ["tie", "skip"])
 def test_a_voter_sees_every_pair_once(folder, choice):
     ragged = pool(prompts=4).drop(index=[0, 3, 4])
-    shown = vote_on_all(booth_for(folder, ragged), "v", choice)
+    shown = vote_on_all(voting_for(folder, ragged), "v", choice)
     assert len({frozenset(pair) for pair in shown}) == len(shown) == 1 + 0 + 3 + 3
 
 
 def test_a_response_never_returns_once_its_author_is_known(folder):
-    booth = booth_for(folder, pool(list("abcde"), prompts=6), reveal=True)
-    seen = Counter(text for pair in vote_on_all(booth, "v") for text in pair)
+    voting = voting_for(folder, pool(list("abcde"), prompts=6), reveal=True)
+    seen = Counter(text for pair in vote_on_all(voting, "v") for text in pair)
     assert set(seen.values()) == {1}
     assert len(seen) == 6 * 4
 
 
 def test_a_restart_at_pair_seven_shows_pair_seven_on_the_same_sides(folder):
-    booth = booth_for(folder, pool(["x", "y"], prompts=20))
-    vote_on_all(booth, "v", limit=6)
-    seventh = booth.show("v")
+    voting = voting_for(folder, pool(["x", "y"], prompts=20))
+    vote_on_all(voting, "v", limit=6)
+    seventh = voting.show("v")
     assert PoolVoting(folder).show("v") == seventh
     assert seventh.votes_cast == 6
 
 
 def test_pairs_that_a_voter_left_go_back_to_the_others(folder, monkeypatch):
-    booth = booth_for(folder, pool(["x", "y"], prompts=6))
-    done = vote_on_all(booth, "leaver", limit=5)
-    left_open = texts(booth.show("leaver"))
+    voting = voting_for(folder, pool(["x", "y"], prompts=6))
+    done = vote_on_all(voting, "leaver", limit=5)
+    left_open = texts(voting.show("leaver"))
     later = time.time() + matchmaking.HOLD_SECONDS + 1
     monkeypatch.setattr(time, "time", lambda: later)
     assert len(done) == 5
-    assert set(texts(booth.show("other"))) == set(left_open)
+    assert set(texts(voting.show("other"))) == set(left_open)
 
 
 def test_responses_imported_while_serving_are_dealt(folder):
-    booth = PoolVoting(folder)
-    assert booth.show("v").pool_is_empty
+    voting = PoolVoting(folder)
+    assert voting.show("v").pool_is_empty
     import_responses(folder.db, pool())
-    assert booth.show("v").exchanges
+    assert voting.show("v").exchanges
 
 
 def test_a_vote_carries_the_style_counts_of_the_sides_shown(folder):
     responses = pool(["x", "y"], prompts=1).assign(response=["# T\n- **a**\n- b", "plain"])
-    (shown,) = vote_on_all(booth_for(folder, responses), "v")
+    (shown,) = vote_on_all(voting_for(folder, responses), "v")
     vote = vote_set(folder.db).frame.iloc[0]
     assert (vote.length_a, vote.length_b) == tuple(map(len, shown))
     side = "a" if vote.model_a == "x" else "b"

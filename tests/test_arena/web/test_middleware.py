@@ -13,7 +13,6 @@ from arena.errors import StorageError
 from arena.folder import open_folder
 from arena.store.engine.database import Database
 from arena.web import server
-from arena.web.middleware import rate_limits
 from tests.fake_endpoint import FakeEndpoint
 from tests.pools import pool, sql
 
@@ -234,21 +233,6 @@ def test_health_says_whether_the_database_answers_and_nothing_else(site, monkeyp
     monkeypatch.setattr(Database, "version", broken)
     answer = site.visitor().get("/health")
     assert (answer.status_code, answer.json()) == (503, {"status": "unavailable"})
-
-
-def test_an_allowance_refills_and_remembers_only_so_many(monkeypatch):
-    monkeypatch.setattr(rate_limits, "MOST_KEYS", 2)
-    now = [0]
-    limit = rate_limits.RateLimiter(2, 60, lambda: now[0])
-    assert [limit.take("a") for _ in range(4)] == [0, 0, 30, 30]
-    now[0] = 30
-    assert [limit.take("a") for _ in range(2)] == [0, 30]
-    assert [limit.take(key) for key in "bca"] == [0, 0, 0]
-
-
-def test_the_default_lets_an_office_arrive_at_once(folder):
-    office = rate_limits.RateLimiter(folder.config.guards.new_voters_per_hour, rate_limits.HOUR)
-    assert not any(office.take("one address") for _ in range(500 * 3))
 
 
 def test_open_access_is_explained_once_others_can_reach_the_server(site, caplog):

@@ -14,7 +14,7 @@ from arena.admin.operator_secret import operator_secret
 from arena.analysis.arena_votes import ArenaVotes
 from arena.background.adaptive_pairs import PairUpdater
 from arena.background.results import Results
-from arena.domain import Reply
+from arena.domain import Answer, Reply
 from arena.folder import open_folder
 from arena.importing.run import import_votes
 from arena.store import attention_checks, calls, feedback, voters
@@ -34,9 +34,9 @@ def fill(path):
     (path / "arena.toml").write_text(SETTINGS)
     arena, folder = Arena(path), open_folder(path)
     arena.add_responses(pool())
-    booth = PoolVoting(folder)
+    voting = PoolVoting(folder)
     for _ in range(2):
-        booth.vote("browser", booth.show("browser").token, "model_a")
+        voting.vote("browser", voting.show("browser").token, Answer("model_a"))
     votes = simulate(
         {"ant": 1100, "bee": 1000, "cat": 900}, n_votes=1200, n_voters=30, activity_sd=0
     )

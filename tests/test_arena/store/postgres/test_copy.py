@@ -4,12 +4,12 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
+from arena.domain import Answer, Feedback
 from arena.folder import URL_VARIABLE, open_folder
 from arena.importing.run import import_votes
 from arena.store import calls, content
 from arena.store.engine import transfer
 from arena.store.engine.database import Database
-from arena.store.feedback import Feedback
 from arena.store.tables import Row
 from arena.voting.pool import PoolVoting
 from tests.pools import pool, sql, stocked
@@ -31,8 +31,8 @@ def everything(db):
 def used(folder, postgres_url, monkeypatch):
     """A SQLite arena with what PostgreSQL finds hard, and the URL of an empty database."""
     folder = stocked(folder, pool().assign(topic="a"))
-    booth = PoolVoting(folder)
-    booth.vote("v", booth.show("v").token, "tie", Feedback(("clear",), AWKWARD))
+    voting = PoolVoting(folder)
+    voting.vote("v", voting.show("v").token, Answer("tie", Feedback(("clear",), AWKWARD)))
     votes = {"model_a": ["ant"], "model_b": ["bee"], "winner": ["model_a"], "count": [10**9]}
     import_votes(folder.db, pd.DataFrame(votes))
     with folder.db.write() as connection:
@@ -50,8 +50,8 @@ def test_an_arena_goes_there_and_back_unchanged_and_takes_votes(used, run, tmp_p
         assert db.remote
         assert everything(db) == everything(used.db)
         assert db.signing_key == used.db.signing_key
-        booth = PoolVoting(replace(used, db=db))
-        assert booth.vote("v", booth.show("v").token, "model_b").votes_cast == 2
+        voting = PoolVoting(replace(used, db=db))
+        assert voting.vote("v", voting.show("v").token, Answer("model_b")).votes_cast == 2
         (tmp_path / "arena.toml").touch()
         assert run("copy", "--to", "sqlite", "--dir", tmp_path).code == 0
         with closing(Database(tmp_path / "arena.db")) as back:

@@ -8,13 +8,14 @@ import pandas as pd
 import pytest
 from sqlalchemy.exc import IntegrityError
 
+from arena.domain import Answer
 from arena.errors import ArenaError, StorageError
 from arena.folder import URL_VARIABLE
 from arena.importing.run import import_votes
 from arena.store import labels
 from arena.store.engine.database import Database
 from arena.voting.pool import PoolVoting
-from arena.voting.votes import VoteStatus
+from arena.voting.screen import VoteStatus
 from tests.pools import sql, stocked
 from tests.postgres import Cluster
 
@@ -31,18 +32,18 @@ def test_a_wrong_password_a_stop_and_a_restart_are_explained_and_survived(folder
         wrong = cluster.url.replace(cluster.password, cluster.password + "x")
         assert "Check the user and the password" in complaint(wrong)
         assert "the database must exist" in complaint(cluster.url + "-typo")
-        booth = PoolVoting(stocked(replace(folder, db=db)))
-        screen = booth.vote("v", booth.show("v").token, "tie")
+        voting = PoolVoting(stocked(replace(folder, db=db)))
+        screen = voting.vote("v", voting.show("v").token, Answer("tie"))
         cluster.stop()
         assert "Check that the server is running" in complaint(cluster.url)
         with pytest.raises(StorageError, match="server is running"):
-            booth.vote("v", screen.token, "tie")
+            voting.vote("v", screen.token, Answer("tie"))
         cluster.start()
-        screen = booth.vote("v", screen.token, "tie")
-        assert (screen.receipt, screen.votes_cast) == (VoteStatus.SAVED, 2)
+        screen = voting.vote("v", screen.token, Answer("tie"))
+        assert (screen.status, screen.votes_cast) == (VoteStatus.SAVED, 2)
         cluster.stop()
         cluster.start()
-        assert booth.vote("v", screen.token, "tie").votes_cast == 3
+        assert voting.vote("v", screen.token, Answer("tie")).votes_cast == 3
 
 
 @pytest.mark.parametrize(
@@ -95,8 +96,8 @@ def test_votes_and_rulings_cannot_be_truncated(folder, table):
 
 def test_a_reader_that_would_keep_a_forgotten_person_on_disk_is_reported(folder, run, monkeypatch):
     monkeypatch.setattr("arena.store.engine.postgres.BUSY_SECONDS", 0)
-    booth = PoolVoting(stocked(folder))
-    booth.vote("v", booth.show("v").token, "tie")
+    voting = PoolVoting(stocked(folder))
+    voting.vote("v", voting.show("v").token, Answer("tie"))
     with folder.db.read() as connection:
         (name,) = labels.shown_names(connection, "voter", folder.db.signing_key).values()
         blocked = run("forget", name, "--yes", "--dir", folder.path)

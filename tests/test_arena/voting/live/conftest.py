@@ -7,7 +7,7 @@ import pytest
 from arena.config import Config
 from arena.voting.live import sessions, turn
 from arena.voting.live.battles import LiveVoting
-from arena.voting.live.sessions import Chats
+from arena.voting.live.sessions import LiveSessions
 from tests.fake_endpoint import FakeEndpoint, says
 
 
@@ -21,7 +21,7 @@ def server():
 
 @pytest.fixture
 def open_chats(folder, server, monkeypatch):
-    """Gives ``send(prompt, token, voter)``, which returns every screen, with ``.chats`` on it."""
+    """Gives ``send(prompt, token, voter)``, which returns every screen and has ``.sessions``."""
     monkeypatch.setattr(sessions, "TICK_SECONDS", 0.01)
     monkeypatch.setattr(turn, "FIRST_HOLD_SECONDS", 0.3)
     with asyncio.Runner() as runner:
@@ -31,7 +31,7 @@ def open_chats(folder, server, monkeypatch):
             config["models"] = {name: {"base_url": server.url} | m for name, m in models.items()}
             config.setdefault("calls", {"retries": 0})
             arena = replace(folder, config=Config.model_validate(config))
-            live = Chats(arena, LiveVoting(arena, np.random.default_rng(0)))
+            live = LiveSessions(arena, LiveVoting(arena, np.random.default_rng(0)))
 
             def send(prompt="Hello?", token="", voter="v", each=lambda screen: None):
                 async def screens():
@@ -39,7 +39,7 @@ def open_chats(folder, server, monkeypatch):
 
                 return runner.run(screens())
 
-            send.chats, send.vote, send.runner = live, live.ledger.vote, runner
+            send.sessions, send.vote, send.runner = live, live.voting.vote, runner
             return send
 
         yield opened

@@ -3,11 +3,11 @@ import json
 
 import pytest
 
-from arena.store.feedback import Feedback
+from arena.domain import Answer, Feedback
 from arena.store.frames import vote_set
 from arena.voting.live import battles
 from arena.voting.pool import PoolVoting
-from arena.voting.votes import VoteStatus
+from arena.voting.screen import VoteStatus
 from tests.fake_endpoint import fails, says
 from tests.pools import sql
 
@@ -22,14 +22,14 @@ def test_each_model_sees_its_own_history_and_the_vote_ends_the_battle(open_chats
     second = send("And then?", behind)[-1]
     token = second.token
     assert panes(second) == {"Six legs.", "Four wings."}
-    assert send.vote("v", behind, "tie").receipt is VoteStatus.UNFINISHED
+    assert send.vote("v", behind, Answer("tie")).status is VoteStatus.UNFINISHED
     histories = {r["model"]: [m["content"] for m in r["messages"]] for r in server.requests}
     assert histories == {
         "zz-ant": ["Legs?", "Six legs.", "And then?"],
         "zz-bee": ["Legs?", "Four wings.", "And then?"],
     }
-    assert [send.vote("v", token, "tie").receipt for _ in range(2)] == [VoteStatus.SAVED] * 2
-    assert send.vote("v", token, "model_a").receipt is VoteStatus.ALREADY_VOTED
+    assert [send.vote("v", token, Answer("tie")).status for _ in range(2)] == [VoteStatus.SAVED] * 2
+    assert send.vote("v", token, Answer("model_a")).status is VoteStatus.ALREADY_VOTED
     assert vote_set(folder.db).frame[["mode", "winner"]].to_numpy().tolist() == [["live", "tie"]]
     assert send("New topic", token)[-1].token != token
 
@@ -37,10 +37,10 @@ def test_each_model_sees_its_own_history_and_the_vote_ends_the_battle(open_chats
 def test_a_live_token_is_of_no_use_to_another_voter_or_to_the_pool_page(open_chats, folder):
     send = open_chats(voting={"reveal": True})
     token = send()[-1].token
-    theirs = send.vote("other", token, "tie")
-    assert (theirs.receipt, theirs.reveal, theirs.exchanges) == (VoteStatus.NOT_OPEN, None, ())
-    assert PoolVoting(folder).vote("v", token, "tie").receipt is VoteStatus.NOT_OPEN
-    assert set(send.vote("v", token, "tie").reveal.names) == {"zz-ant", "zz-bee"}
+    theirs = send.vote("other", token, Answer("tie"))
+    assert (theirs.status, theirs.reveal, theirs.exchanges) == (VoteStatus.NOT_OPEN, None, ())
+    assert PoolVoting(folder).vote("v", token, Answer("tie")).status is VoteStatus.NOT_OPEN
+    assert set(send.vote("v", token, Answer("tie")).reveal.names) == {"zz-ant", "zz-bee"}
 
 
 def test_no_vote_is_taken_while_the_models_write(open_chats, server):
@@ -49,7 +49,7 @@ def test_no_vote_is_taken_while_the_models_write(open_chats, server):
 
     def vote_early(screen):
         if not receipts:
-            receipts.append(send.vote("v", screen.token, "tie").receipt)
+            receipts.append(send.vote("v", screen.token, Answer("tie")).status)
 
     send(each=vote_early)
     assert receipts == [VoteStatus.UNFINISHED]
@@ -62,9 +62,9 @@ def test_a_failed_side_gives_no_vote_and_the_prompt_back(open_chats, server, fol
     server.script("zz-ant", behaviour)
     send = open_chats()
     screens = send("Keep me")
-    assert (screens[-1].problem, screens[-1].draft) == (battles.FAILED, "Keep me")
+    assert (screens[-1].refusal.code, screens[-1].draft) == ("response_failed", "Keep me")
     assert "Acme" not in repr(screens)
-    assert send.vote("v", screens[0].token, "model_a").receipt is VoteStatus.NOT_OPEN
+    assert send.vote("v", screens[0].token, Answer("model_a")).status is VoteStatus.NOT_OPEN
     query = "SELECT name FROM call JOIN contestant c ON c.id = contestant_id WHERE status IN "
     assert sql(folder, query + "('failed', 'down')") == [("zz-ant",)]
 
@@ -75,7 +75,7 @@ def test_a_name_split_across_chunks_is_masked_and_the_vote_set_aside(open_chats,
     send = open_chats()
     screens = send()
     assert not [part for part in ("Cla", "Anth") if part in repr(screens)]
-    assert send.vote("v", screens[-1].token, "tie").receipt is VoteStatus.SAVED
+    assert send.vote("v", screens[-1].token, Answer("tie")).status is VoteStatus.SAVED
     assert vote_set(folder.db).left_out == {f"battle set aside: {battles.NAMED_ITSELF}": 1}
 
 
@@ -96,10 +96,12 @@ def test_stop_keeps_exactly_what_was_shown(open_chats, server, folder):
     for name in ("zz-ant", "zz-bee"):
         server.script(name, says(["many words. "] * 2000, pause=0.01))
     send = open_chats()
-    last = send(each=lambda s: send.chats.stop("v") if min(map(len, panes(s))) > 20 else None)[-1]
+    last = send(each=lambda s: send.sessions.stop("v") if min(map(len, panes(s))) > 20 else None)[
+        -1
+    ]
     assert 20 < len(last.exchanges[0].response_a) == len(last.exchanges[0].response_b) < 20_000
     assert sql(folder, "SELECT status FROM call") == [("stopped",)] * 2
-    assert send.vote("v", last.token, "tie").receipt is VoteStatus.SAVED
+    assert send.vote("v", last.token, Answer("tie")).status is VoteStatus.SAVED
 
 
 @pytest.mark.sqlite
@@ -111,39 +113,43 @@ def test_a_reload_picks_up_a_turn_and_a_restart_gives_the_prompt_back(open_chats
         return [screen async for screen in chats.watch(voter)]
 
     async def leave_and_return():
-        await anext(send.chats.send("v", "", "Hello?"))
-        return await reload(send.chats, "v")
+        await anext(send.sessions.send("v", "", "Hello?"))
+        return await reload(send.sessions, "v")
 
     assert panes(send.runner.run(leave_and_return())[-1]) == {"Late.", "Four wings."}
-    send.chats.ledger.begin("w", "", "Lost?")
-    (screen,) = send.runner.run(reload(open_chats().chats, "w"))
-    assert (screen.problem, screen.draft) == (battles.FAILED, "Lost?")
+    send.sessions.voting.begin("w", "", "Lost?")
+    (screen,) = send.runner.run(reload(open_chats().sessions, "w"))
+    assert (screen.refusal.code, screen.draft) == ("response_failed", "Lost?")
 
 
 def test_a_dead_endpoint_is_rested_and_tried_again(open_chats, server):
     server.script("zz-ant", fails(503), fails(503), says("Back."))
     send = open_chats(calls={"retries": 0, "rest_seconds": 600})
-    assert [send()[-1].problem for _ in range(3)] == [battles.FAILED] * 2 + [battles.UNAVAILABLE]
+    assert [send()[-1].refusal.code for _ in range(3)] == ["response_failed"] * 2 + [
+        "models_unavailable"
+    ]
     rested = open_chats(calls={"rest_seconds": 0})
     assert panes(rested()[-1]) == {"Back.", "Four wings."}
 
 
 @pytest.mark.parametrize(
-    ("limits", "vote_first", "said"),
+    ("limits", "vote_first", "code", "values"),
     [
-        ({"prompt_characters": 5}, False, "the limit is 5"),
-        ({"turns": 1}, False, "turn limit of 1"),
-        ({"battles_per_voter": 1}, True, "battle limit of 1"),
-        ({"tokens_per_day": 1}, False, "today's tokens"),
+        ({"prompt_characters": 5}, False, "prompt_too_long", {"length": 9, "limit": 5}),
+        ({"turns": 1}, False, "turn_limit", {"limit": 1}),
+        ({"battles_per_voter": 1}, True, "battle_limit", {"limit": 1}),
+        ({"tokens_per_day": 1}, False, "token_limit", {}),
     ],
 )
-def test_each_limit_is_explained_and_calls_no_model(open_chats, server, limits, vote_first, said):
+def test_each_limit_is_explained_and_calls_no_model(
+    open_chats, server, limits, vote_first, code, values
+):
     send = open_chats(limits=limits)
     token = send("Hi")[-1].token
     if vote_first:
-        send.vote("v", token, "tie")
+        send.vote("v", token, Answer("tie"))
     (refused,) = send("Once more", token)
-    assert said in refused.problem
+    assert (refused.refusal.code, refused.refusal.values) == (code, values)
     assert (refused.draft, len(server.requests)) == (None, 2)
 
 
@@ -152,12 +158,12 @@ def test_a_crowd_cannot_pass_the_budget_together(open_chats, server):
     send = open_chats(limits={"tokens_per_day": 3000})
 
     async def last(voter):
-        return [screen async for screen in send.chats.send(voter, "", "Hi")][-1]
+        return [screen async for screen in send.sessions.send(voter, "", "Hi")][-1]
 
     async def crowd():
         return await asyncio.gather(*map(last, "abcdef"))
 
-    assert sum(not screen.problem for screen in send.runner.run(crowd())) == 2
+    assert sum(not screen.refusal for screen in send.runner.run(crowd())) == 2
 
 
 def test_a_changed_protocol_is_a_new_contestant_and_a_changed_host_is_not(open_chats, folder):
@@ -190,11 +196,11 @@ def test_a_key_reaches_the_endpoint_and_nothing_else(
 def test_an_undone_vote_reopens_the_whole_chat_and_counts_once(open_chats, folder):
     send = open_chats(limits={"battles_per_voter": 2})
     shown = send("And?", send()[-1].token)[-1]
-    undo = send.vote("v", shown.token, "model_a").undo
-    again, twice = send.chats.ledger.undo("v", undo), send.chats.ledger.undo("v", undo)
+    undo = send.vote("v", shown.token, Answer("model_a")).undo
+    again, twice = send.sessions.voting.undo("v", undo), send.sessions.voting.undo("v", undo)
     assert (again.exchanges, twice.token) == (shown.exchanges, again.token)
-    last = send.vote("v", again.token, "model_b", Feedback(comment="Shorter"))
+    last = send.vote("v", again.token, Answer("model_b", Feedback(comment="Shorter")))
     assert send("Another?")[-1].exchanges
-    assert send.chats.ledger.undo("v", last.undo).receipt is VoteStatus.TOO_LATE
+    assert send.sessions.voting.undo("v", last.undo).status is VoteStatus.TOO_LATE
     assert list(vote_set(folder.db).frame.winner) == ["model_b"]
     assert sql(folder, "SELECT comment FROM remark") == [("Shorter",)]

@@ -1,6 +1,6 @@
 import pytest
 
-from arena.voting.live.turn import Pacer, Progress
+from arena.voting.live.turn import Pacer, SideProgress
 
 
 def timeline(*sides):
@@ -9,7 +9,9 @@ def timeline(*sides):
     for step in range(1, 600):
         now = step / 10
         written = [min(max(int((now - delay) * rate), 0), size) for delay, rate, size in sides]
-        progress = [Progress(n, n, n == side[2]) for n, side in zip(written, sides, strict=True)]
+        progress = [
+            SideProgress(n, n, n == side[2]) for n, side in zip(written, sides, strict=True)
+        ]
         shown.append(pacer.advance(now, progress))
     return shown
 

@@ -1,0 +1,61 @@
+"""What voting tells a voter: the screen, what became of a click, and refusals.
+
+All of it is codes and values. The web layer puts them into words.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum, auto
+
+from arena.domain import Exchange
+from arena.errors import ArenaError
+from arena.voting.eligibility import EndScreen
+
+
+class Refusal(ArenaError):
+    """Something that a voter asked for was not done. Its values never name a model."""
+
+    def __init__(self, code: str, **values: object) -> None:
+        super().__init__(code, code=code, advice="", **values)
+
+
+class VoteStatus(StrEnum):
+    """The result of a vote or an undo."""
+
+    SAVED = auto()
+    SKIPPED = auto()
+    ALREADY_VOTED = auto()
+    TOO_SOON = auto()
+    NOT_OPEN = auto()
+    UNFINISHED = auto()
+    REPORTED = auto()
+    UNDONE = auto()
+    ALREADY_UNDONE = auto()
+    TOO_LATE = auto()
+
+
+@dataclass(frozen=True)
+class Reveal:
+    names: tuple[str, str]
+    winner: str
+
+
+@dataclass(frozen=True)
+class VoteScreen:
+    """All that a voter may be sent. With no exchanges, there is nothing to vote on."""
+
+    votes_cast: int
+    token: str = ""
+    exchanges: tuple[Exchange, ...] = ()
+    reveal: Reveal | None = None
+    status: VoteStatus | None = None
+    pool_is_empty: bool = False
+    writing: bool = False
+    """The last exchange is still arriving."""
+    refusal: Refusal | None = None
+    draft: str | None = None
+    """What the voter's prompt box should now hold, if it is to change."""
+    ending: EndScreen | None = None
+    undo: str = ""
+    """The token of the answer that the voter may take back."""
+    was_check: bool = False
+    """In place of a reveal, after an attention check has been answered."""
