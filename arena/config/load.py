@@ -1,10 +1,10 @@
-"""Read ``arena.toml``, and say what is wrong with it in the words of whoever typed it."""
+"""Loading ``arena.toml``, with errors that name the key and the fix."""
 
 import difflib
 import logging
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
@@ -33,11 +33,13 @@ def load_config(path: Path) -> Config:
             if any(mark in text for mark in "\u201c\u201d\u2018\u2019")
             else 'Write text as key = "text", numbers as 0.5, and true or false in lower case.'
         )
-        raise ArenaError(f"{path} is not valid TOML: {error}. {hint}") from None
+        message = f"{path} is not valid TOML: {error}. {hint}"
+        raise ArenaError(message, code="invalid_toml", file=str(path)) from None
     except RecursionError:
-        raise ArenaError(f"{path} is nested too deeply. Remove the extra brackets.") from None
+        message = f"{path} is nested too deeply. Remove the extra brackets."
+        raise ArenaError(message, code="nested_too_deep", file=str(path)) from None
     except ValidationError as error:
-        raise ArenaError("\n".join(f"{path}: {_describe(e)}" for e in error.errors())) from None
+        raise _invalid(error.errors(), f"{path}: ") from None
 
 
 def with_settings(ranking: Ranking, settings: Mapping[str, object]) -> Ranking:
@@ -45,19 +47,21 @@ def with_settings(ranking: Ranking, settings: Mapping[str, object]) -> Ranking:
     try:
         return Config.model_validate({"ranking": {**ranking.model_dump(), **settings}}).ranking
     except ValidationError as error:
-        raise ArenaError(_describe(error.errors()[0])) from None
+        raise _invalid(error.errors()[:1]) from None
 
 
 def write_template(folder: Path) -> Path:
     """Start an arena with a commented configuration. An existing one is never overwritten."""
     path = folder / FILE_NAME
     if path.exists():
-        raise ArenaError(f"{path} already exists. Edit it, or name another folder.")
+        message = f"{path} already exists. Edit it, or name another folder."
+        raise ArenaError(message, code="arena_exists", file=str(path))
     try:
         folder.mkdir(parents=True, exist_ok=True)
         path.write_bytes(Path(__file__).with_name("template.toml").read_bytes())
     except OSError as error:
-        raise ArenaError(f"Cannot write {path}: {error.strerror}. Name another folder.") from None
+        message = f"Cannot write {path}: {error.strerror}. Name another folder."
+        raise ArenaError(message, code="cannot_write_file", file=str(path)) from None
     return path
 
 
@@ -66,9 +70,11 @@ def _read(path: Path) -> str:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise ArenaError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from None
+        message = f"Cannot read {path}: {error.strerror}. Check its permissions."
+        raise ArenaError(message, code="cannot_read_file", file=str(path)) from None
     if len(data) > MAX_BYTES:
-        raise ArenaError(f"{path} is over 1 MB. Keep prompts and responses in their own files.")
+        message = f"{path} is over 1 MB. Keep prompts and responses in their own files."
+        raise ArenaError(message, code="file_too_large", file=str(path), limit=MAX_BYTES)
     encoding, advice = detect_encoding(data), "Save the file as UTF-8."
     if not is_unicode(encoding):
         _log.warning("%s is not UTF-8 and was read as %s. %s", path, encoding, advice)
@@ -87,11 +93,20 @@ def _as_typed(text: str) -> str:
     return text
 
 
+def _invalid(errors: Sequence[Mapping[str, Any]], prefix: str = "") -> ArenaError:
+    message = "\n".join(prefix + _describe(error) for error in errors)
+    keys = [".".join(_location(error)) for error in errors]
+    return ArenaError(message, code="invalid_setting", keys=keys)
+
+
+def _location(error: Mapping[str, Any]) -> list[str]:
+    return [str(part) for part in error["loc"] if part != "[key]"]
+
+
 def _describe(error: Mapping[str, Any]) -> str:
-    location = [str(part) for part in error["loc"] if part != "[key]"]
-    key = ".".join(location)
+    key = ".".join(_location(error))
     if error["type"] == "extra_forbidden":
-        return f"unknown key '{key}'. {_suggest(location)}"
+        return f"unknown key '{key}'. {_suggest(_location(error))}"
     if error["type"] == "missing":
         return f"'{key}' is missing. Add it."
     if error["type"] in ("model_type", "dict_type"):

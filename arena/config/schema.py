@@ -19,12 +19,12 @@ from pydantic import (
 
 from arena.domain import Outcome
 
+MOST_REASONS = 12
+_RESERVED_PARAMS = ("model", "messages", "stream", "n")
+
 
 class ConfigSection(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-MOST_REASONS = 12
 
 
 def _distinct(reasons: tuple[str, ...]) -> tuple[str, ...]:
@@ -96,9 +96,6 @@ class Guards(ConfigSection):
     """Further names that a server on loopback answers to."""
 
 
-_OURS = ("model", "messages", "stream", "n")
-
-
 def _address(url: str) -> str:
     parts = urlsplit(url.strip())
     if parts.scheme not in ("http", "https") or not parts.hostname:
@@ -114,8 +111,8 @@ def _variable(name: str) -> str:
     return name
 
 
-def _body(params: dict[str, Any]) -> dict[str, Any]:
-    if taken := [name for name in _OURS if name in params]:
+def _request_params(params: dict[str, Any]) -> dict[str, Any]:
+    if taken := [name for name in _RESERVED_PARAMS if name in params]:
         raise ValueError(f"the arena sets '{taken[0]}' itself, so leave it out")
     if "api_key" in params:
         raise ValueError("put the key in an environment variable, and name that in api_key_env")
@@ -144,19 +141,19 @@ class Price(ConfigSection):
 
 class Model(ConfigSection):
     base_url: Annotated[str, AfterValidator(_address)] | None = None
-    """Without one, the entry only describes a model whose responses were imported."""
+    """Without one, the section only describes a model whose responses were imported."""
     model: str | None = None
     """What the server calls it. By default, its name in the arena."""
     api_key_env: Annotated[str, AfterValidator(_variable)] | None = None
     system: str = ""
-    params: Annotated[dict[str, Any], AfterValidator(_body)] = {}
+    params: Annotated[dict[str, Any], AfterValidator(_request_params)] = {}
     price: Price | None = None
     terms: tuple[Annotated[str, Field(min_length=2, max_length=100)], ...] = ()
     """Further words that would give this model away."""
     retired: bool = False
 
     def protocol(self, name: str) -> dict[str, Any]:
-        """What makes a contestant. The host and the key are no part of it."""
+        """The settings that identify a contestant. The host and the key are no part of it."""
         return {"model": self.model or name, "system": self.system, "params": self.params}
 
 
@@ -207,7 +204,7 @@ def _quoted_names(aliases: object) -> object:
     return aliases
 
 
-def _last_names(aliases: dict[str, str]) -> dict[str, str]:
+def _resolve_chains(aliases: dict[str, str]) -> dict[str, str]:
     """Follow each chain of aliases to its end."""
     steps = {old: new for old, new in aliases.items() if old != new}
     last: dict[str, str] = {}
@@ -223,7 +220,7 @@ def _last_names(aliases: dict[str, str]) -> dict[str, str]:
 
 
 Aliases = Annotated[
-    dict[ModelName, ModelName], BeforeValidator(_quoted_names), AfterValidator(_last_names)
+    dict[ModelName, ModelName], BeforeValidator(_quoted_names), AfterValidator(_resolve_chains)
 ]
 AttributeName = Annotated[str, AfterValidator(_attribute_name)]
 Choice = Annotated[str, BeforeValidator(_choice), Field(min_length=1, max_length=80)]

@@ -1,1 +1,1 @@
-"""Files in and out: one table reader, and a small file for each thing a table can hold."""
+"""Reading and writing files: one table reader, and a module for each thing a table can hold."""

@@ -1,4 +1,4 @@
-"""The files of MT-Bench, Arena-Hard, AlpacaEval and AutoArena as plain tables."""
+"""Converters for the prompts and answers of MT-Bench, Arena-Hard, AlpacaEval and AutoArena."""
 
 import json
 import re
@@ -13,6 +13,7 @@ from arena.files import columns
 from arena.files.containers.json import text_column
 from arena.files.table import Table
 from arena.text import quoted
+from ratings.internal import Note
 
 _BOOKKEEPING = ("answer_id", "ans_id", "tstamp", "metadata")
 _NAMES_NO_MODEL = r"(?i)(model[ _-]?)?(data|answers?|outputs?|responses?|results?|prompts?)"
@@ -33,13 +34,13 @@ def as_plain_table(table: Table) -> Table:
     if table.find(["uid"]) and not (complete or table.find(columns.PROMPT_ID)):
         table = _renamed(table, {"uid": "prompt_id"})
     if not has_response and has_model and _holds_lists(table, "choices"):
-        return _unfolded(table, "choices", _choices, "answers in MT-Bench's format")
+        return _flatten(table, "choices", _choices, "answers in MT-Bench's format")
     if not has_response and has_model and _holds_lists(table, "messages"):
-        return _unfolded(table, "messages", _messages, "answers in Arena-Hard's format")
+        return _flatten(table, "messages", _messages, "answers in Arena-Hard's format")
     if not has_response and not table.find(columns.PROMPT_TEXT) and _holds_lists(table, "turns"):
-        return _unfolded(table, "turns", _questions, "questions in MT-Bench's format")
+        return _flatten(table, "turns", _questions, "questions in MT-Bench's format")
     if not has_model and has_response and table.find(["generator"]):
-        return _said(_renamed(table, {"generator": "model"}), "outputs in AlpacaEval's format")
+        return _noted(_renamed(table, {"generator": "model"}), "outputs in AlpacaEval's format")
     if not has_model and table.find(["prompt"]) and table.find(["response"]):
         return _named_by_file(table)
     return table
@@ -49,8 +50,10 @@ def _renamed(table: Table, names: dict[str, str]) -> Table:
     return replace(table, cells=table.cells.rename(columns=names))
 
 
-def _said(table: Table, what: str) -> Table:
-    return replace(table, notes=(*table.notes, f"{table.name} holds {what}."))
+def _noted(table: Table, what: str) -> Table:
+    return table.with_notes(
+        Note(f"{table.name} holds {what}.", code="benchmark_format", file=table.name)
+    )
 
 
 def _holds_lists(table: Table, column: str) -> bool:
@@ -58,19 +61,18 @@ def _holds_lists(table: Table, column: str) -> bool:
 
 
 def _named_by_file(table: Table) -> Table:
-    """AutoArena keeps a file for each model, under the model's name."""
+    """Take the model from the file's name, as AutoArena keeps a file for each model."""
     found = re.fullmatch(r"(?i)(.+?)\.(?:csv|tsv|jsonl?|ndjson|parquet|xlsx)(?:\.gz)?", table.name)
     if not found or re.fullmatch(_NAMES_NO_MODEL, found[1]):
         fix = "Add one, or name the file after its model, as in my-model.csv."
-        raise table.lacks("column for the model", fix)
-    return _said(
-        replace(table, cells=table.cells.assign(model=found[1])),
-        f"no model column, so its name is taken as the model's: {quoted(found[1])}. "
-        "For another, rename the file or add a model column",
-    )
+        raise table.missing_column("column for the model", ["model"], fix)
+    fact = f"{table.name} holds no model column, so its name is taken as the model's: "
+    fact += f"{quoted(found[1])}. For another, rename the file or add a model column."
+    note = Note(fact, code="model_from_file_name", file=table.name, model=found[1])
+    return replace(table, cells=table.cells.assign(model=found[1])).with_notes(note)
 
 
-def _unfolded(table: Table, column: str, read: Callable[[Any], list[Cells]], what: str) -> Table:
+def _flatten(table: Table, column: str, read: Callable[[Any], list[Cells]], what: str) -> Table:
     """Plain columns in place of a nested one, which may give one row several."""
     rows: list[Cells] = []
     origins: list[int] = []
@@ -80,9 +82,12 @@ def _unfolded(table: Table, column: str, read: Callable[[Any], list[Cells]], wha
         except (ValueError, LookupError, TypeError, RecursionError):
             found = []
         if not found:
-            raise ArenaError(
+            message = (
                 f"{table.name} seems to hold {what}, but {column!r} on {table.place(position)} "
                 "lacks the text of a turn. Correct it, or remove the row."
+            )
+            raise ArenaError(
+                message, code="missing_turn", file=table.name, place=table.place(position)
             )
         rows += found
         origins += [position] * len(found)
@@ -90,7 +95,7 @@ def _unfolded(table: Table, column: str, read: Callable[[Any], list[Cells]], wha
     kept = table.cells.drop(columns=[column, *_BOOKKEEPING], errors="ignore").iloc[origins]
     added = {name: text_column([row.get(name) for row in rows]).array for name in names}
     cells: pd.DataFrame = kept.assign(**added)
-    return _said(replace(table, cells=cells), what)
+    return _noted(replace(table, cells=cells), what)
 
 
 def _turns(part: str, turns: Any) -> Cells:
@@ -100,7 +105,7 @@ def _turns(part: str, turns: Any) -> Cells:
 
 
 def _text(value: Any) -> str:
-    """Arena-Hard wraps a turn as its ``content``, and since v2 as the content's ``answer``."""
+    """A turn's text. Arena-Hard wraps it as ``content``, and since v2 in ``answer`` too."""
     for key in ("content", "answer"):
         if isinstance(value, dict) and key in value:
             value = value[key]

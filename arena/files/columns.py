@@ -27,8 +27,14 @@ KNOWN = frozenset(
 
 
 def column_name(heading: str) -> str:
-    """A heading in its plain spelling: ' Model A' and 'modelA' are both 'model_a'."""
+    """A heading, normalised: ' Model A' and 'modelA' are both 'model_a'."""
     text = unicodedata.normalize("NFKC", heading).replace("\ufeff", "").replace("\u200b", "")
     name = re.sub(r"[\s-]+", "_", text.strip()).lower()
     squashed = name.replace("_", "")
     return next((known for known in KNOWN if known.replace("_", "") == squashed), name)
+
+
+def renamed_columns(roles: dict[str, str]) -> str:
+    """A sentence to add to a note, if any part was read from a column with another name."""
+    renamed = [f"{column!r} as {role}" for role, column in roles.items() if column != role]
+    return f" Read {', '.join(renamed)}." if renamed else ""

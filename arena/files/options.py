@@ -1,4 +1,4 @@
-"""What the user says about a file that its content cannot."""
+"""Options for reading a file, and the limits on what a file may hold."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -8,24 +8,8 @@ from typing import Self
 from arena.errors import ArenaError
 
 STANDARD_INPUT = Path("-")
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    columns: Mapping[str, str] = field(default_factory=dict)
-    """The file's own name for each part that is not recognised, as in ``{"winner": "pick"}``."""
-    llm_judge: str | None = None
-    """The model that cast the file's votes."""
-    encoding: str | None = None
-    """The encoding of a text file. By default it is detected."""
-    aliased: frozenset[str] = frozenset()
-    """Names that an alias speaks of, which may therefore differ from each other only in case."""
-    address_key: str | None = field(default=None, repr=False)
-    """A secret for hashing addresses alike in several files. By default each file has its own."""
-
-    def with_aliases(self, aliases: Mapping[str, str]) -> Self:
-        return replace(self, aliased=frozenset((*aliases, *aliases.values())))
-
+THREADS = 4
+"""Arrow releases the GIL, so several columns can be converted at once."""
 
 MAX_FILE_BYTES = 2_000_000_000
 MAX_WORKBOOK_BYTES = 500_000_000
@@ -37,6 +21,25 @@ MAX_NESTING = 50
 MAX_MODELS = 2_000
 MAX_NAME_LENGTH = 200
 MAX_COUNT = 1_000_000_000
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What the user says about a file that its content cannot."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """The file's own name for each part that is not recognised, as in ``{"winner": "pick"}``."""
+    llm_judge: str | None = None
+    """The model that cast the file's votes."""
+    encoding: str | None = None
+    """The encoding of a text file. By default it is detected."""
+    aliased: frozenset[str] = frozenset()
+    """Model names that appear in an alias. These may differ from each other only in case."""
+    address_key: str | None = field(default=None, repr=False)
+    """A secret for hashing addresses alike in several files. By default each file has its own."""
+
+    def with_aliases(self, aliases: Mapping[str, str]) -> Self:
+        return replace(self, aliased=frozenset((*aliases, *aliases.values())))
 
 
 def check_encoding(encoding: str) -> None:
@@ -53,18 +56,19 @@ def check_encoding(encoding: str) -> None:
 
 def check_shape(name: str, rows: int, columns: int, most_cells: int = MAX_CELLS) -> None:
     if columns > MAX_COLUMNS:
-        raise ArenaError(f"{name} has over {MAX_COLUMNS:,} columns. Remove those not needed.")
+        message = f"{name} has over {MAX_COLUMNS:,} columns. Remove those not needed."
+        raise ArenaError(message, code="too_many_columns", file=name, limit=MAX_COLUMNS)
     if rows * max(columns, 1) > most_cells:
-        raise ArenaError(f"{name} has over {most_cells:,} cells. Split the file.")
+        message = f"{name} has over {most_cells:,} cells. Split the file."
+        raise ArenaError(message, code="too_many_cells", file=name, limit=most_cells)
 
 
 def check_unpacked(name: str, size: int, limit: int | None = None) -> None:
     if size > (limit := limit or MAX_FILE_BYTES):
-        raise ArenaError(f"{name} unpacks to over the limit of {limit:,} bytes. Split the file.")
+        message = f"{name} unpacks to over the limit of {limit:,} bytes. Split the file."
+        raise ArenaError(message, code="file_too_large", file=name, limit=limit)
 
 
 def too_deep(name: str) -> ArenaError:
-    return ArenaError(f"{name} is nested over {MAX_NESTING} levels deep. Flatten its records.")
-
-
-THREADS = 4
+    message = f"{name} is nested over {MAX_NESTING} levels deep. Flatten its records."
+    return ArenaError(message, code="nested_too_deep", file=name, limit=MAX_NESTING)

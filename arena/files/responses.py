@@ -1,4 +1,4 @@
-"""Tables of prompts and of responses."""
+"""Reader for tables of prompts and of responses, with a row or a column for each model."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -16,6 +16,7 @@ from arena.files.table import Table, TableInput, read_tables
 from arena.files.values import attribute, identifiers, model_names, plain_values
 from arena.files.votes import holds_votes
 from arena.text import listed, quoted
+from ratings.internal import Note
 
 PART = "models"
 """``--column models=A,B`` names the columns, and ``--column models=none`` says there are none."""
@@ -25,6 +26,10 @@ _ABOUT_THE_PROMPT = (
     r"language|difficulty|source|dataset|notes?|comments?|description|context|input|system|rubric|"
     r"criteria|reference|expected|gold|ideal|truth|correct|solution|explanation|rationale|hint|"
     r"remarks?|reviewer|feedback|author|date|time|turn|option|choices?|prompt|question)(?:_|$)"
+)
+_SHAPES = (
+    "A responses file needs prompt (or prompt_id), model and response; a prompts file needs "
+    "prompt; a votes file needs model_a, model_b and winner; a table of voters needs voter."
 )
 
 
@@ -39,47 +44,42 @@ def may_be_wide(table: Table) -> bool:
     return bool(asks) and not table.find(columns.MODEL)
 
 
-def unexplained(names: Iterable[str]) -> list[str]:
+def unknown_columns(names: Iterable[str]) -> list[str]:
     """The columns whose names do not say that they hold something other than responses."""
     return [n for n in names if n not in columns.KNOWN and not re.search(_ABOUT_THE_PROMPT, n)]
 
 
 def guess_models(table: Table) -> list[str]:
     """The columns that read like answers, if there are enough of them to compare."""
-    found = [name for name in unexplained(table.cells.columns) if _is_prose(table.cells[name])]
+    found = [name for name in unknown_columns(table.cells.columns) if _is_prose(table.cells[name])]
     return found if len(found) > 1 and not table.find(["response"]) else []
 
 
 def _is_prose(cells: "pd.Series[str]") -> bool:
-    """Labels repeat, and neither they nor numbers often run to three words."""
+    """Whether a column holds prose. Labels repeat, and seldom run to three words."""
     filled = cells[cells.str.strip() != ""]
     wordy = filled.str.contains(r"\S\s+\S+\s+\S|[^\x00-\x7f]{8}")
     return bool(wordy.any()) and wordy.mean() >= 0.25 and filled.nunique() > len(filled) / 2
 
 
-def stacked(table: Table, names: Sequence[str], *, guessed: bool) -> Table:
-    """A row for each response. An empty cell is a prompt that the model has not answered."""
+def to_long_form(table: Table, names: Sequence[str], *, guessed: bool) -> Table:
+    """A wide table with a row for each response. An empty cell is an unanswered prompt."""
     models = {name: table.headings.get(name, name).strip() for name in names}
     others = table.cells.drop(columns=list(names))
     others = others.rename(columns={"response": "original_response"})
     parts = [others.assign(model=m, response=table.cells[name]) for name, m in models.items()]
     cells = pd.concat(parts).sort_index(kind="stable")
     empty = cells["response"].str.strip() == ""
-    note = f"{table.name} has a column for each model: {listed(models.values(), limit=50)}."
+    fact = f"{table.name} has a column for each model: {listed(models.values(), limit=50)}."
     if empty.any():
-        note += f" Empty cells, taken as not answered: {empty.sum():,}."
+        fact += f" Empty cells, taken as not answered: {empty.sum():,}."
+    advice = ""
     if guessed:
-        note += (
-            " That is a guess from their text. To choose, use --column models=FIRST,SECOND; "
-            "for a file of prompts alone, --column models=none."
-        )
-    return replace(table, cells=cells[~empty.to_numpy()], notes=(*table.notes, note))
-
-
-_SHAPES = (
-    "A responses file needs prompt (or prompt_id), model and response; a prompts file needs "
-    "prompt; a votes file needs model_a, model_b and winner; a table of voters needs voter."
-)
+        fact += " That is a guess from their text."
+        advice = "To choose, use --column models=FIRST,SECOND; for a file of prompts alone, "
+        advice += "--column models=none."
+    note = Note(fact, code="wide_table", advice=advice, file=table.name, models=[*models.values()])
+    return replace(table, cells=cells[~empty.to_numpy()]).with_notes(note)
 
 
 @dataclass(frozen=True)
@@ -113,14 +113,15 @@ def tables_and_models(
 
 
 def read_pool_files(tables: Sequence[Table], wide: list[str] | None = None) -> list[PoolFile]:
-    """Files of any shape. ``wide`` are the columns that hold a model each; None is to guess."""
+    """Read these tables. ``wide`` are the columns that hold a model each; None is to guess."""
     for name in wide or ():
         if not any(may_be_wide(table) and table.find([name]) for table in tables):
             found = listed((name for table in tables for name in table.cells.columns), limit=15)
-            raise ArenaError(
+            message = (
                 f"--column models names {quoted(name)}, but no file has that column beside a "
                 f"prompt column and without a model column. The columns are {found or 'of votes'}."
             )
+            raise ArenaError(message, code="unknown_model_column", column=name)
     files = []
     for table in tables:
         names = []
@@ -128,7 +129,7 @@ def read_pool_files(tables: Sequence[Table], wide: list[str] | None = None) -> l
             names = guess_models(table) if wide is None else wide
             names = [name for name in names if table.find([name])]
         if names:
-            table = stacked(table, names, guessed=wide is None)
+            table = to_long_form(table, names, guessed=wide is None)
         files.append(replace(read_pool_file(table), chosen=bool(wide and names)))
     return files
 
@@ -136,7 +137,8 @@ def read_pool_files(tables: Sequence[Table], wide: list[str] | None = None) -> l
 def read_pool_file(table: Table) -> PoolFile:
     """Tell prompts from responses by the columns, and check every row."""
     if holds_votes(table):
-        raise ArenaError(f"{table.name} holds votes, not responses. Add it as votes.")
+        message = f"{table.name} holds votes, not responses. Add it as votes."
+        raise ArenaError(message, code="votes_not_responses", file=table.name)
     table = as_plain_table(table)
     roles = _roles(table)
     texts: list[str | None] = [None] * len(table.cells)
@@ -150,7 +152,7 @@ def read_pool_file(table: Table) -> PoolFile:
         not (text or (models is not None and id_)) for text, id_ in zip(texts, ids, strict=True)
     ]
     column = roles.get("prompt") or roles["prompt_id"]
-    table.refuse(unnamed, column, "is empty", "Fill it in, or remove the row.")
+    table.refuse(unnamed, column, "is empty", "Fill it in, or remove the row.", code="empty_cell")
     asked, answered = _later_turns(table, "prompt"), _later_turns(table, "response")
     used = {*roles.values(), *asked, *answered}
     others = [name for name in table.cells.columns if name not in used]
@@ -164,11 +166,17 @@ def _later_turns(table: Table, part: str) -> list[str]:
 
 
 def _asked(table: Table, names: list[str]) -> list[list[str]]:
-    """Conversations differ in length, so the last turns may be empty, but none before them."""
+    """Each row's later prompts. The last turns may be empty, but none before them."""
     blank = {name: (table.cells[name].str.strip() == "").to_numpy() for name in names}
     for earlier, later in pairwise(names):
         fix = "Fill it in, or move the later turns up."
-        table.refuse(blank[earlier] & ~blank[later], earlier, "is empty before a later turn", fix)
+        table.refuse(
+            blank[earlier] & ~blank[later],
+            earlier,
+            "is empty before a later turn",
+            fix,
+            code="missing_turn",
+        )
     return [[text for text in row if text.strip()] for row in table.cells[names].to_numpy()]
 
 
@@ -178,20 +186,22 @@ def _roles(table: Table) -> dict[str, str]:
     if not table.cells.columns.empty:
         if model and not response:
             fix = "Name it with --column response=COLUMN. "
-            raise table.lacks("column for the response", fix + _SHAPES)
+            raise table.missing_column(
+                "column for the response", ["response"], advice=fix + _SHAPES
+            )
         if not model and response and (text or response != "text"):
             fix = (
                 f"Name it with --column model=COLUMN, or rename {quoted(response)} if it does "
                 "not hold a model's responses."
             )
-            raise table.lacks("column for the model", fix)
+            raise table.missing_column("column for the model", ["model"], advice=fix)
         if not model:
             text, response = text or response, None
         if not (model and text):
             id_ = id_ or table.find(["id"])
         if not (text or (model and id_)):
             fix = "Name it with --column prompt=COLUMN. "
-            raise table.lacks("column for the prompt", fix + _SHAPES)
+            raise table.missing_column("column for the prompt", ["prompt"], advice=fix + _SHAPES)
     if table.cells.empty:
         raise table.no_rows()
     roles = {"prompt": text, "prompt_id": id_, "model": model, "response": response}

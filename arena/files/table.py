@@ -1,10 +1,11 @@
-"""The one table reader. Every cell stays text, and every row knows where it came from."""
+"""``Table`` and its reader. Every cell stays text, and every row keeps its line number."""
 
 import hashlib
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from arena.files.columns import PARTS, column_name
 from arena.files.containers.bytes import decoded, read_bytes, unpacked, without_fence
 from arena.files.containers.csv import (
     cell_too_large,
-    heads_a_table,
+    is_header,
     read_delimited,
     read_lines,
     sniff_header,
@@ -25,26 +26,25 @@ from arena.files.containers.csv import (
 from arena.files.containers.json import read_json, text_column
 from arena.files.options import MAX_CELL_BYTES, STANDARD_INPUT, check_encoding
 from arena.text import listed, quoted
-
-"""Arrow lets go of the interpreter, so several columns can be worked on at once."""
+from ratings.internal import Note
 
 
 @dataclass(frozen=True)
 class Table:
-    """Rows of text under plainly spelled column names. An empty cell is ``""``."""
+    """Rows of text under normalised column names. An empty cell is ``""``."""
 
     name: str
     cells: pd.DataFrame
     """Indexed by the number of the line, record or row that each came from."""
     unit: str
     content: bytes = field(repr=False)
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     named: frozenset[str] = frozenset()
-    """The parts that the user's own names have settled, so that none is applied twice."""
+    """The parts that the user has named a column for, so that none is renamed twice."""
     headings: Mapping[str, str] = field(default_factory=dict)
     """How the file itself spells each column's name."""
     delimiter: str = ""
-    """What stood between the cells, if the file was delimited text."""
+    """The delimiter, if the file was delimited text."""
 
     def digest(self) -> str:
         """The SHA-256 of the file, or of what it holds if it is a gzip archive."""
@@ -58,25 +58,32 @@ class Table:
         """Where the row at this position is, as in "line 17"."""
         return f"{self.unit} {self.cells.index[row]}"
 
-    def refuse(self, bad: ArrayLike, column: str, fault: str, fix: str) -> None:
+    def with_notes(self, *notes: Note) -> Self:
+        return replace(self, notes=(*self.notes, *notes))
+
+    def refuse(self, bad: ArrayLike, column: str, fault: str, fix: str, *, code: str) -> None:
         """Raise an error that names the first bad row, if there is one."""
         rows = np.flatnonzero(bad)
         if len(rows):
-            value = self.cells[column].iloc[rows[0]]
+            value, place = self.cells[column].iloc[rows[0]], self.place(int(rows[0]))
             first = f"first {quoted(value)}" if value.strip() else "first"
-            raise ArenaError(
-                f"{self.name}: column {quoted(column)} {fault} in {len(rows):,} of "
-                f"{len(self.cells):,} rows, {first} on {self.place(int(rows[0]))}. {fix}"
-            )
+            fact = f"{self.name}: column {quoted(column)} {fault} in {len(rows):,} of"
+            fact += f" {len(self.cells):,} rows, {first} on {place}. {fix}"
+            values = {"column": column, "rows": len(rows), "value": value, "place": place}
+            raise ArenaError(fact, code=code, file=self.name, **values)
 
     def no_rows(self) -> ArenaError:
         message = f"{self.name} has no rows. Check that it is the right file."
         return ArenaError(message, code="no_rows", file=self.name)
 
-    def lacks(self, wanted: str, fix: str) -> ArenaError:
-        """The error for a missing column."""
-        found = listed(self.cells.columns, limit=15)
-        return ArenaError(f"{self.name} has no {wanted}. Its columns are {found}. {fix}")
+    def missing_column(
+        self, wanted: str, parts: list[str], fix: str = "", *, advice: str = ""
+    ) -> ArenaError:
+        """The error for a table that has no column for these parts."""
+        found = list(self.cells.columns)
+        fact = f"{self.name} has no {wanted}. Its columns are {listed(found, limit=15)}. {fix}"
+        values: dict[str, Any] = {"file": self.name, "parts": parts, "columns": found}
+        return ArenaError(fact.rstrip(), code="missing_column", advice=advice, **values)
 
 
 TableInput = str | Path | pd.DataFrame | Table
@@ -101,36 +108,48 @@ def read_tables(
     """Several tables. Each of ``columns`` applies to those that have it, and one of them must."""
     parts = {column_name(part): column_name(column) for part, column in (columns or {}).items()}
     if unknown := [part for part in parts if part not in PARTS]:
-        raise ArenaError(
+        message = (
             f"--column does not know the part {quoted(unknown[0])}. Write PART=COLUMN, as in "
             f"winner=choice, with one of these parts: {', '.join(PARTS)}."
         )
+        raise ArenaError(message, code="unknown_part", part=unknown[0])
     if len(set(parts.values())) < len(parts):
-        raise ArenaError("--column gives one column two parts. Give each part its own column.")
+        message = "--column gives one column two parts. Give each part its own column."
+        raise ArenaError(message, code="column_named_twice")
     if encoding is not None:
         check_encoding(encoding)
     sources = list(sources)
     if sum(isinstance(s, str | Path) and Path(s) == STANDARD_INPUT for s in sources) > 1:
-        raise ArenaError("Standard input can be read only once. Give - once.")
+        raise ArenaError("Standard input can be read only once. Give - once.", code="stdin_twice")
     tables = [_read(source, set(parts.values()), encoding) for source in sources]
     for part, column in parts.items():
         if tables and not any(part in table.named or table.find([column]) for table in tables):
             others = " No other file has it either." if len(tables) > 1 else ""
             fix = f"Name one of them with --column {part}=COLUMN.{others}"
-            raise tables[0].lacks(f"column {quoted(column)}", fix)
+            raise tables[0].missing_column(f"column {quoted(column)}", [part], advice=fix)
     return [_with_parts(table, parts) if parts else table for table in tables]
 
 
 def _with_parts(table: Table, parts: dict[str, str]) -> Table:
-    """Give each column its part's name, which is the spelling that every reader prefers."""
+    """Rename each column that the user named to its part, which every reader looks for first."""
     names = {c: part for part, c in parts.items() if part not in table.named and table.find([c])}
-    notes = [f"{table.name}: read {quoted(c)} as {part}." for c, part in names.items() if c != part]
+    notes = [
+        Note(
+            f"{table.name}: read {quoted(c)} as {part}.",
+            code="column_renamed",
+            file=table.name,
+            column=c,
+        )
+        for c, part in names.items()
+        if c != part
+    ]
     for part in list(names.values()):
         if table.find([part]) and part not in names:
             names[part] = f"original_{part}"
             while table.find([names[part]]):
                 names[part] = f"original_{names[part]}"
-            notes.append(f"{table.name}: its own column {part!r} is kept as {names[part]}.")
+            fact = f"{table.name}: its own column {part!r} is kept as {names[part]}."
+            notes.append(Note(fact, code="column_kept", file=table.name, column=names[part]))
     cells = table.cells.rename(columns=names)
     return replace(table, cells=cells, notes=(*table.notes, *notes), named=table.named | set(parts))
 
@@ -153,22 +172,22 @@ def _read(source: TableInput, expected: Collection[str], encoding: str | None) -
 
         cells, notes = read_workbook(content, name, expected)
     else:
-        return _tidy(_from_text(content, name, expected, encoding))
-    return _tidy(Table(name, cells, "row", content, tuple(notes)))
+        return _normalise(_from_text(content, name, expected, encoding))
+    return _normalise(Table(name, cells, "row", content, tuple(notes)))
 
 
 def _from_text(content: bytes, name: str, expected: Collection[str], encoding: str | None) -> Table:
     data, notes = decoded(content, name, encoding)
     data = without_fence(data)
     if not re.search(rb"\S", data):
-        raise ArenaError(f"{name} is empty. Check that it was saved.")
+        raise ArenaError(f"{name} is empty. Check that it was saved.", code="empty_file", file=name)
     suffix = Path(name.lower().removesuffix(".gz")).suffix
     if re.match(rb'\s*(\{\s*"|\[\s*(\{\s*["}]|\[\s*["\[{0-9]|\]\s*$))', data):
         return Table(name, *read_json(data, name), content, tuple(notes))
     header = sniff_header(data, expected)
     if suffix in (".json", ".jsonl", ".ndjson") and not (header.line == 1 and header.known >= 2):
         return Table(name, *read_json(data, name), content, tuple(notes))
-    if suffix == ".txt" and not heads_a_table(header):
+    if suffix == ".txt" and not is_header(header):
         cells, more = read_lines(data, name)
         return Table(name, cells, "line", content, (*notes, *more))
     cells, more = read_delimited(data, header, name)
@@ -181,7 +200,7 @@ def _from_frame(frame: pd.DataFrame) -> Table:
     cells.columns = pd.Index([str(name) for name in frame.columns])
     cells.index = pd.RangeIndex(1, len(cells) + 1)
     rows = pd.util.hash_pandas_object(cells).to_numpy().tobytes() if columns else b""
-    return _tidy(Table("DataFrame", cells, "row", repr(list(cells)).encode() + rows))
+    return _normalise(Table("DataFrame", cells, "row", repr(list(cells)).encode() + rows))
 
 
 def _as_text(values: pd.Series) -> "pd.Series[str]":
@@ -208,8 +227,8 @@ def _check_cell_sizes(table: Table, cells: "pd.Series[str]") -> None:
         start += len(chunk)
 
 
-def _tidy(table: Table) -> Table:
-    """Spell the column names plainly, and drop empty rows and columns without a name."""
+def _normalise(table: Table) -> Table:
+    """Normalise the column names, and drop empty rows and columns without a name."""
     columns: dict[str, pd.Series[str]] = {}
     notes = list(table.notes)
     for index, heading in enumerate(table.cells.columns):
@@ -217,16 +236,19 @@ def _tidy(table: Table) -> Table:
         _check_cell_sizes(table, cells)
         if not name:
             if (cells != "").any():
-                notes.append(f"{table.name}: column {index + 1} has no name and was passed over.")
+                fact = f"{table.name}: column {index + 1} has no name and was passed over."
+                notes.append(Note(fact, code="unnamed_column", file=table.name, position=index + 1))
         elif name not in columns:
             columns[name] = cells
         elif ((cells != columns[name]) & (cells != "") & (columns[name] != "")).any():
-            raise ArenaError(f"{table.name} has two columns named {quoted(name)}. Rename one.")
+            message = f"{table.name} has two columns named {quoted(name)}. Rename one."
+            raise ArenaError(message, code="duplicate_column", file=table.name, column=name)
         else:
             columns[name] = cells.where(cells != "", columns[name])
     tidy = pd.DataFrame(columns, index=table.cells.index, copy=False)
     if len(tidy) and not columns:
-        raise ArenaError(f"{table.name} has no column names. Put them in its first row.")
+        message = f"{table.name} has no column names. Put them in its first row."
+        raise ArenaError(message, code="no_header", file=table.name)
     blank = np.ones(len(tidy), dtype=bool)
     for cells in columns.values():
         if blank.any():

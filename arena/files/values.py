@@ -1,4 +1,4 @@
-"""What a column of text means: names, numbers, flags or attributes."""
+"""Cell parsers: a column of text as names, numbers, flags, counts, times or attributes."""
 
 import contextlib
 import re
@@ -14,9 +14,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from arena.errors import ArenaError
-from arena.files.options import MAX_MODELS, MAX_NAME_LENGTH
+from arena.files.options import MAX_COUNT, MAX_MODELS, MAX_NAME_LENGTH
 from arena.files.table import Table
 from arena.text import quoted
+from ratings.internal import Note
 
 _NUMBER = r"[+-]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _NO_NUMBER = (
@@ -25,6 +26,9 @@ _NO_NUMBER = (
 )
 _NAMING = r"(?:^|_)(?:id|uid|name|version|voter|worker|judge)(?:_[ab])?$|^model(?:_.)?$"
 _TRUE, _FALSE = ("true", "yes", "y", "t", "1", "1.0"), ("false", "no", "n", "f", "0", "0.0")
+_YEAR_1973 = 1e8
+# Spreadsheets count days from 1899. Only the years 2015 to 2049 are taken for such dates.
+_SERIAL_2015, _SERIAL_2050, _SERIAL_1970 = 42_005, 54_789, 25_569
 
 
 def labels(cells: "pd.Series[str]") -> pd.Categorical:
@@ -55,34 +59,40 @@ def identifiers(cells: "pd.Series[str]") -> pd.Categorical:
     return ids
 
 
-def translated(values: pd.Categorical, meaning: Callable[[str], int]) -> NDArray[np.int64]:
+def map_categories(values: pd.Categorical, meaning: Callable[[str], int]) -> NDArray[np.int64]:
     """A number for each row, worked out once for each distinct text. Missing is -1."""
     meanings = np.array([*map(meaning, values.categories), -1], dtype=np.int64)
     return meanings.take(values.codes)
 
 
 def model_names(table: Table, column: str) -> pd.Categorical:
-    """A column in which every row must name a model."""
+    """Model names, from a column in which every row must have one."""
     names = labels(table.cells[column])
-    table.refuse(names.isna(), column, "is empty", "Name the model, or remove the row.")
+    fix = "Name the model, or remove the row."
+    table.refuse(names.isna(), column, "is empty", fix, code="empty_cell")
     if len(names.categories) > MAX_MODELS:
-        raise ArenaError(
+        message = (
             f"{table.name}: column {column!r} has {len(names.categories):,} different names, over "
             f"the limit of {MAX_MODELS:,} models. Check that it holds the names of models."
         )
-    odd = translated(
+        raise ArenaError(
+            message, code="too_many_models", file=table.name, column=column, limit=MAX_MODELS
+        )
+    odd = map_categories(
         names,
         lambda name: len(name) > MAX_NAME_LENGTH or bool(re.search(r"[\0-\x1f\x7f-\x9f]", name)),
     )
     fix = f"Use one line of at most {MAX_NAME_LENGTH} characters."
-    table.refuse(odd, column, "has text that cannot be a model's name", fix)
+    table.refuse(
+        odd, column, "has text that cannot be a model's name", fix, code="invalid_model_name"
+    )
     return names
 
 
 def refuse_lookalikes(
     table: Table, columns: dict[str, pd.Categorical], known: Iterable[str] = ()
 ) -> None:
-    """Names that differ only in case or spacing may be one model or two; neither is assumed."""
+    """Refuse model names that differ only in case or spacing: they may be one model or two."""
     known = set(known)
     spellings = {_folded(name): name for name in sorted(known)}
     for column, names in columns.items():
@@ -91,7 +101,7 @@ def refuse_lookalikes(
             if other != name and name not in known:
                 fault = f"differs from {quoted(other)} only in letter case, spacing or a last mark"
                 fix = "Spell one model one way, or give two models clearly different names."
-                table.refuse(names == name, column, fault, fix)
+                table.refuse(names == name, column, fault, fix, code="similar_model_names")
 
 
 def _folded(name: str) -> str:
@@ -101,8 +111,9 @@ def _folded(name: str) -> str:
 def flags(table: Table, column: str, *, default: bool) -> NDArray[np.bool_]:
     """A column of true and false."""
     meanings = dict.fromkeys(_TRUE, 1) | dict.fromkeys(_FALSE, 0)
-    values = translated(labels(table.cells[column]), lambda word: meanings.get(word.lower(), 2))
-    table.refuse(values == 2, column, "is neither true nor false", "Use true or false.")
+    values = map_categories(labels(table.cells[column]), lambda word: meanings.get(word.lower(), 2))
+    fix = "Use true or false."
+    table.refuse(values == 2, column, "is neither true nor false", fix, code="not_true_or_false")
     return np.where(values < 0, default, values == 1)
 
 
@@ -113,6 +124,25 @@ def numbers(values: pd.Categorical) -> NDArray[np.float64]:
     parsed = parsed.mask(texts.str.lower().isin(_NO_NUMBER), "nan")
     floats = parsed.astype("float64[pyarrow]").to_numpy(dtype=np.float64, na_value=np.nan)
     return np.asarray(np.append(floats, np.nan)[values.codes])
+
+
+def read_counts(table: Table, column: str) -> NDArray[np.int64]:
+    """Numbers of votes, from a column in which every row must have one."""
+    cells = table.cells[column].str.strip()
+    # A count is whole, so 1,250 and 1.250 are both 1250; only 1,000 and 1.000 could also be one.
+    grouped = cells.str.fullmatch("[1-9][0-9]{0,2}(?:[,.' \u00a0\u202f][0-9]{3})+")
+    unclear = cells.str.fullmatch("[0-9]+[,.]000")
+    counts = numbers(labels(cells.mask(grouped, cells.str.replace("[^0-9]", "", regex=True))))
+    whole = (counts >= 0) & (counts <= MAX_COUNT) & (counts == np.round(counts))
+    fix = f"Write a whole number from 0 to {MAX_COUNT}, in digits alone."
+    table.refuse(
+        ~whole | unclear.to_numpy(),
+        column,
+        "is not a plain number of votes",
+        fix,
+        code="invalid_count",
+    )
+    return counts.astype(np.int64)
 
 
 def _with_plain_digits(texts: "pd.Series[str]") -> "pd.Series[str]":
@@ -135,7 +165,7 @@ def _with_plain_digits(texts: "pd.Series[str]") -> "pd.Series[str]":
 def attribute(
     table: Table, column: str
 ) -> pd.Categorical | NDArray[np.float64] | NDArray[np.int64]:
-    """Numbers if the column holds nothing else and is not one of names or ids, or else text."""
+    """An attribute column: numbers if it holds only those and no names or ids, or else text."""
     cells = table.cells[column]
     if re.search(_NAMING, column):
         return labels(cells)
@@ -149,7 +179,7 @@ def attribute(
 
 
 def _plain_integers(cells: "pd.Series[str]") -> NDArray[np.int64] | None:
-    """The quick way through a column of counts. None if any cell is something else."""
+    """A fast path for a column of whole numbers. None if any cell is something else."""
     texts = pa.array(cells)
     if cells.empty or texts.null_count or not pc.all(pc.ascii_is_decimal(texts)).as_py():
         return None
@@ -176,7 +206,7 @@ def _in_the_tables_notation(table: Table, values: pd.Categorical) -> pd.Categori
 
 
 def _decimal_mark(table: Table) -> str | None:
-    """The mark that the table's columns of numbers show beyond doubt, if they agree."""
+    """The decimal mark of the table's unambiguous columns of numbers, if they agree."""
     marks = set()
     for column, cells in table.cells.head(1000).items():
         if not re.search(_NAMING, str(column)) and cells.str.fullmatch("-?[0-9.,]*").all():
@@ -187,7 +217,7 @@ def _decimal_mark(table: Table) -> str | None:
     return marks.pop() if len(marks) == 1 else None
 
 
-def stray_text(table: Table, column: str, values: Any) -> list[str]:
+def stray_text_notes(table: Table, column: str, values: Any) -> list[Note]:
     """A note for an attribute that would be numbers but for a few cells."""
     if not isinstance(values, pd.Categorical) or re.search(_NAMING, column):
         return []
@@ -197,10 +227,11 @@ def stray_text(table: Table, column: str, values: Any) -> list[str]:
     stray = np.flatnonzero(np.isinf(parsed))
     if not 0 < len(stray) <= np.isfinite(parsed).sum() / 4:
         return []
-    return [
+    fact = (
         f"{table.name}: column {quoted(column)} is kept as text, because {quoted(values[stray[0]])}"
         f" on {table.place(int(stray[0]))} is not a number. Correct it or leave it empty."
-    ]
+    )
+    return [Note(fact, code="text_among_numbers", file=table.name, column=column)]
 
 
 def plain_values(values: Any) -> list[Any]:
@@ -209,13 +240,8 @@ def plain_values(values: Any) -> list[Any]:
     return column.astype(object).where(column.notna(), None).tolist()
 
 
-_YEAR_1973 = 1e8
-# Spreadsheets count days from 1899. Only the years 2015 to 2049 are taken for such dates.
-_SERIAL_2015, _SERIAL_2050, _SERIAL_1970 = 42_005, 54_789, 25_569
-
-
 def read_times(cells: "pd.Series[str]") -> pd.DatetimeIndex | None:
-    """The moment in each cell, or None unless all of them are beyond doubt."""
+    """The time in each cell, in UTC. None if any is ambiguous or is not a time."""
     texts = cells.str.strip()
     texts = texts.mask(texts == "").reset_index(drop=True)
     for zone in ("UTC", None):

@@ -1,4 +1,4 @@
-"""A table with a row for each voter, and a column for each thing known about them."""
+"""Readers for tables of people: voter attributes, Prolific's demographics, and invitees."""
 
 import re
 from collections.abc import Sequence
@@ -10,14 +10,25 @@ import pandas as pd
 from arena.errors import ArenaError
 from arena.files import columns
 from arena.files.table import Table
-from arena.files.values import attribute, identifiers, labels, plain_values, stray_text
+from arena.files.values import attribute, identifiers, labels, plain_values, stray_text_notes
 from arena.privacy import personal_columns
 from arena.text import listed
+from ratings.internal import Note
 
 _OF_OTHER_FILES = (
     *(*columns.MODEL_A, *columns.MODEL_B, "winner"),
     *(*columns.PROMPT_TEXT, *columns.PROMPT_ID, "response"),
 )
+PARTICIPANT, SUBMISSION = "participant_id", "submission_id"
+
+_REVOKED = r"CONSENT[_ ]REVOKED"
+_MISSING = rf"{_REVOKED}|DATA[_ ]EXPIRED"
+_OF_THE_SUBMISSION = re.compile(
+    r".*_(?:id|at|code)|status|time_taken|total_(?:approvals|rejections)|approval_rate|url"
+    r"|custom_study.*|authenticity.*"
+)
+_NAMING = re.compile(r"(?:^|_)(?:(?:first|last|full|sur|user)?names?|e?mail|id)(?:_|$)")
+_FEWEST_TO_TELL = 5
 
 
 @dataclass(frozen=True)
@@ -36,40 +47,34 @@ def read_voter_file(table: Table) -> VoterFile:
     column = table.find(columns.VOTER) or ""
     names = tuple(name for name in table.cells.columns if name != column)
     if not names or table.cells.empty:
-        raise ArenaError(
+        message = (
             f"{table.name} says nothing about any voter. "
             "Give it a row for each voter, and a column for each attribute."
         )
+        raise ArenaError(message, code="no_voter_attributes", file=table.name)
     ids = identifiers(table.cells[column])
-    table.refuse(ids.isna(), column, "is empty", "Name the voter, or remove the row.")
+    fix = "Name the voter, or remove the row."
+    table.refuse(ids.isna(), column, "is empty", fix, code="empty_cell")
     rows, notes = attribute_rows(table, names)
     by_id: dict[str, dict[str, Any]] = {}
     differs = [by_id.setdefault(id_, row) != row for id_, row in zip(ids, rows, strict=True)]
     fix = "Keep one row for each voter."
-    table.refuse(differs, column, "repeats a voter with other attributes", fix)
-    return VoterFile(replace(table, notes=(*table.notes, *notes)), by_id, names)
+    table.refuse(
+        differs, column, "repeats a voter with other attributes", fix, code="conflicting_voter_rows"
+    )
+    return VoterFile(table.with_notes(*notes), by_id, names)
 
 
-def attribute_rows(table: Table, names: Sequence[str]) -> tuple[list[dict[str, Any]], list[str]]:
+def attribute_rows(table: Table, names: Sequence[str]) -> tuple[list[dict[str, Any]], list[Note]]:
     """These columns' values in each row, without the empty ones, and notes on how they read."""
     values = {name: attribute(table, name) for name in names}
-    notes = [note for name in names for note in stray_text(table, name, values[name])]
+    notes = [note for name in names for note in stray_text_notes(table, name, values[name])]
     plain = {name: plain_values(column) for name, column in values.items()}
     rows = [
         {name: column[n] for name, column in plain.items() if column[n] is not None}
         for n in range(len(table.cells))
     ]
     return rows, notes
-
-
-PARTICIPANT, SUBMISSION = "participant_id", "submission_id"
-
-_REVOKED = r"CONSENT[_ ]REVOKED"
-_MISSING = rf"{_REVOKED}|DATA[_ ]EXPIRED"
-_OF_THE_SUBMISSION = re.compile(
-    r".*_(?:id|at|code)|status|time_taken|total_(?:approvals|rejections)|approval_rate|url"
-    r"|custom_study.*|authenticity.*"
-)
 
 
 @dataclass(frozen=True)
@@ -86,7 +91,8 @@ def holds_demographics(table: Table) -> bool:
 
 def read_demographics(table: Table) -> Demographics:
     cells = table.cells.apply(lambda column: column.str.strip())
-    table.refuse(cells[PARTICIPANT] == "", PARTICIPANT, "is empty", "Download the file again.")
+    fix = "Download the file again."
+    table.refuse(cells[PARTICIPANT] == "", PARTICIPANT, "is empty", fix, code="empty_cell")
     personal = personal_columns(cells)
     names = [n for n in cells.columns if not _OF_THE_SUBMISSION.fullmatch(n) and n not in personal]
     revoked = cells.apply(lambda column: column.str.fullmatch(_REVOKED, case=False)).any(axis=1)
@@ -97,7 +103,7 @@ def read_demographics(table: Table) -> Demographics:
     order = sorted(range(len(ids)), key=lambda n: statuses[n].upper() != "RETURNED")
     last = {ids[n]: n for n in order}
     return Demographics(
-        replace(table, notes=(*table.notes, *notes)),
+        table.with_notes(*notes),
         {id_: rows[n] for id_, n in last.items()},
         tuple(names),
         {
@@ -108,10 +114,6 @@ def read_demographics(table: Table) -> Demographics:
     )
 
 
-_NAMING = re.compile(r"(?:^|_)(?:(?:first|last|full|sur|user)?names?|e?mail|id)(?:_|$)")
-_FEWEST_TO_TELL = 5
-
-
 @dataclass(frozen=True)
 class Invitee:
     name: str
@@ -120,15 +122,17 @@ class Invitee:
     attributes: dict[str, Any]
 
 
-def read_invitees(table: Table) -> tuple[list[Invitee], list[str]]:
+def read_invitees(table: Table) -> tuple[list[Invitee], list[Note]]:
     """The people, and notes on how the table was understood."""
     if table.cells.empty:
-        raise ArenaError(
+        message = (
             f"{table.name} lists nobody. Give it a heading, such as name,email,team, "
             "and a row for each person."
         )
+        raise ArenaError(message, code="no_rows", file=table.name)
     if any("@" in heading for heading in table.cells.columns):
-        raise ArenaError(f"{table.name} starts with a person. Add a heading above, such as email.")
+        message = f"{table.name} starts with a person. Add a heading above, such as email."
+        raise ArenaError(message, code="no_header", file=table.name)
     cells = table.cells.apply(lambda column: column.str.strip())
     personal = personal_columns(cells)
     private = [n for n in cells.columns if n in personal or _identifies(n, cells[n])]
@@ -139,13 +143,15 @@ def read_invitees(table: Table) -> tuple[list[Invitee], list[str]]:
         Invitee(name, {column: cells[column].iloc[n] for column in private}, row)
         for n, (name, row) in enumerate(zip(names, rows, strict=True))
     ]
-    notes += [f"Only you see: {listed(private)}."] if private else []
-    notes += [f"Attributes, which go with each vote: {listed(shared)}."] if shared else []
+    fact = f"Only you see: {listed(private)}."
+    notes += [Note(fact, code="private_columns", columns=private)] if private else []
+    fact = f"Attributes, which go with each vote: {listed(shared)}."
+    notes += [Note(fact, code="voter_attributes", columns=shared)] if shared else []
     return people, [*table.notes, *notes]
 
 
 def _identifies(name: str, cells: "pd.Series[str]") -> bool:
-    """Text that no two people share is no group, whatever language its heading is in."""
+    """Whether a column identifies people: by its heading, or as no two share its text."""
     if name in columns.VOTER or _NAMING.search(name) or cells.str.contains(r"\w@\w+\.\w").any():
         return True
     words = cells[cells.str.contains(r"[^\d\s.,+-]")]
@@ -155,14 +161,18 @@ def _identifies(name: str, cells: "pd.Series[str]") -> bool:
 def _names(table: Table, private: list[str]) -> list[str]:
     cells = table.cells
     if not private:
-        raise table.lacks("column that says who each person is", "Add name or email.")
+        wanted = "column that says who each person is"
+        raise table.missing_column(wanted, ["name"], "Add name or email.")
     emails = [name for name in private if cells[name].str.contains("@", regex=False).any()]
     if column := table.find([*columns.VOTER, "id", *emails]):
         names = identifiers(cells[column].str.lower() if column in emails else cells[column])
     else:
         column = private[0]
         names = labels(cells[private].agg(" ".join, axis=1))
-    table.refuse(names.isna(), column, "is empty", "Fill it in, or remove the row.")
+    fix = "Fill it in, or remove the row."
+    table.refuse(names.isna(), column, "is empty", fix, code="empty_cell")
     fix = "Keep one row for each person, or add an email column to tell them apart."
-    table.refuse(pd.Series(names).duplicated(), column, "repeats a person", fix)
+    table.refuse(
+        pd.Series(names).duplicated(), column, "repeats a person", fix, code="duplicate_person"
+    )
     return plain_values(names)

@@ -1,7 +1,8 @@
-"""A table of votes, plain or foreign, read into the frame that ``ratings`` takes."""
+"""Votes reader: a table, plain or from another tool, as the frame that ``ratings`` takes."""
 
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,10 @@ from numpy.typing import NDArray
 from arena.domain import OUTCOMES, RECORDED, in_name_order, mark_sides
 from arena.errors import ArenaError
 from arena.files import columns
+from arena.files.columns import renamed_columns
 from arena.files.options import THREADS, ReadOptions
-from arena.files.other_tools import converter
-from arena.files.other_tools.win_counts import read_counts
-from arena.files.table import Table, read_table
+from arena.files.other_tools import tool_format
+from arena.files.table import Table, TableInput, read_table
 from arena.files.values import (
     attribute,
     flags,
@@ -22,9 +23,10 @@ from arena.files.values import (
     labels,
     model_names,
     numbers,
+    read_counts,
     read_times,
     refuse_lookalikes,
-    stray_text,
+    stray_text_notes,
 )
 from arena.files.vote_columns import (
     SKIPPED,
@@ -35,6 +37,7 @@ from arena.files.vote_columns import (
 )
 from arena.text import counted, listed
 from arena.vote_set import VoteSet, number_of_votes
+from ratings.internal import Note
 
 _ROLES = (
     ("model_a", columns.MODEL_A),
@@ -47,61 +50,63 @@ _ROLES = (
     ("count", ("count",)),
     ("simulated", ("simulated",)),
 )
+_REQUIRED = ("model_a", "model_b", "winner")
 _ALWAYS_TEXT = ("source", "mode", "llm_judge")
 
 
 def holds_votes(table: Table) -> bool:
     """Whether a table has a column for either side of a battle, or is in a known format."""
-    return bool(table.find(columns.MODEL_A + columns.MODEL_B) or converter(table))
+    return bool(table.find(columns.MODEL_A + columns.MODEL_B) or tool_format(table))
 
 
-def read_vote_set(
-    path: str | Path | pd.DataFrame | Table, reading: ReadOptions | None = None
-) -> VoteSet:
+def read_vote_set(source: TableInput, options: ReadOptions | None = None) -> VoteSet:
     """The votes in a table, in its order, with notes on how it was understood."""
-    reading = reading or ReadOptions()
-    table = read_table(path, reading.columns, reading.encoding)
-    if convert := converter(table):
-        table = convert(table)
-    table = with_judges(table, reading.llm_judge)
+    options = options or ReadOptions()
+    table = read_table(source, options.columns, options.encoding)
+    if found := tool_format(table):
+        table = found.convert(table)
+    table = with_judges(table, options.llm_judge)
     roles = _roles(table)
-    notes = list(table.notes)
+    optional = {role: column for role, column in roles.items() if role not in _REQUIRED}
+    optional |= {column: column for column in table.cells.columns if column not in roles.values()}
     with ThreadPoolExecutor(THREADS) as pool:
-        optional = pool.submit(_optional_columns, table, roles, notes, pool)
-        model_a, model_b = _sides(table, roles, reading.aliased)
+        others = pool.map(partial(_optional_column, table), optional, optional.values())
+        model_a, model_b = _sides(table, roles, options.aliased)
         outcomes = read_outcomes(table, roles["winner"], model_a, model_b)
-        others = optional.result()
     winner = pd.Categorical.from_codes(outcomes % SKIPPED, categories=pd.Index(OUTCOMES))
-    data = {"model_a": model_a, "model_b": model_b, "winner": winner}
-    data |= others
+    data, notes = {"model_a": model_a, "model_b": model_b, "winner": winner}, list(table.notes)
+    for values, more in others:
+        data |= values
+        notes += more
     if RECORDED not in data and in_name_order(model_a, model_b):
-        data[RECORDED] = pd.Categorical.from_codes(
-            np.zeros(len(winner), np.int8), pd.Index(["false"])
-        )
-        notes.append(f"{table.name}: every pair is in name order, so sides count as not recorded.")
-    notes += hide_addresses(data, table, reading.address_key)
-    frame = pd.DataFrame(data, copy=False)
+        zeros = np.zeros(len(winner), np.int8)
+        data[RECORDED] = pd.Categorical.from_codes(zeros, pd.Index(["false"]))
+        fact = f"{table.name}: every pair is in name order, so sides count as not recorded."
+        notes.append(Note(fact, code="pairs_in_name_order", file=table.name))
+    notes += hide_addresses(data, table, options.address_key)
 
     reasons = {"self-battle": model_a.codes == model_b.codes, "skipped": outcomes == SKIPPED}
-    if "anony" in frame:
+    if "anony" in data:
         reasons["not blind"] = ~flags(table, "anony", default=True)
-    frame, left_out = _leave_out(frame, reasons)
-    mark_sides(frame)
-    notes += _understood(table, roles, frame)
-    simulated = "simulated" in frame and bool(frame["simulated"].any())
-    return VoteSet(frame, tuple(notes), left_out, simulated)
+    votes = _leave_out(pd.DataFrame(data, copy=False), reasons)
+    mark_sides(votes.frame)
+    simulated = "simulated" in data and bool(votes.frame["simulated"].any())
+    return replace(votes, notes=(*notes, *_summary(table, roles, votes.frame)), simulated=simulated)
 
 
 def _roles(table: Table) -> dict[str, str]:
     """Which column of the table plays each part."""
     if table.cells.columns.empty:
-        raise ArenaError(f"{table.name} holds no votes. Check that it is the right file.")
+        message = f"{table.name} holds no votes. Check that it is the right file."
+        raise ArenaError(message, code="no_rows", file=table.name)
     roles = {role: found for role, spellings in _ROLES if (found := table.find(spellings))}
-    if missing := [role for role in ("model_a", "model_b", "winner") if role not in roles]:
-        raise table.lacks(
+    if missing := [role for role in _REQUIRED if role not in roles]:
+        raise table.missing_column(
             "column for " + " or ".join(missing),
+            missing,
             "A votes table needs model_a and model_b (or left and right), and winner, or else "
-            f"wins_a and wins_b. Name each that is missing, as in --column {missing[0]}=COLUMN.",
+            "wins_a and wins_b.",
+            advice=f"Name each that is missing, as in --column {missing[0]}=COLUMN.",
         )
     return roles
 
@@ -116,45 +121,30 @@ def _sides(
     return first.set_categories(models), second.set_categories(models)
 
 
-def _optional_columns(
-    table: Table, roles: dict[str, str], notes: list[str], pool: ThreadPoolExecutor
-) -> dict[str, Any]:
-    data: dict[str, Any] = {}
-    named: list[str] = [role for role in ("voter", "prompt") if role in roles]
-    coded = pool.map(identifiers, [table.cells[roles[role]] for role in named])
-    taken = {*_ALWAYS_TEXT, RECORDED, *roles.values()}
-    attributes = {
-        c: pool.submit(attribute, table, c) for c in table.cells.columns if c not in taken
-    }
-    for role, ids in zip(named, coded, strict=True):
-        if not ids.isna().all():
-            data[role] = ids
-    for role, read in (("time", read_times), ("seconds", _seconds)):
-        if role not in roles:
-            continue
-        cells = table.cells[roles[role]]
-        if (values := read(cells)) is not None:
-            data[role] = values
-        else:
-            data[f"{role}_text"] = labels(cells)
-            notes.append(
-                f"{table.name}: column {roles[role]!r} is unclear as {role}, and is kept as "
-                f"{role}_text. Write times like 2025-01-31 14:05, and seconds like 12.5."
-            )
-    if "count" in roles:
-        data["count"] = read_counts(table, "count")
-    if "simulated" in roles:
-        data["simulated"] = flags(table, "simulated", default=False)
-    for column in table.cells.columns:
-        if column in _ALWAYS_TEXT:
-            data[column] = labels(table.cells[column])
-        elif column == RECORDED:
-            recorded = flags(table, column, default=True).astype(np.int8)
-            data[column] = pd.Categorical.from_codes(recorded, pd.Index(["false", "true"]))
-        elif column in attributes:
-            data[column] = attributes[column].result()
-            notes += stray_text(table, column, data[column])
-    return data
+def _optional_column(table: Table, name: str, column: str) -> tuple[dict[str, Any], list[Note]]:
+    """The frame's column called ``name``, if the table's ``column`` gives one, and any notes."""
+    cells = table.cells[column]
+    if name in ("voter", "prompt"):
+        ids = identifiers(cells)
+        return {} if ids.isna().all() else {name: ids}, []
+    if name in ("time", "seconds"):
+        if (times := read_times(cells) if name == "time" else _seconds(cells)) is not None:
+            return {name: times}, []
+        fact = f"{table.name}: column {column!r} is unclear as {name}, and is kept as {name}_text."
+        fact += " Write times like 2025-01-31 14:05, and seconds like 12.5."
+        note = Note(fact, code="unclear_time", file=table.name, column=column)
+        return {f"{name}_text": labels(cells)}, [note]
+    if name == "count":
+        return {name: read_counts(table, column)}, []
+    if name == "simulated":
+        return {name: flags(table, column, default=False)}, []
+    if name == RECORDED:
+        recorded = flags(table, column, default=True).astype(np.int8)
+        return {name: pd.Categorical.from_codes(recorded, pd.Index(["false", "true"]))}, []
+    if name in _ALWAYS_TEXT:
+        return {name: labels(cells)}, []
+    values = attribute(table, column)
+    return {name: values}, stray_text_notes(table, column, values)
 
 
 def _seconds(cells: "pd.Series[str]") -> NDArray[np.float64] | None:
@@ -162,44 +152,42 @@ def _seconds(cells: "pd.Series[str]") -> NDArray[np.float64] | None:
     return None if np.isinf(seconds).any() else seconds
 
 
-def _leave_out(
-    frame: pd.DataFrame, reasons: dict[str, NDArray[np.bool_]]
-) -> tuple[pd.DataFrame, dict[str, int]]:
-    counts = frame["count"].to_numpy() if "count" in frame else np.ones(len(frame), np.int64)
-    keep, left_out = counts > 0, {}
+def _leave_out(rows: pd.DataFrame, reasons: dict[str, NDArray[np.bool_]]) -> VoteSet:
+    """The votes that count, with no category left over from the rows that do not."""
+    votes = VoteSet(rows[rows["count"] > 0] if "count" in rows else rows)
     for reason, applies in reasons.items():
-        if number := int(counts[keep & applies].sum()):
-            left_out[reason] = number
-        keep &= ~applies
-    if keep.all():
-        return frame, left_out
-    frame = frame[keep].reset_index(drop=True)
-    for column in frame.select_dtypes("category").columns.drop(["model_a", "model_b", "winner"]):
+        if applies.any():
+            votes = votes.keep_only(~applies[votes.frame.index], reason)
+    if len(votes.frame) == len(rows):
+        return replace(votes, frame=rows)
+    frame = votes.frame.reset_index(drop=True)
+    for column in frame.select_dtypes("category").columns.drop(list(_REQUIRED)):
         frame[column] = frame[column].cat.remove_unused_categories()
     models = pd.Index(sorted({*frame["model_a"].unique(), *frame["model_b"].unique()}), dtype="str")
     for side in ("model_a", "model_b"):
         frame[side] = frame[side].cat.set_categories(models)
-    return frame, left_out
+    return replace(votes, frame=frame)
 
 
-def _understood(table: Table, roles: dict[str, str], frame: pd.DataFrame) -> list[str]:
-    votes = counted(number_of_votes(frame), "vote")
-    line = f"{table.name}: {votes} on {counted(len(frame['model_a'].cat.categories), 'model')}"
-    for role in ("voter", "prompt"):
-        if role in frame:
-            line += f", {counted(len(frame[role].cat.categories), role)}"
-    renamed = [f"{column!r} as {role}" for role, column in roles.items() if column != role]
-    line += f". Read {', '.join(renamed)}." if renamed else "."
+def _summary(table: Table, roles: dict[str, str], frame: pd.DataFrame) -> list[Note]:
+    """Notes on what was read, and a caution if the votes name no voter."""
+    sizes = {"vote": number_of_votes(frame), "model": len(frame["model_a"].cat.categories)}
+    sizes |= {
+        role: len(frame[role].cat.categories) for role in ("voter", "prompt") if role in frame
+    }
+    votes, *others = (counted(size, noun) for noun, size in sizes.items())
+    fact = f"{table.name}: {votes} on {', '.join(others)}.{renamed_columns(roles)}"
     known = {*roles.values(), *address_columns(table.cells.columns), RECORDED}
     if others := [column for column in table.cells.columns if column not in known]:
-        line += f" Other columns: {listed(others)}."
-    if "weight" in others:
-        line += " Votes are not weighed unless you give --weights weight."
+        fact += f" Other columns: {listed(others)}."
+    advice = "Votes are not weighed unless you give --weights weight." if "weight" in others else ""
+    values: dict[str, Any] = {f"{noun}s": size for noun, size in sizes.items()}
+    notes = [Note(fact, code="votes_read", advice=advice, file=table.name, columns=roles, **values)]
     by_models = "llm_judge" in frame and frame["llm_judge"].notna().all()
-    if "voter" in frame or frame.empty or by_models:
-        return [line]
-    return [
-        line,
-        f"{table.name} has no voter column ({', '.join(columns.VOTER)}), so each vote is taken to "
-        "come from a different person. If people voted often, the intervals are too narrow.",
-    ]
+    if not ("voter" in frame or frame.empty or by_models):
+        fact = (
+            f"{table.name} has no voter column ({', '.join(columns.VOTER)}), so each vote is taken "
+            "to come from a different person. If people voted often, the intervals are too narrow."
+        )
+        notes.append(Note(fact, code="no_voter_column", file=table.name))
+    return notes

@@ -1,4 +1,4 @@
-"""Tables out: safe to open in a spreadsheet, and never half written."""
+"""Table writers. What they write is safe to open in a spreadsheet, and never half written."""
 
 import contextlib
 import errno
@@ -6,92 +6,21 @@ import io
 import json
 import math
 import os
-import re
 import secrets
 import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from openpyxl import Workbook
-from openpyxl.cell import WriteOnlyCell
 
 from arena.errors import ArenaError
 from arena.files.containers.csv import FORMULA_START
 
 MAX_ROWS, MAX_COLUMNS, MAX_CELL_LENGTH = 1_048_576, 16_384, 32_767
-_WAY_OUT = "Nothing was written. Choose .parquet, .jsonl or .csv, which have no such limit."
-# XML cannot hold these, so Excel spells them _x001B_, and guards text that looks like that.
-_UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 _EXACT_INTEGERS = 10**15
-
-
-def workbook_bytes(sheets: Mapping[str, pd.DataFrame]) -> bytes:
-    """A sheet for each table. Times must already be text."""
-    for frame in sheets.values():
-        _refuse_too_many(frame)
-    grids = {title: _columns(frame) for title, frame in sheets.items()}
-    book, file = Workbook(write_only=True), io.BytesIO()
-    try:
-        for title, columns in grids.items():
-            sheet = book.create_sheet(title)
-            sheet.freeze_panes = "A2"
-            for row in zip(*columns, strict=True):
-                sheet.append([_text(sheet, v) if isinstance(v, str) else v for v in row])
-        book.save(file)
-    except OSError as error:  # openpyxl builds each sheet in a temporary file
-        raise ArenaError(
-            f"Cannot build the workbook: {error.strerror}. Make room for temporary files."
-        ) from None
-    return file.getvalue()
-
-
-def _refuse_too_many(frame: pd.DataFrame) -> None:
-    for size, most, what in zip(
-        frame.shape, (MAX_ROWS - 1, MAX_COLUMNS), ("rows", "columns"), strict=True
-    ):
-        if size > most:
-            raise ArenaError(f"There are {size:,} {what}, and Excel holds {most:,}. {_WAY_OUT}")
-
-
-def _columns(frame: pd.DataFrame) -> list[list[object]]:
-    columns = []
-    for name, cells in frame.items():
-        values = [str(name), *cells.astype(object).where(cells.notna(), None)]
-        columns.append([_value(value, str(name), row) for row, value in enumerate(values, 1)])
-    return columns
-
-
-def _value(value: object, column: str, row: int) -> object:
-    if isinstance(value, list | tuple | dict):
-        value = json.dumps(value, ensure_ascii=False)
-    if isinstance(value, float) and math.isinf(value):
-        return str(value)
-    if isinstance(value, int) and abs(value) >= _EXACT_INTEGERS:
-        return str(value)
-    if not isinstance(value, str):
-        return value
-    text = _UNWRITABLE.sub(lambda match: f"_x{ord(match[0]):04X}_", value)
-    if (length := len(text.encode("utf-16-le")) // 2) > MAX_CELL_LENGTH:
-        raise ArenaError(
-            f"Column {column[:80]!r} takes {length:,} characters in row {row:,}, and a cell in "
-            f"Excel holds {MAX_CELL_LENGTH:,}. {_WAY_OUT}"
-        )
-    return text
-
-
-def _text(sheet: Any, text: str) -> object:
-    if not text.startswith(("=", "+", "-", "@", "#")):
-        return text
-    cell = WriteOnlyCell(sheet, text)
-    cell.data_type = "s"  # openpyxl would take it for a formula, or for an error such as #N/A
-    cell.quotePrefix = True  # and Excel would, once somebody edits the cell
-    return cell
-
-
 _ARENA_FILES = ("arena.toml", "arena.db", "arena.db-wal", "arena.db-shm", "arena.db-journal")
 
 
@@ -103,9 +32,8 @@ def write_atomically(path: str | Path, data: bytes) -> None:
     """Write a file whole or not at all. An earlier file of that name survives a failure."""
     target = Path(os.path.realpath(path))
     if target.name.lower() in _ARENA_FILES and os.path.exists(target.with_name("arena.toml")):  # noqa: PTH110
-        raise ArenaError(
-            f"{path} is part of an arena, so it was not replaced. Choose another name."
-        )
+        message = f"{path} is part of an arena, so it was not replaced. Choose another name."
+        raise ArenaError(message, code="arena_file_protected", file=str(path))
     draft = target.parent / f".arena-{secrets.token_hex(8)}.tmp"
     try:
         if Path(path).exists() and not Path(path).is_file():
@@ -119,13 +47,13 @@ def write_atomically(path: str | Path, data: bytes) -> None:
             os.fsync(file.fileno())
         draft.replace(target)
     except FileNotFoundError:
-        raise ArenaError(f"Cannot write {path}: its folder does not exist. Create it.") from None
+        message = f"Cannot write {path}: its folder does not exist. Create it."
+        raise ArenaError(message, code="no_such_folder", file=str(path)) from None
     except OSError as error:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         fix = "make room on the disk" if full else "close the program that has this one open"
-        raise ArenaError(
-            f"Cannot write {path}: {error.strerror}. Choose another file, or {fix}."
-        ) from None
+        message = f"Cannot write {path}: {error.strerror}. Choose another file, or {fix}."
+        raise ArenaError(message, code="cannot_write_file", file=str(path)) from None
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()
@@ -135,12 +63,9 @@ def csv_bytes(frame: pd.DataFrame) -> bytes:
     """UTF-8 CSV without the index. Text that a spreadsheet would run gets an apostrophe first."""
     header = ",".join(_csv_cells(pd.Series(frame.columns, dtype="str")).to_pylist())
     columns = [_csv_cells(frame.iloc[:, index]) for index in range(frame.shape[1])]
-    rows = pc.binary_join_element_wise(*columns, _scalar(",")).to_pylist() if columns else []
+    comma = pa.scalar(",", pa.large_string())
+    rows = pc.binary_join_element_wise(*columns, comma).to_pylist() if columns else []
     return "\n".join([header, *rows, ""]).encode()
-
-
-def _scalar(text: str) -> pa.Scalar:
-    return pa.scalar(text, pa.large_string())
 
 
 def _csv_cells(values: pd.Series) -> pa.Array:
@@ -173,16 +98,16 @@ def _iso_times(moments: pd.Series) -> "pd.Series[str]":
     return iso.set_axis(moments.index) + "Z"
 
 
-def _with_iso_times(frame: pd.DataFrame) -> pd.DataFrame:
-    times = {name: _iso_times(frame[name]) for name in frame if frame[name].dtype.kind == "M"}
-    return frame.assign(**{str(name): texts for name, texts in times.items()})
+def _python_values(frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame in Python's own types, with times as ISO text and None for what is missing."""
+    times = {str(name): _iso_times(frame[name]) for name in frame if frame[name].dtype.kind == "M"}
+    values = frame.assign(**times).astype(object)
+    return values.where(values.notna(), None)
 
 
 def _json_records(frame: pd.DataFrame) -> list[str]:
-    plain = _with_iso_times(frame).astype(object)
-    encode = json.JSONEncoder(ensure_ascii=False).encode
-    rows = plain.where(plain.notna(), None).itertuples(index=False, name=None)
-    names = list(frame.columns)
+    encode, names = json.JSONEncoder(ensure_ascii=False).encode, list(frame.columns)
+    rows = _python_values(frame).itertuples(index=False, name=None)
     return [encode(dict(zip(names, row, strict=True))) for row in rows]
 
 
@@ -198,10 +123,60 @@ def excel_bytes(
     frame: pd.DataFrame, notes: Sequence[str] = (), more: Mapping[str, pd.DataFrame] | None = None
 ) -> bytes:
     """The table on the first sheet, then any ``more``, then the notes."""
-    # late: openpyxl is slow to import
+    import xlsxwriter  # late: only a workbook needs it
 
-    sheets = {name: _with_iso_times(t) for name, t in {"data": frame, **(more or {})}.items()}
-    return workbook_bytes(sheets | ({"notes": pd.DataFrame({"note": notes})} if notes else {}))
+    sheets = {"data": frame, **(more or {})}
+    sheets |= {"notes": pd.DataFrame({"note": notes})} if notes else {}
+    grids = {title: _excel_columns(table) for title, table in sheets.items()}
+    file = io.BytesIO()
+    try:
+        # Inline strings, which this option writes, are the ones that openpyxl reads back intact.
+        with xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
+            # Without the prefix, Excel takes such text for a formula once somebody edits the cell.
+            prefixes = dict.fromkeys("=+-@#", book.add_format({"quote_prefix": True}))
+            for title, columns in grids.items():
+                sheet = book.add_worksheet(title)
+                sheet.freeze_panes("A2")
+                for row, values in enumerate(zip(*columns, strict=True)):
+                    for column, value in enumerate(values):
+                        if isinstance(value, str):
+                            sheet.write_string(row, column, value, prefixes.get(value[:1]))
+                        else:
+                            sheet.write(row, column, value)
+    except (OSError, xlsxwriter.exceptions.FileCreateError) as error:
+        message = f"Cannot build the workbook: {error}. Make room for temporary files."
+        raise ArenaError(message, code="cannot_build_workbook") from None
+    return file.getvalue()
+
+
+def _excel_columns(frame: pd.DataFrame) -> list[list[object]]:
+    """Each column under its heading. XlsxWriter would silently drop what does not fit."""
+    limits = {"rows": MAX_ROWS - 1, "columns": MAX_COLUMNS}
+    for size, (what, limit) in zip(frame.shape, limits.items(), strict=True):
+        if size > limit:
+            raise _too_large(f"There are {size:,} {what}, and Excel holds {limit:,}.", size, limit)
+    return [
+        [_excel_value(v, str(name), row) for row, v in enumerate([str(name), *values], 1)]
+        for name, values in _python_values(frame).items()
+    ]
+
+
+def _excel_value(value: object, column: str, row: int) -> object:
+    if isinstance(value, list | tuple | dict):
+        value = json.dumps(value, ensure_ascii=False)
+    if isinstance(value, float) and math.isinf(value):
+        return str(value)
+    if isinstance(value, int) and abs(value) >= _EXACT_INTEGERS:
+        return str(value)
+    if isinstance(value, str) and (size := len(value.encode("utf-16-le")) // 2) > MAX_CELL_LENGTH:
+        fact = f"Column {column[:80]!r} takes {size:,} characters in row {row:,}, and a cell in"
+        raise _too_large(f"{fact} Excel holds {MAX_CELL_LENGTH:,}.", size, MAX_CELL_LENGTH)
+    return value
+
+
+def _too_large(fact: str, size: int, limit: int) -> ArenaError:
+    fix = "Nothing was written. Choose .parquet, .jsonl or .csv, which have no such limit."
+    return ArenaError(f"{fact} {fix}", code="too_large_for_excel", size=size, limit=limit)
 
 
 def parquet_bytes(frame: pd.DataFrame, notes: Sequence[str] = ()) -> bytes:
@@ -219,7 +194,7 @@ def parquet_bytes(frame: pd.DataFrame, notes: Sequence[str] = ()) -> bytes:
 
 
 def encoder_for(path: Path) -> Encoder:
-    """The format that a file's suffix asks for. Only Excel and Parquet have room for notes."""
+    """The encoder for a file's suffix. Only Excel and Parquet have room for notes."""
     encoders: dict[str, Encoder] = {
         ".csv": lambda frame, notes=(): csv_bytes(frame),
         ".json": lambda frame, notes=(): _json_bytes(frame),
@@ -228,8 +203,9 @@ def encoder_for(path: Path) -> Encoder:
         ".parquet": parquet_bytes,
     }
     if path.suffix.lower() not in encoders:
-        raise ArenaError(
+        message = (
             f"Cannot tell which format {path} should have. "
             "End its name in .csv, .json, .jsonl, .xlsx or .parquet."
         )
+        raise ArenaError(message, code="unknown_suffix", file=str(path))
     return encoders[path.suffix.lower()]

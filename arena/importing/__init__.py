@@ -1,1 +1,1 @@
-"""From files to the database, all or nothing, with an account of what was done."""
+"""Importing files into the database, all or nothing, with a summary of what was done."""

@@ -1,4 +1,4 @@
-"""Keeps a vote from being counted twice when it arrives again in different bytes."""
+"""Duplicate detection, so that a vote which arrives again in another file counts once."""
 
 import json
 
@@ -37,7 +37,7 @@ def _refuse_own_export(
     pseudonyms: set[str],
     sources: dict[int, str],
 ) -> None:
-    """An export is known by its voters' pseudonyms or, without voters, by the files it names."""
+    """Refuse this arena's export, known by its voters' pseudonyms or by the files it names."""
     own = "voter" in frame and not pseudonyms.isdisjoint(frame["voter"].cat.categories)
     if not own and "source" in frame:
         theirs = frame["source"].astype("str")
@@ -48,10 +48,12 @@ def _refuse_own_export(
             found = _hashes(rows.assign(source=theirs)[doubtful], key).isin(_hashes(ours, key))
             own = bool(found.all())
     if own:
-        raise ArenaError(
+        advice = "Rank the file with `arena rank`, or import it into a new arena."
+        fact = (
             f"{name} holds votes that were exported from this arena, and importing them would "
-            "count them twice. Rank the file with `arena rank`, or import it into a new arena."
+            "count them twice."
         )
+        raise ArenaError(fact, code="own_export", file=name, advice=advice)
 
 
 def _already_stored(

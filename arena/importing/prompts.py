@@ -1,4 +1,4 @@
-"""Finds the stored prompt that a file means, by its text or by an id."""
+"""``PromptIndex``: finds the stored prompt that a file means, by its text or by an id."""
 
 from arena.errors import ArenaError
 from arena.files.responses import PoolFile
@@ -9,6 +9,7 @@ from arena.store.content import StoredPrompt, StoredResponse
 from arena.store.engine.database import Connection
 from arena.store.tables import text_key
 from arena.text import quoted
+from ratings.internal import Note
 
 
 class PromptIndex:
@@ -28,8 +29,8 @@ class PromptIndex:
                 if name:
                     self._given_before.setdefault(name, {})[key] = prompt
 
-    def learn(self, file: PoolFile) -> list[str]:
-        """Take in the prompts that a file spells out, and return any cautions."""
+    def add_file(self, file: PoolFile) -> list[str]:
+        """Add the prompts whose text a file gives, and return any cautions."""
         first_keys: dict[str, str] = {}
         renamed = set()
         for row, (text, id_) in enumerate(zip(file.prompt_texts, file.prompt_ids, strict=True)):
@@ -41,10 +42,11 @@ class PromptIndex:
             if id_ is None:
                 continue
             if first_keys.setdefault(id_, key) != key:
-                raise ArenaError(
+                message = (
                     f"{file.table.name}: the id {quoted(id_)} stands for a different prompt "
                     f"on {file.table.place(row)}. Give each prompt an id of its own."
                 )
+                raise ArenaError(message, code="duplicate_prompt_id", file=file.table.name, id=id_)
             self._given_now.setdefault(id_, {})[key] = prompt
             if id_ not in (prompt.outside_id, text_label(key)):
                 if prompt.outside_id is None:
@@ -52,11 +54,11 @@ class PromptIndex:
                     self.changed.append(prompt)
                 else:
                     renamed.add(id_)
-        caution = (
+        fact = (
             f"{file.table.name}: {len(renamed):,} of its ids are for a prompt that already has "
             "another. Files that use those ids must be imported in one command with this file."
         )
-        return [caution] if renamed else []
+        return [Note(fact, code="second_prompt_id", file=file.table.name)] if renamed else []
 
     def _add(self, key: str, turns: list[str], id_: str | None) -> StoredPrompt:
         # Votes or responses may have named this prompt by its id before its text was known.
@@ -75,11 +77,12 @@ class PromptIndex:
         """The prompt with a text that has this id."""
         found = self._given_now.get(id_) or self._given_before.get(id_, {})
         if len(found) > 1:
-            raise ArenaError(
+            message = (
                 f"{table.name}: the id {quoted(id_)} belongs to {len(found)} different prompts. "
                 "Import this file in one command with its own prompts file and no other, or give "
                 "each prompt's text in place of its id."
             )
+            raise ArenaError(message, code="ambiguous_prompt_id", file=table.name, id=id_)
         return next(iter(found.values()), None)
 
     def for_vote(self, reference: str, table: Table) -> StoredPrompt:
@@ -95,15 +98,16 @@ class PromptIndex:
             self.changed.append(self._without_text[id_])
         return self._without_text[id_]
 
-    def arrived(self, response: StoredResponse) -> StoredPrompt | None:
-        """The prompt that this import has spelled out for a response that had only its id."""
+    def awaited_by(self, response: StoredResponse) -> StoredPrompt | None:
+        """The prompt whose text this import gives, for a response that had only its id."""
         id_ = self.bare_ids.get(response.prompt_id) or ""
         found = self._given_now.get(id_, {})
         if len(found) > 1:
-            raise ArenaError(
+            message = (
                 f"Earlier responses wait for the prompt {quoted(id_)}, and these files give "
                 "that id to different prompts. Import theirs first, alone."
             )
+            raise ArenaError(message, code="ambiguous_prompt_id", id=id_)
         return next(iter(found.values()), None)
 
     def save(self, connection: Connection) -> None:

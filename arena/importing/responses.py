@@ -1,4 +1,4 @@
-"""Prompts and responses into the pool."""
+"""Importing prompts and responses into the pool."""
 
 import re
 from collections import defaultdict
@@ -8,17 +8,18 @@ from typing import Any
 
 from arena.config import Model
 from arena.errors import ArenaError
-from arena.files.columns import column_name
-from arena.files.responses import PoolFile, unexplained
+from arena.files.columns import column_name, renamed_columns
+from arena.files.responses import PoolFile, unknown_columns
 from arena.files.values import refuse_lookalikes
 from arena.importing.prompts import PromptIndex
-from arena.importing.summary import Imported, seen_before
-from arena.importing.withheld import fits, join_waiting, set_aside, still_waiting
+from arena.importing.summary import Imported, already_imported
+from arena.importing.withheld import join_waiting, match_turns, still_waiting, withhold
 from arena.store import content
 from arena.store.content import StoredPrompt, StoredResponse
 from arena.store.engine.database import Connection, mark_changed
 from arena.store.tables import text_key
 from arena.text import counted, listed
+from ratings.internal import Note
 
 _LIKE_AN_ID = r"(?:[A-Za-z]+[_-]?)?[0-9]+|[0-9A-Fa-f-]{16,}"
 
@@ -40,7 +41,7 @@ def load_pool(
 ) -> Imported:
     """Add these files inside the caller's transaction. ``models`` supply terms for blinding."""
     prompts_before = len(index.by_text)
-    files, lines = _learn_prompts(index, files)
+    files, lines = _index_prompts(index, files)
     index.save(connection)
     pool = content.all_responses(connection)
     joined, said = join_waiting(index, pool)
@@ -54,7 +55,7 @@ def load_pool(
         changed = True
         prompts = _prompts_of(file, index, may_wait=all(f.models is not None for f in files))
         index.save(connection)
-        lines += [*file.table.notes, _understood(file, prompts)]
+        lines += [*file.table.notes, _file_summary(file, prompts)]
         if file.models is None:
             described.update(file.attributes)
             for row, prompt in enumerate(prompts):
@@ -63,7 +64,7 @@ def load_pool(
         else:
             rows += _rows_of(connection, file, prompts, source_id, known)
     new = [response for response in known.values() if not response.id]
-    lines += said + _cautions(rows, new) + set_aside(connection, new, models or {})
+    lines += said + _cautions(rows, new) + withhold(connection, new, models or {})
     moved, placed = _place_attributes(rows, pool, described)
     index.changed += [row.prompt for row in rows]
     index.save(connection)
@@ -79,7 +80,7 @@ def load_pool(
 
 
 def _new_source(connection: Connection, file: PoolFile, lines: list[str]) -> int | None:
-    """The file's id, unless it was read this way before."""
+    """The file's source id, or None if it was already imported in this way."""
     name, digest = file.table.name, file.table.digest()
     kind = "prompts" if file.models is None else "responses"
     if not (earlier := content.source_name(connection, digest)):
@@ -87,15 +88,16 @@ def _new_source(connection: Connection, file: PoolFile, lines: list[str]) -> int
     # A wide sheet may have passed for prompts alone, or with too few models.
     if kind == "responses" and (file.chosen or content.source_id(connection, digest, "prompts")):
         return content.source_id(connection, digest)
-    lines.append(seen_before(name, earlier))
+    lines.append(already_imported(name, earlier))
     return None
 
 
-def _learn_prompts(
+def _index_prompts(
     index: PromptIndex, files: Sequence[PoolFile]
 ) -> tuple[list[PoolFile], list[str]]:
-    """Prompts files go first, so that the order of the files never matters."""
-    ready, cautions = [], []
+    """Index every file's prompts. Prompts files go first, so that the order never matters."""
+    ready = []
+    cautions: list[str] = []
     for file in sorted(files, key=lambda file: file.models is not None):
         if file.models is not None and "prompt_id" not in file.roles:
             references = [(text or "").strip() for text in file.prompt_texts]
@@ -104,17 +106,18 @@ def _learn_prompts(
                 blank: list[str | None] = [None] * len(references)
                 file = replace(file, roles=roles, prompt_texts=blank, prompt_ids=[*references])
                 if not any(map(index.knows, references)):
-                    cautions.append(
+                    fact = (
                         f"{file.table.name}: its prompts look like ids, and are read as ids. "
                         "If they are the text itself, add a prompt_id column beside them."
                     )
-        cautions += index.learn(file)
+                    cautions.append(Note(fact, code="prompts_read_as_ids", file=file.table.name))
+        cautions += index.add_file(file)
         ready.append(file)
     return ready, cautions
 
 
 def _prompts_of(file: PoolFile, index: PromptIndex, *, may_wait: bool) -> list[StoredPrompt]:
-    """If none of a file's ids is known, its prompts may come later. If some are, all must be."""
+    """Each row's prompt. If no id is known, the texts may come later; if some are, all must be."""
     rows = list(zip(file.prompt_texts, file.later_prompts, file.prompt_ids, strict=True))
     waits = may_wait and not any(index.knows(id_ or "") for text, _, id_ in rows if not text)
 
@@ -125,11 +128,13 @@ def _prompts_of(file: PoolFile, index: PromptIndex, *, may_wait: bool) -> list[S
         index.by_text[text_key(text, *later)] if text else by_id(id_ or "")
         for text, later, id_ in rows
     ]
+    fix = "Import the prompts file that has it too, before this one or in the same command."
     file.table.refuse(
         [prompt is None for prompt in found],
         file.roles.get("prompt_id", "prompt"),
         "has an id that no known prompt has",
-        "Import the prompts file that has it too, before this one or in the same command.",
+        fix,
+        code="unknown_prompt_id",
     )
     return [prompt for prompt in found if prompt]
 
@@ -161,11 +166,17 @@ def _rows_of(
         response.follow_ups = file.later_responses[row] or None
         if prompt.text is None:
             response.status = "waiting"
-        elif not fits(response, prompt):
-            raise ArenaError(
+        elif not match_turns(response, prompt):
+            message = (
                 f"{file.table.name}: the response on {file.table.place(row)} has "
                 f"{counted(len(response.turns), 'turn')}, but its prompt has "
                 f"{1 + len(prompt.follow_ups or ())}. Check that the files belong together."
+            )
+            raise ArenaError(
+                message,
+                code="wrong_number_of_turns",
+                file=file.table.name,
+                place=file.table.place(row),
             )
         response = known.setdefault(_identity(response), response)
         rows.append(_Row(prompt, response, _attributes(file, row)))
@@ -199,7 +210,13 @@ def _place_attributes(
         for row in having:
             (row.prompt if of_prompts else row.response).attributes[name] = row.attributes[name]
         names["prompts" if of_prompts else "responses"].append(name)
-    return moved, [f"Attributes of {owner}: {listed(n)}." for owner, n in names.items() if n]
+    return moved, [
+        Note(
+            f"Attributes of {owner}: {listed(n)}.", code="attributes_placed", owner=owner, columns=n
+        )
+        for owner, n in names.items()
+        if n
+    ]
 
 
 def _constant(name: str, rows: list[_Row]) -> bool:
@@ -215,34 +232,30 @@ def _constant(name: str, rows: list[_Row]) -> bool:
     )
 
 
-def _understood(file: PoolFile, prompts: list[StoredPrompt]) -> str:
+def _file_summary(file: PoolFile, prompts: list[StoredPrompt]) -> Note:
     what = counted(len({prompt.id for prompt in prompts}), "prompt")
     if file.models is not None:
         what = f"{counted(len(prompts), 'response')} to {what}, by {listed(file.models.categories)}"
-    line = f"{file.table.name}: {what}."
-    if renamed := [
-        f"{column!r} as {role}" for role, column in file.roles.items() if column != role
-    ]:
-        line += f" Read {', '.join(renamed)}."
+    fact, advice = f"{file.table.name}: {what}.{renamed_columns(file.roles)}", ""
     if file.models is None:
-        line += " It has no model and response columns, so it holds prompts only."
+        fact += " It has no model and response columns, so it holds prompts only."
     if file.models is None and file.attributes:
-        line += f" Attributes: {listed(file.attributes)}."
-        if len(unexplained(file.attributes)) > 1:
-            line += " If some hold a model's responses, use --column models=FIRST,SECOND."
+        fact += f" Attributes: {listed(file.attributes)}."
+        if len(unknown_columns(file.attributes)) > 1:
+            advice = "If some hold a model's responses, use --column models=FIRST,SECOND."
     if conversations := len({prompt.id for prompt in prompts if prompt.follow_ups}):
-        line += f" Voters see every turn of the {conversations:,} with several."
-    return line
+        fact += f" Voters see every turn of the {conversations:,} with several."
+    return Note(fact, code="pool_read", advice=advice, file=file.table.name, rows=len(prompts))
 
 
 def _cautions(rows: list[_Row], new: list[StoredResponse]) -> list[str]:
-    lines = []
+    lines: list[str] = []
     if repeats := len(rows) - len(new):
-        lines.append(f"Not added again: {counted(repeats, 'repeated response')}.")
+        fact = f"Not added again: {counted(repeats, 'repeated response')}."
+        lines.append(Note(fact, code="duplicate_responses", responses=repeats))
     if empty := sum(not response.text.strip() for response in new):
-        lines.append(
-            f"Kept, and shown to voters as empty: {counted(empty, 'response')} with no text."
-        )
+        fact = f"Kept, and shown to voters as empty: {counted(empty, 'response')} with no text."
+        lines.append(Note(fact, code="empty_responses", responses=empty))
     return lines
 
 
@@ -254,16 +267,18 @@ def _with_coverage(added: Imported, index: PromptIndex, pool: list[StoredRespons
     models = set().union(*answered.values())
     prompts = index.by_text.values()
     usable = sum(len(answered[prompt.id]) > 1 for prompt in prompts)
-    lines = [
+    fact = (
         f"Added {counted(added.prompts, 'prompt')} and {counted(added.responses, 'response')}. "
         f"The pool has {counted(usable, 'usable prompt')} and {counted(len(models), 'model')}."
-    ]
+    )
+    lines = [Note(fact, code="pool_added", prompts=added.prompts, responses=added.responses)]
     for number, fault in ((1, "a response from only one model"), (0, "no response")):
         if short := [prompt.text or "" for prompt in prompts if len(answered[prompt.id]) == number]:
-            lines.append(
+            fact = (
                 f"Cannot be used yet: {counted(len(short), 'prompt')} with {fault}, such as "
                 f"{listed(short[:1])}. Voters see a prompt once two models have answered it."
             )
+            lines.append(Note(fact, code="unusable_prompts", prompts=len(short), models=number))
     unusable = len(prompts) - usable
     return replace(
         added, lines=(*added.lines, *lines), usable_prompts=usable, unusable_prompts=unusable

@@ -11,7 +11,7 @@ from arena.config import FILE_NAME, Config, Model, load_config
 from arena.errors import ArenaError
 from arena.files.options import ReadOptions
 from arena.files.responses import read_pool_files, tables_and_models
-from arena.files.table import TableInput
+from arena.files.table import Table, TableInput
 from arena.files.voters import (
     Demographics,
     VoterFile,
@@ -53,7 +53,8 @@ def import_tables(
     options = replace(options or ReadOptions(), address_key=key)
     progress("Reading", 0, None)
     tables, wide = tables_and_models(sources, options)
-    of_votes, of_pool = [], []
+    of_votes: list[Table] = []
+    of_pool: list[Table] = []
     people: list[VoterFile] = []
     for table in tables:
         if expect:
@@ -67,7 +68,8 @@ def import_tables(
         else:
             of_pool.append(table)
     if options.llm_judge is not None and not of_votes:
-        raise ArenaError("--llm-judge says who cast the votes, but no file holds votes. Drop it.")
+        message = "--llm-judge says who cast the votes, but no file holds votes. Drop it."
+        raise ArenaError(message, code="judge_without_votes")
     pool = read_pool_files(of_pool, wide)
     vote_files = [read_vote_file(table, options, simulated=simulated) for table in of_votes]
     with db.bulk_write(sum(len(file.votes.frame) for file in vote_files)) as connection:

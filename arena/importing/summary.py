@@ -1,14 +1,16 @@
-"""The account of an import."""
+"""The summary of an import, and its progress callback."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from ratings.internal import Note
+
 Progress = Callable[[str, int, int | None], None]
-"""Is told the step, how much of it is done, and of how much if that is known."""
+"""A callback that takes the step, how much of it is done, and the total if that is known."""
 
 
 def no_progress(_step: str, _done: int, _total: int | None) -> None:
-    """The progress of an import that nobody watches."""
+    """The default progress callback, which does nothing."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Imported:
     """And those that fewer have."""
 
 
-def seen_before(name: str, earlier_name: str) -> str:
+def already_imported(name: str, earlier_name: str) -> Note:
     renamed = "" if earlier_name == name else f" as {earlier_name}"
-    return f"{name} was already imported{renamed}; nothing changed."
+    fact = f"{name} was already imported{renamed}; nothing changed."
+    return Note(fact, code="already_imported", file=name, earlier_file=earlier_name)

@@ -1,22 +1,23 @@
-"""Attributes of voters into the arena."""
+"""Importing voters' attributes, and Prolific's demographics."""
 
 from dataclasses import replace
 
 from arena.errors import ArenaError
 from arena.files.voters import Demographics, VoterFile
-from arena.importing.summary import seen_before
+from arena.importing.summary import already_imported
 from arena.store import content, voters
 from arena.store.content import StoredVoter
 from arena.store.engine.database import Connection, mark_changed
 from arena.store.labels import pseudonyms
 from arena.text import counted, listed, quoted
+from ratings.internal import Note
 
 
 def load_voters(connection: Connection, file: VoterFile, signing_key: str) -> tuple[str, ...]:
-    """Join on a voter's id from elsewhere, or on their pseudonym, in the caller's transaction."""
+    """Store attributes by outside id or pseudonym, inside the caller's transaction."""
     table, digest = file.table, file.table.digest()
     if earlier := content.source_name(connection, digest):
-        return (seen_before(table.name, earlier),)
+        return (already_imported(table.name, earlier),)
     stored = content.all_voters(connection)
     aliases = pseudonyms(signing_key, (voter.id for voter in stored))
     known = {name: v for v in stored for name in (aliases[v.id], v.outside_id) if name}
@@ -26,50 +27,58 @@ def load_voters(connection: Connection, file: VoterFile, signing_key: str) -> tu
         replaced += sum(voter.attributes.get(name, new) != new for name, new in attributes.items())
         voter.attributes |= attributes
         voters.append(voter)
-    _keep_numbers(file, stored)
+    _refuse_text_among_numbers(file, stored)
     content.save(connection, voters)
     content.add_source(connection, table.name, digest, "voters")
     mark_changed(connection)
 
-    lines = [f"{table.name}: {listed(file.names)} for {counted(len(voters), 'voter')}."]
+    fact = f"{table.name}: {listed(file.names)} for {counted(len(voters), 'voter')}."
+    lines = [Note(fact, code="voters_read", file=table.name, voters=len(voters))]
     if unknown := [id_ for id_ in file.attributes if id_ not in known]:
-        lines.append(
+        fact = (
             f"Not known here, and kept in case their votes come later: "
             f"{counted(len(unknown), 'voter')}, such as {listed(unknown[:1])}."
         )
+        lines.append(Note(fact, code="unknown_voters", voters=len(unknown)))
     if absent := len({voter.id for voter in stored} - {voter.id for voter in voters}):
-        lines.append(f"Not in the file, and left as they were: {counted(absent, 'voter')}.")
+        fact = f"Not in the file, and left as they were: {counted(absent, 'voter')}."
+        lines.append(Note(fact, code="voters_not_in_file", voters=absent))
     if replaced:
-        lines.append(f"Replaced {counted(replaced, 'earlier value')}.")
+        fact = f"Replaced {counted(replaced, 'earlier value')}."
+        lines.append(Note(fact, code="values_replaced", replaced=replaced))
     return (*table.notes, *lines)
 
 
-def _keep_numbers(file: VoterFile, stored: list[StoredVoter]) -> None:
-    """One word among other voters' numbers would turn every number into a group of its own."""
+def _refuse_text_among_numbers(file: VoterFile, stored: list[StoredVoter]) -> None:
+    """Refuse text in a numeric attribute, which would make each number a group of its own."""
     others = [voter.attributes for voter in stored]
     for name in file.names:
         words = [row[name] for row in file.attributes.values() if isinstance(row.get(name), str)]
         if words and any(type(row.get(name)) in (int, float) for row in others):
             word = next((word for word in words if not word.isdigit()), words[0])
-            raise ArenaError(
+            message = (
                 f"{file.table.name}: column {quoted(name)} holds {quoted(word)}, but numbers for "
                 "this arena's other voters. Write a number, leave it empty, or rename the column."
+            )
+            raise ArenaError(
+                message, code="attribute_not_numeric", file=file.table.name, column=name
             )
 
 
 def load_demographics(
     connection: Connection, file: Demographics, signing_key: str
 ) -> tuple[str, ...]:
-    """Nothing is kept of somebody who never came, or was forgotten, so nobody is brought back."""
+    """Store Prolific's demographics, except of those who never came or were forgotten."""
     table = file.table
     if earlier := content.source_name(connection, table.digest()):
-        return (seen_before(table.name, earlier),)
+        return (already_imported(table.name, earlier),)
     known = {id_: who for id_ in file.attributes if (who := voters.known_as(connection, id_))}
     if not known:
-        raise ArenaError(
+        message = (
             f"{table.name} is a Prolific export, but none of its participants came to this "
             "arena. Check that it is the export of this study."
         )
+        raise ArenaError(message, code="wrong_study", file=table.name)
     for id_, who in known.items():
         attributes = who.attributes
         if id_ in file.withdrawn:
@@ -80,5 +89,6 @@ def load_demographics(
     joined = {id_: file.attributes[id_] for id_, who in known.items() if who.started}
     lines = load_voters(connection, replace(file, attributes=joined), signing_key)
     if absent := len(file.attributes) - len(joined):
-        lines += (f"Left out, as they never began here: {counted(absent, 'participant')}.",)
+        fact = f"Left out, as they never began here: {counted(absent, 'participant')}."
+        lines += (Note(fact, code="participants_left_out", participants=absent),)
     return lines

@@ -1,4 +1,4 @@
-"""Votes from elsewhere into the arena."""
+"""Importing votes that were cast elsewhere."""
 
 import json
 from collections import Counter
@@ -19,7 +19,7 @@ from arena.files.values import labels, plain_values, refuse_lookalikes
 from arena.files.votes import read_vote_set
 from arena.importing.duplicates import find_duplicates
 from arena.importing.prompts import PromptIndex
-from arena.importing.summary import Imported, Progress, seen_before
+from arena.importing.summary import Imported, Progress, already_imported
 from arena.privacy import held_out_rows, is_about_prompt
 from arena.store import content
 from arena.store.content import StoredPrompt, StoredVoter, never_stored
@@ -28,6 +28,7 @@ from arena.store.frames import MODES, ONLY_OF_VOTES
 from arena.store.labels import pseudonyms
 from arena.text import counted, listed
 from arena.vote_set import VoteSet, number_of_votes
+from ratings.internal import Note
 
 _STORED_APART = ("model_a", "model_b", "winner", "voter", "prompt", "time", "seconds", "count")
 
@@ -57,7 +58,7 @@ def load_votes(
     """Store a file's new votes, inside the caller's transaction."""
     table, votes, frame, digest = file.table, file.votes, file.votes.frame, file.table.digest()
     if earlier := content.source_name(connection, digest):
-        return Imported((seen_before(table.name, earlier),))
+        return Imported((already_imported(table.name, earlier),))
     if table.cells.empty:
         raise table.no_rows()
     progress(f"Checking {table.name}", 0, None)
@@ -104,7 +105,7 @@ def _vote_attributes(
 def _count_left_out(
     connection: Connection, left_out: dict[str, int], keeper: int, overlapped: set[int]
 ) -> int:
-    """Record those beyond what the overlapped files left out. Returns how many were not."""
+    """Record the left-out votes that overlapped files have not. Returns how many they have."""
     new = Counter(left_out) - never_stored(connection, overlapped)
     if new:
         total = never_stored(connection, [keeper]) + new
@@ -161,7 +162,7 @@ def _as_ids(
 
 
 def _may_describe_voters(frame: pd.DataFrame, extra: pd.DataFrame) -> list[str]:
-    """Where each voter met one prompt, a column that seems theirs may be the prompt's."""
+    """The columns that may be the voters'. If each saw one prompt, some may be the prompt's."""
     names = [name for name in extra.columns if not is_about_prompt(name)]
     if names and "voter" in frame and "prompt" in frame:
         voter, prompt = frame["voter"].cat.codes.to_numpy(), frame["prompt"].cat.codes.to_numpy()
@@ -228,21 +229,24 @@ def _summary(
 ) -> Imported:
     lines = [*votes.notes]
     if held := number_of_votes(votes.frame[held_out_rows(votes.frame)]):
-        lines.append(f"On held-out prompts, whose text is not exported: {counted(held, 'vote')}.")
+        fact = f"On held-out prompts, whose text is not exported: {counted(held, 'vote')}."
+        lines.append(Note(fact, code="held_out_votes", votes=held))
     if joined := [prompt.text for prompt in prompts if prompt.text]:
-        lines.append(
+        fact = (
             f"Joined to the arena's own prompts, by id or text: {len(joined):,} of "
             f"{counted(len(prompts), 'prompt')}, such as {listed(joined[:1])}."
         )
-    lines += [f"Left out, {reason}: {counted(n, 'vote')}." for reason, n in votes.left_out.items()]
+        lines.append(Note(fact, code="prompts_joined", prompts=len(joined)))
+    for reason, number in votes.left_out.items():
+        fact = f"Left out, {reason}: {counted(number, 'vote')}."
+        lines.append(Note(fact, code="votes_left_out", reason=reason, votes=number))
     if again:
-        lines.append(
-            f"Of those, taken to be counted already for a file that this repeats: {again:,}."
-        )
+        fact = f"Of those, taken to be counted already for a file that this repeats: {again:,}."
+        lines.append(Note(fact, code="left_out_already", votes=again))
     if repeats := number_of_votes(votes.frame[repeated]):
-        lines.append(f"Not added again: {counted(repeats, 'vote')} that the arena already holds.")
+        fact = f"Not added again: {counted(repeats, 'vote')} that the arena already holds."
+        lines.append(Note(fact, code="duplicate_votes", votes=repeats))
     added = number_of_votes(votes.frame) - repeats
-    lines.append(
-        f"Added {counted(added, 'vote')}{', marked as simulated' if votes.simulated else ''}."
-    )
+    fact = f"Added {counted(added, 'vote')}{', marked as simulated' if votes.simulated else ''}."
+    lines.append(Note(fact, code="votes_added", votes=added))
     return Imported(tuple(lines), votes=added)

@@ -1,4 +1,4 @@
-"""Responses whose prompt is known only by an id, until a prompts file gives its text."""
+"""Responses withheld from voters: those without a prompt's text, or that name their model."""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,10 +9,13 @@ from arena.store import content
 from arena.store.content import StoredPrompt, StoredResponse
 from arena.store.engine.database import Connection
 from arena.text import counted, listed
+from ratings.internal import Note
+
+_CONTEXT = 30
 
 
-def fits(response: StoredResponse, prompt: StoredPrompt) -> bool:
-    """Whether it answers each turn and no more. If so, it loses any spare empty turns."""
+def match_turns(response: StoredResponse, prompt: StoredPrompt) -> bool:
+    """Whether a response answers each turn and no more. If so, spare empty turns are cut."""
     asked, given = len(prompt.follow_ups or ()), response.follow_ups or []
     if len(given) < asked or any(text.strip() for text in given[asked:]):
         return False
@@ -26,21 +29,23 @@ def join_waiting(
     """Give stored responses the prompts that have just arrived. Returns those that changed."""
     joined, misfits = [], 0
     for response in pool:
-        if response.status in ("waiting", "unblind") and (found := index.arrived(response)):
-            if not fits(response, found):
+        if response.status in ("waiting", "unblind") and (found := index.awaited_by(response)):
+            if not match_turns(response, found):
                 misfits += 1
                 continue
             response.prompt_id = found.id
             response.status = "pool" if response.status == "waiting" else response.status
             joined.append(response)
-    lines = []
+    lines: list[str] = []
     if joined:
-        lines.append(f"Joined to their prompts: {counted(len(joined), 'earlier response')}.")
+        fact = f"Joined to their prompts: {counted(len(joined), 'earlier response')}."
+        lines.append(Note(fact, code="responses_joined", responses=len(joined)))
     if misfits:
-        lines.append(
+        fact = (
             f"Not joined, because the prompt with that id has another number of turns: "
             f"{counted(misfits, 'earlier response')}."
         )
+        lines.append(Note(fact, code="responses_not_joined", responses=misfits))
     return joined, lines
 
 
@@ -49,19 +54,17 @@ def still_waiting(index: PromptIndex, pool: Sequence[StoredResponse]) -> list[st
     if not ids:
         return []
     example = listed([id_ for id_ in ids if id_][:1])
-    return [
+    fact = (
         f"Not shown to voters until their prompts file is imported: {counted(len(ids), 'response')}"
         f" with only an id for a prompt{f', such as {example}' if example else ''}."
-    ]
+    )
+    return [Note(fact, code="responses_waiting", responses=len(ids))]
 
 
-_CONTEXT = 30
-
-
-def set_aside(
+def withhold(
     connection: Connection, new: Sequence[StoredResponse], models: Mapping[str, Model]
 ) -> list[str]:
-    """Change the status of those that would unblind a vote, and say so."""
+    """Withhold the responses that would unblind a vote. Returns a note if there are any."""
     names = content.contestant_names(connection)
     blinders = {
         number: Blinder(names[number], models.get(configured_name(names[number])))
@@ -79,8 +82,9 @@ def set_aside(
     first, text, word = leaks[0]
     start = max(0, text.find(word) - _CONTEXT)
     excerpt = " ".join(text[start : start + len(word) + 2 * _CONTEXT].split())
-    return [
+    fact = (
         f"Kept, but never shown to voters: {counted(len(leaks), 'response')} naming the model or "
         f"its maker, which would unblind the vote. For example, "
         f"{listed([names[first.contestant_id]])} says {word!r} in {excerpt!r}."
-    ]
+    )
+    return [Note(fact, code="responses_unblind", responses=len(leaks))]

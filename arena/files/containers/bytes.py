@@ -1,4 +1,4 @@
-"""From the bytes of a file, however it was saved, to UTF-8."""
+"""A file's bytes: reading within the size limit, unpacking gzip, and decoding to UTF-8."""
 
 import gzip
 import io
@@ -24,7 +24,7 @@ _NOT_TEXT = (
 )
 _BLOCK = 1 << 20
 _SAVE_AGAIN = "Save it as CSV, JSON or JSON Lines in UTF-8."
-_NAME_THE_ENCODING = "Save it as UTF-8, or name its encoding, as in --encoding cp1252."
+_NAME_THE_ENCODING = "If it is text, save it as UTF-8, or name its encoding with --encoding."
 
 
 def read_bytes(path: Path) -> bytes:
@@ -33,7 +33,8 @@ def read_bytes(path: Path) -> bytes:
         return _standard_input()
     try:
         if path.is_dir():
-            raise ArenaError(f"{path} is a folder. Name the files in it.")
+            message = f"{path} is a folder. Name the files in it."
+            raise ArenaError(message, code="not_a_file", file=str(path))
         if path.stat().st_size <= MAX_FILE_BYTES:
             with path.open("rb") as file:
                 # A pipe reports no size, so its reading is bounded too.
@@ -41,25 +42,30 @@ def read_bytes(path: Path) -> bytes:
             if len(data) <= MAX_FILE_BYTES:
                 return data
     except FileNotFoundError:
-        raise ArenaError(f"{path}: there is no such file. Check the name.") from None
+        message = f"{path}: there is no such file. Check the name."
+        raise ArenaError(message, code="no_such_file", file=str(path)) from None
     except OSError as error:
-        raise ArenaError(f"{path} cannot be read: {error.strerror}.") from None
-    raise ArenaError(f"{path} is over the limit of {MAX_FILE_BYTES:,} bytes. Split the file.")
+        message = f"{path} cannot be read: {error.strerror}."
+        raise ArenaError(message, code="cannot_read_file", file=str(path)) from None
+    message = f"{path} is over the limit of {MAX_FILE_BYTES:,} bytes. Split the file."
+    raise ArenaError(message, code="file_too_large", file=str(path), limit=MAX_FILE_BYTES)
 
 
 def _standard_input() -> bytes:
     if sys.stdin is None or sys.stdin.isatty():
-        raise ArenaError("Nothing is piped to standard input. Pipe a file in, or name one.")
+        message = "Nothing is piped to standard input. Pipe a file in, or name one."
+        raise ArenaError(message, code="nothing_piped")
     content = io.BytesIO()
     while block := sys.stdin.buffer.read(_BLOCK):
         content.write(block)
         if content.tell() > MAX_FILE_BYTES:
-            raise ArenaError(f"The input is over the limit of {MAX_FILE_BYTES:,} bytes. Split it.")
+            message = f"The input is over the limit of {MAX_FILE_BYTES:,} bytes. Split it."
+            raise ArenaError(message, code="file_too_large", limit=MAX_FILE_BYTES)
     return content.getvalue()
 
 
 def unpacked(data: bytes, name: str) -> bytes:
-    """What a gzip archive holds. Anything else is returned as it is."""
+    """The content of a gzip archive. Anything else is returned as it is."""
     if not data.startswith(b"\x1f\x8b"):
         return data
     try:
@@ -71,9 +77,11 @@ def unpacked(data: bytes, name: str) -> bytes:
             archive.rewind()
             content = archive.read(size)
     except (OSError, EOFError, zlib.error):
-        raise ArenaError(f"{name} is a damaged or cut-off gzip archive. Get it again.") from None
+        message = f"{name} is a damaged or cut-off gzip archive. Get it again."
+        raise ArenaError(message, code="damaged_file", file=name) from None
     if content[257:263] in (b"ustar\0", b"ustar ") and b"\0" in content[:257]:
-        raise ArenaError(f"{name} is a tar archive. Unpack it, and name the files in it.")
+        message = f"{name} is a tar archive. Unpack it, and name the files in it."
+        raise ArenaError(message, code="unsupported_format", file=name)
     return content
 
 
@@ -89,12 +97,14 @@ def decoded(data: bytes, name: str, encoding: str | None) -> tuple[bytes, list[N
     """A text file as UTF-8, and a note if its encoding was a guess."""
     for start, kind in _NOT_TEXT:
         if data.startswith(start):
-            raise ArenaError(f"{name} is {kind}. Save its table as CSV, JSON or .xlsx.")
+            message = f"{name} is {kind}. Save its table as CSV, JSON or .xlsx."
+            raise ArenaError(message, code="unsupported_format", file=name)
     taken = encoding or detect_encoding(data)
     data = to_utf8(data, taken, name, _NAME_THE_ENCODING).removesuffix(b"\x1a")
     if (position := data.find(b"\0")) >= 0:
         line = line_at(data, position)
-        raise ArenaError(f"{name} is not text: line {line} holds a zero byte. {_SAVE_AGAIN}")
+        message = f"{name} is not text: line {line} holds a zero byte. {_SAVE_AGAIN}"
+        raise ArenaError(message, code="not_text", file=name, line=line)
     if encoding or is_unicode(taken):
         return data, []
     fact = f"{name} is not UTF-8 and was read as {taken}."

@@ -1,4 +1,4 @@
-"""CSV and TSV: find the header and the delimiter, and split the rest into cells of text."""
+"""CSV and TSV reader: finds the header and the delimiter, and splits the rows into text cells."""
 
 import contextlib
 import csv
@@ -19,6 +19,7 @@ from arena.files.columns import KNOWN, PROMPT_TEXT, column_name
 from arena.files.containers.bytes import line_at
 from arena.files.containers.header import HEADER_WITHIN_ROWS, drop_units_and_totals, find_header
 from arena.files.options import MAX_CELL_BYTES, check_shape
+from ratings.internal import Note
 
 FORMULA_START = r"'*[=+\-@\t\r]"
 """Text that starts like this is written behind an apostrophe, which reading takes off again."""
@@ -37,22 +38,25 @@ class Header:
     padded: bool
     """Whether the file was typed with a space after each delimiter."""
     known: int
+    """How many of the headings are understood."""
     below: list[str]
     """The first row of data."""
 
 
-def read_delimited(data: bytes, header: Header, name: str) -> tuple[pd.DataFrame, list[str]]:
+def read_delimited(data: bytes, header: Header, name: str) -> tuple[pd.DataFrame, list[Note]]:
     """The cells under the file's headings, indexed by line, and notes on what was passed over."""
-    check_shape(name, _line_ends(data), len(header.headings))
+    check_shape(name, data.count(b"\n"), len(header.headings))
     cells = None if header.padded else _split_regular(data, header, name)
     if cells is None:
         cells = _split_irregular(data, header, name)
     cells, notes = drop_units_and_totals(cells, header.headings, name, "line")
     if b"'" in data:
-        cells = pd.DataFrame({column: _unguarded(cells[column]) for column in cells})
-    cells.columns = pd.Index(_unguarded(pd.Series(header.headings, dtype="str")))
-    skipped = [f"{name}: the table starts on line {header.line}; the lines above were passed over."]
-    return cells, (skipped if header.line > 1 else []) + notes
+        cells = pd.DataFrame({column: _without_formula_guard(cells[column]) for column in cells})
+    cells.columns = pd.Index(_without_formula_guard(pd.Series(header.headings, dtype="str")))
+    if header.line > 1:
+        fact = f"{name}: the table starts on line {header.line}; the lines above were passed over."
+        notes.insert(0, Note(fact, code="title_skipped", file=name, place=f"line {header.line}"))
+    return cells, notes
 
 
 def sniff_header(data: bytes, expected: Collection[str] = ()) -> Header:
@@ -72,7 +76,7 @@ def sniff_header(data: bytes, expected: Collection[str] = ()) -> Header:
     return max(candidates, key=lambda candidate: candidate[0])[1]
 
 
-def heads_a_table(header: Header) -> bool:
+def is_header(header: Header) -> bool:
     """Whether a line of a text file is a header, and not a sentence with commas in it."""
     width = len(header.headings)
     if width < 2 or not header.known:
@@ -83,25 +87,18 @@ def heads_a_table(header: Header) -> bool:
     return header.known >= 2 and (leading or len(header.below) == width)
 
 
-def read_lines(data: bytes, name: str) -> tuple[pd.DataFrame, list[str]]:
-    """A prompt on each line, below a heading if there is one."""
-    check_shape(name, _line_ends(data), 1)
+def read_lines(data: bytes, name: str) -> tuple[pd.DataFrame, list[Note]]:
+    """Plain text with a prompt on each line, below a heading if there is one."""
+    check_shape(name, data.count(b"\n"), 1)
     lines = pd.Series([line.decode().strip() for line in data.splitlines()], dtype="str")
     cells = pd.DataFrame({"prompt": lines}).set_axis(pd.RangeIndex(1, len(lines) + 1))
     headed = column_name(lines[0]).removesuffix("s") in PROMPT_TEXT
-    return cells.iloc[int(headed) :], [
-        f"{name} was read as plain text, with a prompt on each line."
-    ]
-
-
-def _line_ends(data: bytes) -> int:
-    """As ``bytes.count``, several times quicker."""
-    blocks = np.array_split(np.frombuffer(data, dtype=np.uint8), 1 + (len(data) >> 18))
-    return sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
+    fact = f"{name} was read as plain text, with a prompt on each line."
+    return cells.iloc[int(headed) :], [Note(fact, code="read_as_lines", file=name)]
 
 
 def _split_regular(data: bytes, header: Header, name: str) -> pd.DataFrame | None:
-    """The quick way, for a file whose rows all have the header's width. None for any other."""
+    """Parse with Arrow, which is fast but needs rows of one width. None for any other file."""
     quoted = data.find(b'"', header.end) >= 0
     if quoted:
         _check_quotes(data, header, name)
@@ -143,14 +140,15 @@ def _check_quotes(data: bytes, header: Header, name: str) -> None:
 
 
 def _bad_quote(name: str, line: int) -> ArenaError:
-    return ArenaError(
+    message = (
         f"{name}: a quoted cell that starts on line {line} is not closed properly. Check that the "
         'file is complete, and write a quote inside a quoted cell twice ("").'
     )
+    return ArenaError(message, code="unclosed_quote", file=name, line=line)
 
 
 def _split_irregular(data: bytes, header: Header, name: str) -> pd.DataFrame:
-    """Row by row, for files that leave off empty cells at the ends of rows, or add some."""
+    """Parse with the csv module, for padded files and for rows that are short or too long."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_BYTES))
     text = io.TextIOWrapper(io.BytesIO(data[header.end :]), encoding="utf-8", newline="")
     reader = csv.reader(
@@ -160,10 +158,11 @@ def _split_irregular(data: bytes, header: Header, name: str) -> pd.DataFrame:
     try:
         for row in reader:
             if any(cell.strip() for cell in row[width:]):
-                raise ArenaError(
+                message = (
                     f"{name}: line {line} has {len(row)} cells, and the header has {width}. "
                     f"Put double quotes around any text that holds {header.delimiter!r}."
                 )
+                raise ArenaError(message, code="too_many_cells_in_row", file=name, line=line)
             rows[line] = row[:width] + [""] * (width - len(row))
             line = header.line + 1 + reader.line_num
     except csv.Error as error:
@@ -174,12 +173,13 @@ def _split_irregular(data: bytes, header: Header, name: str) -> pd.DataFrame:
 
 
 def cell_too_large(name: str, place: str) -> ArenaError:
-    return ArenaError(
+    message = (
         f"{name}: a cell on {place} is over the limit of {MAX_CELL_BYTES:,} bytes. Shorten it."
     )
+    return ArenaError(message, code="cell_too_large", file=name, place=place, limit=MAX_CELL_BYTES)
 
 
-def _unguarded(cells: "pd.Series[str]") -> "pd.Series[str]":
+def _without_formula_guard(cells: "pd.Series[str]") -> "pd.Series[str]":
     if not cells.str.startswith("'").any():
         return cells
     return cells.mask(cells.str.match("'" + FORMULA_START), cells.str.slice(1))

@@ -1,4 +1,4 @@
-"""Where the table is on a sheet that people laid out: below its titles and above its totals."""
+"""Header detection, and removal of the rows of units and totals that people add to a sheet."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -9,6 +9,7 @@ import pandas as pd
 
 from arena.files.columns import KNOWN, MODEL_A, MODEL_B, column_name
 from arena.files.options import MAX_COLUMNS
+from ratings.internal import Note
 
 HEADER_WITHIN_ROWS = 30
 
@@ -42,7 +43,7 @@ def find_header(rows: Sequence[Sequence[str]], expected: Collection[str] = ()) -
 
 def drop_units_and_totals(
     cells: pd.DataFrame, headings: list[str], name: str, unit: str
-) -> tuple[pd.DataFrame, list[str]]:
+) -> tuple[pd.DataFrame, list[Note]]:
     """Drop repeats of the header, a row of units below it, and totals at the foot."""
     first = cells.iloc[:, 0]
     alike = np.flatnonzero(first.isin([headings[0], "\ufeff" + headings[0]]))
@@ -51,25 +52,27 @@ def drop_units_and_totals(
         again = cells.iloc[alike]
         dropped += list(again.index[(again.iloc[:, 1:] == headings[1:]).all(axis=1)])
     notes = []
-    if len(cells) > 1 and _holds_units([cell.strip() for cell in cells.iloc[0]]):
+    if len(cells) > 1 and _is_units_row([cell.strip() for cell in cells.iloc[0]]):
         dropped.append(cells.index[0])
-        notes.append(f"{name}: {unit} {cells.index[0]} holds units, and was passed over.")
+        fact = f"{name}: {unit} {cells.index[0]} holds units, and was passed over."
+        notes.append(Note(fact, code="units_skipped", file=name, place=f"{unit} {cells.index[0]}"))
     foot = cells.iloc[1:].tail(HEADER_WITHIN_ROWS)
     for number, values in zip(foot.index[::-1], foot.to_numpy()[::-1], strict=True):
         row = [cell.strip() for cell in values]
-        if _holds_totals(row):
+        if _is_totals_row(row):
             dropped.append(number)
-            notes.append(f"{name}: {unit} {number} holds totals, and was passed over.")
+            fact = f"{name}: {unit} {number} holds totals, and was passed over."
+            notes.append(Note(fact, code="totals_skipped", file=name, place=f"{unit} {number}"))
         elif any(row):
             break
     return cells.drop(dropped) if dropped else cells, notes
 
 
-def _holds_units(row: list[str]) -> bool:
+def _is_units_row(row: list[str]) -> bool:
     return not row[0] and any(row) and all(_UNIT.fullmatch(cell) for cell in row if cell)
 
 
-def _holds_totals(row: list[str]) -> bool:
+def _is_totals_row(row: list[str]) -> bool:
     label, *figures = [cell for cell in row if cell] or [""]
     # A full row that starts with "Sum" may be a prompt and its answer.
     labelled = (_TOTAL if all(row) else _SUMMARY).fullmatch(label)

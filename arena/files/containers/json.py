@@ -1,4 +1,4 @@
-"""JSON and JSON Lines as cells of text. A number keeps its spelling, so 3.10 is not 3.1."""
+"""JSON and JSON Lines reader. A number keeps its spelling, so 3.10 is not 3.1."""
 
 import json
 import math
@@ -28,10 +28,12 @@ def read_json(data: bytes, name: str) -> tuple[pd.DataFrame, str]:
         keys: dict[str, Any] = {}
         for number, record in records.items():
             if not isinstance(record, dict):
-                raise ArenaError(f"{name}: {unit} {number} is not an object. {_SHAPE}")
+                message = f"{name}: {unit} {number} is not an object. {_SHAPE}"
+                raise ArenaError(message, code="not_an_object", file=name, place=f"{unit} {number}")
             keys.update(record)
             if len(keys) > MAX_COLUMNS:
-                raise ArenaError(f"{name} has over {MAX_COLUMNS:,} field names. {_SHAPE}")
+                message = f"{name} has over {MAX_COLUMNS:,} field names. {_SHAPE}"
+                raise ArenaError(message, code="too_many_columns", file=name, limit=MAX_COLUMNS)
         check_shape(name, len(records), len(keys))
         columns = {
             clean_text(key): text_column([record.get(key) for record in records.values()])
@@ -60,15 +62,17 @@ def _records(text: str, name: str) -> tuple[dict[int, Any], str]:
         try:
             value, end = decoder.raw_decode(text, counted)
         except json.JSONDecodeError as error:
-            raise ArenaError(
+            message = (
                 f"{name} is not valid JSON at line {error.lineno}, column {error.colno} "
                 f"({error.msg}). Correct it, and check that the file is complete."
-            ) from None
+            )
+            raise ArenaError(message, code="invalid_json", file=name, line=error.lineno) from None
         except KeyError as error:
-            raise ArenaError(
+            message = (
                 f"{name}: the value that starts on line {line} has the field {error} twice in "
                 "one object. Remove one."
-            ) from None
+            )
+            raise ArenaError(message, code="duplicate_field", file=name, line=line) from None
         values.append(value)
         starts.append(line)
     if len(values) == 1 and (items := _listed(values[0])) is not None:
@@ -101,22 +105,22 @@ def _listed(value: Any) -> list[Any] | None:
 
 def text_column(values: list[Any]) -> "pd.Series[str]":
     """Values as text: nothing for null, and JSON for whatever is not a string."""
-    texts = [v if isinstance(v, str) else "" if v is None else _spelled(v, 1) for v in values]
+    texts = [v if isinstance(v, str) else "" if v is None else _to_text(v, 1) for v in values]
     try:
         return pd.Series(texts, dtype="str").str.replace("\0", "\ufffd", regex=False)
     except UnicodeError:
         return pd.Series([clean_text(text) for text in texts], dtype="str")
 
 
-def _spelled(value: Any, depth: int) -> str:
+def _to_text(value: Any, depth: int) -> str:
     if depth > MAX_NESTING:
         raise RecursionError
     if isinstance(value, _Number):
         return value
     if isinstance(value, list | tuple):
-        return "[" + ", ".join(_spelled(item, depth + 1) for item in value) + "]"
+        return "[" + ", ".join(_to_text(item, depth + 1) for item in value) + "]"
     if isinstance(value, dict):
-        fields = (f"{_spelled(k, depth)}: {_spelled(v, depth + 1)}" for k, v in value.items())
+        fields = (f"{_to_text(k, depth)}: {_to_text(v, depth + 1)}" for k, v in value.items())
         return "{" + ", ".join(fields) + "}"
     if isinstance(value, bytes) or (isinstance(value, float) and not math.isfinite(value)):
         return "null"

@@ -1,4 +1,4 @@
-"""Parquet as cells of text. Lists and structures become JSON."""
+"""Parquet reader. Every value becomes text, and lists and structures become JSON."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,18 +11,20 @@ from arena.errors import ArenaError
 from arena.files import options
 from arena.files.containers.json import text_column
 from arena.files.options import THREADS
+from ratings.internal import Note
 
 
-def read_parquet(data: bytes, name: str) -> tuple[pd.DataFrame, list[str]]:
+def read_parquet(data: bytes, name: str) -> tuple[pd.DataFrame, list[Note]]:
     """The cells, indexed by row, and notes on columns that were passed over."""
     try:
         return _cells(_load(data, name), name)
     except RecursionError:
         raise options.too_deep(name) from None
     except (pa.ArrowException, OSError, ValueError, OverflowError):
-        raise ArenaError(
+        message = (
             f"{name} starts as Parquet, but is damaged or cut short. Download or save it again."
-        ) from None
+        )
+        raise ArenaError(message, code="damaged_file", file=name) from None
 
 
 def _load(data: bytes, name: str) -> pa.Table:
@@ -33,7 +35,7 @@ def _load(data: bytes, name: str) -> pa.Table:
         name, sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
     )
     # Text that could unpack to a great size stays packed until that size is known.
-    packed = _could_swell(data, about)
+    packed = _expandable_columns(data, about)
     file = pq.ParquetFile(pa.BufferReader(data), metadata=about, read_dictionary=packed)
     table = file.read(use_threads=False)
     chunks = (chunk for column in table.columns for chunk in column.chunks)
@@ -41,8 +43,8 @@ def _load(data: bytes, name: str) -> pa.Table:
     return table
 
 
-def _could_swell(data: bytes, about: pq.FileMetaData) -> list[str]:
-    """The columns whose longest repeated text, in every row, would be a large part of the limit."""
+def _expandable_columns(data: bytes, about: pq.FileMetaData) -> list[str]:
+    """The dictionary-encoded columns that could expand to a large part of the size limit."""
     groups = [about.row_group(group) for group in range(about.num_row_groups)]
     paths = []
     for index in range(about.num_columns):
@@ -62,7 +64,7 @@ def _could_swell(data: bytes, about: pq.FileMetaData) -> list[str]:
 
 
 def _longest(file: pq.ParquetFile, group: int, path: str) -> int:
-    """The first row of a group brings the group's whole dictionary with it."""
+    """The longest text in a row group's dictionary, all of which comes with its first row."""
     first = next(file.iter_batches(1, [group], [path], use_threads=False))
     if first.num_columns == 1 and pa.types.is_dictionary(first[0].type):
         return pc.max(pc.binary_length(first[0].dictionary)).as_py() or options.MAX_CELL_BYTES
@@ -81,7 +83,7 @@ def _is_text_or_bytes(kind: pa.DataType) -> bool:
     return kind in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 
 
-def _cells(table: pa.Table, name: str) -> tuple[pd.DataFrame, list[str]]:
+def _cells(table: pa.Table, name: str) -> tuple[pd.DataFrame, list[Note]]:
     headings, columns, notes = [], [], []
     with ThreadPoolExecutor(THREADS) as pool:
         texts = [pool.submit(_as_text, values) for values in table.columns]
@@ -91,7 +93,8 @@ def _cells(table: pa.Table, name: str) -> tuple[pd.DataFrame, list[str]]:
         try:
             columns.append(text.result())
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-            notes.append(f"{name}: column {heading[:60]!r} is not text and was passed over.")
+            fact = f"{name}: column {heading[:60]!r} is not text and was passed over."
+            notes.append(Note(fact, code="column_not_text", file=name, column=heading))
         else:
             headings.append(heading)
     cells = pd.DataFrame(dict(enumerate(columns)), index=pd.RangeIndex(len(table)), copy=False)
@@ -102,14 +105,14 @@ def _as_text(values: pa.ChunkedArray) -> "pd.Series[str]":
     if pa.types.is_nested(values.type) or values.type == pa.uuid():
         items = values.to_pylist()
         return text_column(items if values.type != pa.uuid() else [i and str(i) for i in items])
-    chunks = [_spelled(chunk) for chunk in values.chunks]
+    chunks = [_to_text(chunk) for chunk in values.chunks]
     texts = pa.chunked_array(chunks, pa.large_string())
     return pd.Series(texts.fill_null("") if texts.null_count else texts, dtype="str")
 
 
-def _spelled(values: pa.Array) -> pa.Array:
+def _to_text(values: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(values.type):
-        return _spelled(values.dictionary).take(values.indices)
+        return _to_text(values.dictionary).take(values.indices)
     if isinstance(values, pa.ExtensionArray):
         values = values.storage
     if pa.types.is_floating(values.type):

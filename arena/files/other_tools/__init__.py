@@ -1,6 +1,7 @@
-"""Other tools' votes. Each module has ``recognises``, and ``convert`` to a plain votes table."""
+"""The registry of other tools' vote formats. Each has an ``is_`` and a ``from_`` function."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from arena.files.other_tools import (
     alpaca_eval,
@@ -12,19 +13,26 @@ from arena.files.other_tools import (
 )
 from arena.files.table import Table
 
+
+class ToolFormat(NamedTuple):
+    recognises: Callable[[Table], bool]
+    convert: Callable[[Table], Table]
+    """Makes a plain votes table."""
+
+
 # The first that fits is used, so those that only add to a plain table come last.
 _FORMATS = (
-    (lmarena.is_fastchat_log, lmarena.from_fastchat_log),
-    (open_webui.recognises, open_webui.convert),
-    (label_studio.recognises, label_studio.convert),
-    (alpaca_eval.recognises, alpaca_eval.convert),
-    (lmarena.is_kaggle, lmarena.from_kaggle),
-    (win_counts.recognises, win_counts.convert),
-    (comparia.recognises, comparia.convert),
-    (lmarena.is_battles, lmarena.from_battles),
+    ToolFormat(lmarena.is_fastchat_log, lmarena.from_fastchat_log),
+    ToolFormat(open_webui.is_open_webui, open_webui.from_open_webui),
+    ToolFormat(label_studio.is_label_studio, label_studio.from_label_studio),
+    ToolFormat(alpaca_eval.is_alpaca_eval, alpaca_eval.from_alpaca_eval),
+    ToolFormat(lmarena.is_kaggle, lmarena.from_kaggle),
+    ToolFormat(win_counts.is_win_counts, win_counts.from_win_counts),
+    ToolFormat(comparia.is_comparia, comparia.from_comparia),
+    ToolFormat(lmarena.is_battles, lmarena.from_battles),
 )
 
 
-def converter(table: Table) -> Callable[[Table], Table] | None:
-    """What makes a plain votes table of this one, if it is in a known format."""
-    return next((convert for recognises, convert in _FORMATS if recognises(table)), None)
+def tool_format(table: Table) -> ToolFormat | None:
+    """The known format that a table is in, if any."""
+    return next((found for found in _FORMATS if found.recognises(table)), None)

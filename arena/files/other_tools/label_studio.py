@@ -3,33 +3,46 @@
 from typing import Any
 
 from arena.files.columns import column_name
-from arena.files.other_tools.nested import Row, dig, has, items, mentions, nested, plain, style
+from arena.files.other_tools.nested import (
+    Row,
+    as_list,
+    contains,
+    field_at,
+    has,
+    json_column,
+    plain_table,
+    style_columns,
+)
 from arena.files.table import Table
 from arena.text import counted
+from ratings.internal import Note
 
 _SIDES = {"a": ("a", "1", "left"), "b": ("b", "2", "right")}
 _LONGEST_ATTRIBUTE = 200
 
 
-def recognises(table: Table) -> bool:
-    return has(table, "data") and mentions(table, "annotations", '"pairwise"')
+def is_label_studio(table: Table) -> bool:
+    return has(table, "data") and contains(table, "annotations", '"pairwise"')
 
 
-def convert(table: Table) -> Table:
-    tasks = [_task(data) for data in nested(table, "data", dict)]
-    annotations = nested(table, "annotations", list)
+def from_label_studio(table: Table) -> Table:
+    tasks = [_task(data) for data in json_column(table, "data", dict)]
+    annotations = json_column(table, "annotations", list)
     nameless = [not (task["model_a"] and task["model_b"]) for task in tasks]
     fix = "Add model_a (shown on the left) and model_b to each task's data, and export again."
-    table.refuse(nameless, "data", "does not name both models", fix)
+    table.refuse(nameless, "data", "does not name both models", fix, code="models_not_named")
     rows, positions = [], []
     for position, task in enumerate(tasks):
         for vote in (vote for one in annotations[position] for vote in _votes(one)):
             rows.append(task | vote)
             positions.append(position)
     waiting = annotations.count([])
-    notes = [f"Passed over, with no annotation: {counted(waiting, 'task')}."] if waiting else []
+    fact = f"Passed over, with no annotation: {counted(waiting, 'task')}."
+    notes = [Note(fact, code="tasks_skipped", tasks=waiting)] if waiting else []
     used = table.cells.columns
-    return plain(table, "a Label Studio export", rows, positions=positions, used=used, notes=notes)
+    return plain_table(
+        table, "a Label Studio export", rows, positions=positions, used=used, notes=notes
+    )
 
 
 def _task(data: Row) -> Row:
@@ -37,7 +50,7 @@ def _task(data: Row) -> Row:
     row: Row = {}
     for side, marks in _SIDES.items():
         row[f"model_{side}"] = _take(fields, ("model",), marks)
-        row |= style(side, [_take(fields, ("response", "answer", "output", "text"), marks)])
+        row |= style_columns(side, [_take(fields, ("response", "answer", "output", "text"), marks)])
     if asked := next((n for n in ("prompt", "question", "instruction") if n in fields), None):
         row["prompt"] = fields.pop(asked)
     short = {
@@ -57,18 +70,19 @@ def _take(fields: Row, words: tuple[str, ...], marks: tuple[str, ...]) -> Any:
 
 def _votes(annotation: Any) -> list[Row]:
     """A vote for each question that the annotator answered, or else one that was skipped."""
-    who = dig(annotation, "completed_by")
+    who = field_at(annotation, "completed_by")
     shared = {
-        "voter": dig(who, "id") if isinstance(who, dict) else who,
-        "seconds": dig(annotation, "lead_time"),
-        "time": dig(annotation, "created_at"),
+        "voter": field_at(who, "id") if isinstance(who, dict) else who,
+        "seconds": field_at(annotation, "lead_time"),
+        "time": field_at(annotation, "created_at"),
     }
-    results = [one for one in items(dig(annotation, "result")) if dig(one, "type") == "pairwise"]
-    if dig(annotation, "was_cancelled") is True or not results:
+    results = as_list(field_at(annotation, "result"))
+    results = [one for one in results if field_at(one, "type") == "pairwise"]
+    if field_at(annotation, "was_cancelled") is True or not results:
         return [shared | {"winner": "skip"}]
     votes = []
     for result in results:
-        side = dig(result, "value", "selected")
+        side = field_at(result, "value", "selected")
         winner = "skip" if side in (None, "none") else side
-        votes.append(shared | {"winner": winner, "metric": dig(result, "from_name")})
+        votes.append(shared | {"winner": winner, "metric": field_at(result, "from_name")})
     return votes

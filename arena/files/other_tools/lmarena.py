@@ -1,4 +1,4 @@
-"""FastChat's cleaned battles and LMArena's releases: plain votes with nested columns beside."""
+"""LMArena's formats: its releases, FastChat's battles and logs, and Kaggle's one-hot votes."""
 
 import re
 from dataclasses import replace
@@ -9,20 +9,21 @@ import numpy as np
 from arena.files import columns
 from arena.files.other_tools.nested import (
     Row,
-    dig,
+    as_list,
+    contains,
+    field_at,
     has,
-    items,
-    mentions,
-    nested,
-    parsed,
-    plain,
-    said_by,
-    style,
+    json_column,
+    parse_json,
+    plain_table,
+    style_columns,
     text_of,
+    texts_by_role,
 )
 from arena.files.table import Table
 from arena.files.values import flags
 from arena.text import counted
+from ratings.internal import Note
 
 _COUNTS = {
     "length": "sum_assistant_{}_tokens",
@@ -31,12 +32,16 @@ _COUNTS = {
     "bold": "bold_count_{}",
 }
 _READ = ("conversation_a", "conversation_b", "conv_metadata", "category_tag")
+_VOTES = ("leftvote", "rightvote", "tievote", "bothbad_vote")
+_HIDDEN = ("", "Model A")
+_OUTCOMES = {"winner_model_a": "model_a", "winner_model_b": "model_b", "winner_tie": "tie"}
+_TEXTS = ("prompt", "response_a", "response_b")
 
 
 def is_battles(table: Table) -> bool:
     return has(table, "model_a", "model_b") and (
-        mentions(table, "conversation_a", "[")
-        or any(mentions(table, column, "{") for column in ("conv_metadata", "category_tag"))
+        contains(table, "conversation_a", "[")
+        or any(contains(table, column, "{") for column in ("conv_metadata", "category_tag"))
     )
 
 
@@ -47,26 +52,28 @@ def from_battles(table: Table) -> Table:
 
 def with_details(table: Table, format_name: str) -> Table:
     """The table with prompts, style counts and categories in place of its nested columns."""
-    rows = [_categories(tags) for tags in nested(table, "category_tag", dict)]
-    counted = mentions(table, "conv_metadata", "sum_assistant_a_tokens")
-    for row, metadata in zip(rows, nested(table, "conv_metadata", dict), strict=True):
-        row |= _style(metadata) if counted else {}
-    for side in "a" if counted else "ab":
-        for row, messages in zip(rows, nested(table, f"conversation_{side}", list), strict=True):
+    rows = [_categories(tags) for tags in json_column(table, "category_tag", dict)]
+    has_counts = contains(table, "conv_metadata", "sum_assistant_a_tokens")
+    for row, metadata in zip(rows, json_column(table, "conv_metadata", dict), strict=True):
+        row |= _style(metadata) if has_counts else {}
+    for side in "a" if has_counts else "ab":
+        conversations = json_column(table, f"conversation_{side}", list)
+        for row, messages in zip(rows, conversations, strict=True):
             # Tokens and characters cannot share a column, so a file's own counts stand alone.
-            row |= {} if counted else style(side, said_by("assistant", messages))
-            if not has(table, "prompt") and (asked := said_by("user", messages)):
+            row |= {} if has_counts else style_columns(side, texts_by_role("assistant", messages))
+            if not has(table, "prompt") and (asked := texts_by_role("user", messages)):
                 row.setdefault("prompt", asked[0])
     if (ids := table.find(columns.PROMPT_ID)) and any("prompt" in row for row in rows):
         for row, reference in zip(rows, table.cells[ids], strict=True):
             row.setdefault("prompt", reference)
-    notes = ["Style counts are the file's own, with length in tokens."] if counted else []
-    return plain(table, format_name, rows, used=_READ, notes=notes)
+    fact = "Style counts are the file's own, with length in tokens."
+    notes = [Note(fact, code="own_style_counts")] if has_counts else []
+    return plain_table(table, format_name, rows, used=_READ, notes=notes)
 
 
 def _style(metadata: Row) -> Row:
     return {
-        f"{name}_{side}": _total(dig(metadata, field.format(side)))
+        f"{name}_{side}": _total(field_at(metadata, field.format(side)))
         for name, field in _COUNTS.items()
         for side in "ab"
     }
@@ -90,10 +97,6 @@ def _categories(tags: Row) -> Row:
     }
 
 
-_VOTES = ("leftvote", "rightvote", "tievote", "bothbad_vote")
-_HIDDEN = ("", "Model A")
-
-
 def is_fastchat_log(table: Table) -> bool:
     return has(table, "type", "tstamp") and table.find(("states", "state")) is not None
 
@@ -101,16 +104,18 @@ def is_fastchat_log(table: Table) -> bool:
 def from_fastchat_log(table: Table) -> Table:
     is_vote = table.cells["type"].str.strip().isin(_VOTES)
     votes = replace(table, cells=table.cells[is_vote])
-    states, shown = nested(votes, "states", list), nested(votes, "models", list)
+    states, shown = json_column(votes, "states", list), json_column(votes, "models", list)
     if bad := [len(pair) != 2 for pair in states]:
         column = votes.find(("states",)) or "type"
-        votes.refuse(bad, column, "lacks the two sides of a vote", "Remove those lines.")
+        fix = "Remove those lines."
+        votes.refuse(bad, column, "lacks the two sides of a vote", fix, code="missing_sides")
     rows = [_vote(*parts) for parts in zip(votes.cells["type"], states, shown, strict=True)]
     others = int((~is_vote).sum())
-    notes = [f"Passed over, as not votes: {counted(others, 'event')}."] if others else []
+    fact = f"Passed over, as not votes: {counted(others, 'event')}."
+    notes = [Note(fact, code="events_skipped", events=others)] if others else []
     # The other columns of a log belong to the events that are not votes.
     used = table.cells.columns.difference(["tstamp", "ip", "voter", "user_id", "llm_judge"])
-    return plain(votes, "a FastChat log", rows, used=used, notes=notes)
+    return plain_table(votes, "a FastChat log", rows, used=used, notes=notes)
 
 
 def _vote(kind: str, states: list[Any], shown: list[Any]) -> Row:
@@ -118,18 +123,15 @@ def _vote(kind: str, states: list[Any], shown: list[Any]) -> Row:
     blind = labels[0] in _HIDDEN
     row: Row = {"winner": kind, "anony": blind}
     for side, state, label in zip("ab", states, labels, strict=False):
-        row[f"model_{side}"] = dig(state, "model_name") or (None if blind else label)
-        offset = str(dig(state, "offset"))
-        messages = items(dig(state, "messages"))[int(offset[:9]) if offset.isdecimal() else 0 :]
-        texts = [text_of(m[1]) if len(items(m)) > 1 else "" for m in messages]
-        row |= style(side, texts[1::2])
+        row[f"model_{side}"] = field_at(state, "model_name") or (None if blind else label)
+        offset = str(field_at(state, "offset"))
+        start = int(offset[:9]) if offset.isdecimal() else 0
+        messages = as_list(field_at(state, "messages"))[start:]
+        texts = [text_of(m[1]) if len(as_list(m)) > 1 else "" for m in messages]
+        row |= style_columns(side, texts[1::2])
         if texts and side == "a":
             row["prompt"] = texts[0]
     return row
-
-
-_OUTCOMES = {"winner_model_a": "model_a", "winner_model_b": "model_b", "winner_tie": "tie"}
-_TEXTS = ("prompt", "response_a", "response_b")
 
 
 def is_kaggle(table: Table) -> bool:
@@ -140,18 +142,24 @@ def from_kaggle(table: Table) -> Table:
     parts = [part for part in _OUTCOMES if has(table, part)]
     marks = np.column_stack([flags(table, part, default=False) for part in parts])
     fix = f"Put 1 in exactly one of {', '.join(_OUTCOMES)}."
-    table.refuse(marks.sum(axis=1) != 1, parts[0], "and its fellows name no single outcome", fix)
+    table.refuse(
+        marks.sum(axis=1) != 1,
+        parts[0],
+        "and its fellows name no single outcome",
+        fix,
+        code="unknown_winner",
+    )
     rows: list[Row] = [{"winner": _OUTCOMES[parts[mark]]} for mark in marks.argmax(axis=1)]
     texts = {name: table.cells[name].tolist() for name in _TEXTS if has(table, name)}
     for position, row in enumerate(rows):
         for name, turns in _turns({name: texts[name][position] for name in texts}).items():
-            row |= {name: turns[0]} if name == "prompt" else style(name[-1], turns)
-    return plain(table, "Kaggle's one-hot votes", rows, used=[*parts, *_TEXTS])
+            row |= {name: turns[0]} if name == "prompt" else style_columns(name[-1], turns)
+    return plain_table(table, "Kaggle's one-hot votes", rows, used=[*parts, *_TEXTS])
 
 
 def _turns(cells: dict[str, str]) -> dict[str, list[Any]]:
-    """One answer may itself be a JSON list, so cells hold turns only if all of a row's do."""
-    lists = {name: parsed(text) for name, text in cells.items()}
+    """Each cell's turns. An answer may itself be a JSON list, so all cells must be, or none."""
+    lists = {name: parse_json(text) for name, text in cells.items()}
     if all(isinstance(turns, list) and turns for turns in lists.values()):
         return lists
     return {name: [text] for name, text in cells.items()}

@@ -1,25 +1,33 @@
 """Open WebUI's feedback: a thumb up or down for one model, against each of its siblings."""
 
 from arena.domain import RECORDED
-from arena.files.other_tools.nested import Row, dig, items, mentions, nested, plain
+from arena.files.other_tools.nested import (
+    Row,
+    as_list,
+    contains,
+    field_at,
+    json_column,
+    plain_table,
+)
 from arena.files.table import Table
 from arena.text import counted
+from ratings.internal import Note
 
 _WINNERS = {"1": "model_a", "-1": "model_b", "0": "tie", "": "skip"}
 
 
-def recognises(table: Table) -> bool:
-    return mentions(table, "data", '"model_id"') and mentions(table, "data", '"rating"')
+def is_open_webui(table: Table) -> bool:
+    return contains(table, "data", '"model_id"') and contains(table, "data", '"rating"')
 
 
-def convert(table: Table) -> Table:
-    data, meta = nested(table, "data", dict), nested(table, "meta", dict)
+def from_open_webui(table: Table) -> Table:
+    data, meta = json_column(table, "data", dict), json_column(table, "meta", dict)
     ratings = [str(one.get("rating") or "").strip().removesuffix(".0") for one in data]
-    siblings = [items(one.get("sibling_model_ids")) for one in data]
+    siblings = [as_list(one.get("sibling_model_ids")) for one in data]
     bad = [bool(them) and r not in _WINNERS for r, them in zip(ratings, siblings, strict=True)]
-    table.refuse(bad, "data", "has an unknown rating", "Use 1 or -1.")
+    table.refuse(bad, "data", "has an unknown rating", "Use 1 or -1.", code="unknown_winner")
     # Outside its arena Open WebUI shows the names, and may leave the mark out altogether.
-    marks = [dig(one, "arena") for one in meta]
+    marks = [field_at(one, "arena") for one in meta]
     unmarked = True not in marks
     blind = [unmarked if mark is None else mark for mark in marks]
     rows: list[Row] = []
@@ -33,14 +41,18 @@ def convert(table: Table) -> Table:
                     "model_b": sibling,
                     "winner": _WINNERS[ratings[position]],
                     "anony": blind[position],
-                    "tags": ", ".join(sorted(map(str, items(one.get("tags"))))),
+                    "tags": ", ".join(sorted(map(str, as_list(one.get("tags"))))),
                     RECORDED: False,
                 }
             )
     notes = []
     if alone := siblings.count([]):
-        notes.append(f"Passed over, with no second model: {counted(alone, 'rating')}.")
+        fact = f"Passed over, with no second model: {counted(alone, 'rating')}."
+        notes.append(Note(fact, code="ratings_skipped", ratings=alone))
     if unmarked and None in marks:
-        notes.append("The file does not say whether voters saw the models' names.")
+        fact = "The file does not say whether voters saw the models' names."
+        notes.append(Note(fact, code="blindness_unknown"))
     used = ("data", "meta", "snapshot", "user", "type", "version", "updated_at")
-    return plain(table, "Open WebUI feedback", rows, positions=positions, used=used, notes=notes)
+    return plain_table(
+        table, "Open WebUI feedback", rows, positions=positions, used=used, notes=notes
+    )
