@@ -19,7 +19,6 @@ _SLOW = [
     "arena.web.vote.mount",
     "arena.importing.run",
     "arena.voting.live.sessions",
-    "openai.resources.chat",
 ]
 _FORKS = multiprocessing.get_context("spawn" if os.name == "nt" else "forkserver")
 _FORKS.set_forkserver_preload([__name__, *_SLOW])

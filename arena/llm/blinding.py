@@ -1,4 +1,4 @@
-"""Whether the words around a name say that it is the speaker's own."""
+"""Blinding: masks the names by which a response would give its model or maker away."""
 
 import re
 from collections.abc import Iterator
@@ -44,31 +44,6 @@ _SOMEONE_ELSE = re.compile(r" (?:Monet|Debussy|Shannon|Sheets|Docs|Maps|Excel)|[
 _SAME_SENTENCE = re.compile(r"[^.!?\n。]{0,100}")
 _MARKS = re.compile(r"[*_`\"“”]")
 
-
-def claimed(text: str, start: int, end: int, last_claim: int | None) -> bool:
-    """``last_claim`` is where the previous claim ended: the rest of its sentence counts too."""
-    after = text[end : end + AHEAD]
-    if _SOMEONE_ELSE.match(after):
-        return False
-    if last_claim is not None and _SAME_SENTENCE.fullmatch(text, last_claim, start):
-        return True
-    return _worded_as_claim(text[max(0, start - BEHIND) : start], after)
-
-
-@lru_cache(maxsize=8192)  # a stream asks about the same places many times a second
-def _worded_as_claim(before: str, after: str) -> bool:
-    before, after = _plain(before), _plain(after)
-    return bool(
-        _LEAD.search(before)
-        or (_AS.search(before) and _THEN_I.match(after))
-        or (_AN.search(before) and _THEN_KIND.match(after))
-    )
-
-
-def _plain(text: str) -> str:
-    return _MARKS.sub("", text).replace("\u2019", "'").replace("\u00a0", " ").lower()
-
-
 MAKERS = (
     ("OpenAI", "Open AI", "ChatGPT", "GPT"),
     ("Anthropic", "Claude"),
@@ -110,10 +85,85 @@ VERSION = (
 LONGEST = 40
 """A longer name is known by this many of its first characters."""
 
+MARK = "[hidden]"
+HELD_BACK = LONGEST + AHEAD
+"""Whether a name starts at some place is settled by this many characters, for any model."""
 
-def anywhere(name: str, model: Model) -> list[str]:
+
+@dataclass(frozen=True)
+class Masked:
+    text: str
+    found: tuple[str, ...]
+    """The hidden names as they were written, each once. Never for a voter's eyes."""
+
+
+class Blinder:
+    """Masks the responses of one contestant. It keeps nothing between calls."""
+
+    def __init__(self, name: str, model: Model | None = None) -> None:
+        model = model or Model()
+        always = "|".join(_always_masked(name, model)) or "(?!)"
+        listed = "|".join(_masked_in_claims(name, model))
+        # A name in a script without spaces may follow any character.
+        self._names = re.compile(
+            rf"(?:{START}|(?=[\u2e80-\ud7ff]))"
+            rf"(?:(?P<always>{always})|(?:{listed}){VERSION}{END})",
+            re.IGNORECASE,
+        )
+        self._listed = tuple(word.lower() for maker in MAKERS for word in maker)
+
+    def mask(self, text: str, *, finished: bool = True) -> Masked:
+        """Until ``finished``, a tail is held back, so that each result is a prefix of the next."""
+        cut = len(text) if finished else max(0, len(text) - HELD_BACK)
+        parts, found, position = [], [], 0
+        for match in self._leaks(text, cut):
+            parts += [text[position : match.start()], MARK]
+            found.append(match[0])
+            position = match.end()
+        return Masked("".join(parts) + text[position:cut], tuple(dict.fromkeys(found)))
+
+    def _leaks(self, text: str, cut: int) -> Iterator[re.Match[str]]:
+        last_claim = None
+        for match in self._names.finditer(text):
+            if match.start() >= cut:
+                return
+            always, word = match["always"] is not None, match[0]
+            # "I am concise" is no claim, even from a contestant of that name.
+            lowered = word.isalpha() and word.islower() and word not in self._listed
+            if (always or not lowered) and _is_claim(text, *match.span(), last_claim):
+                last_claim = match.end()
+                yield match
+            elif always:
+                yield match
+
+
+def _is_claim(text: str, start: int, end: int, last_claim: int | None) -> bool:
+    """Whether the speaker calls a name its own, here or in the sentence of ``last_claim``."""
+    after = text[end : end + AHEAD]
+    if _SOMEONE_ELSE.match(after):
+        return False
+    if last_claim is not None and _SAME_SENTENCE.fullmatch(text, last_claim, start):
+        return True
+    return _worded_as_claim(text[max(0, start - BEHIND) : start], after)
+
+
+@lru_cache(maxsize=8192)  # a stream asks about the same places many times a second
+def _worded_as_claim(before: str, after: str) -> bool:
+    before, after = _plain(before), _plain(after)
+    return bool(
+        _LEAD.search(before)
+        or (_AS.search(before) and _THEN_I.match(after))
+        or (_AN.search(before) and _THEN_KIND.match(after))
+    )
+
+
+def _plain(text: str) -> str:
+    return _MARKS.sub("", text).replace("\u2019", "'").replace("\u00a0", " ").lower()
+
+
+def _always_masked(name: str, model: Model) -> list[str]:
     """Patterns for what is masked wherever this contestant writes it, longest first."""
-    own = _own(name, model)
+    own = _own_names(name, model)
     patterns = [_literal(term.strip()) for term in model.terms if term.strip()]
     for one in own:
         pieces = _PIECES.findall(one.lower())
@@ -132,21 +182,21 @@ def anywhere(name: str, model: Model) -> list[str]:
     return sorted(set(patterns), key=lambda pattern: (-len(pattern), pattern))
 
 
-def when_claimed(name: str, model: Model) -> list[str]:
+def _masked_in_claims(name: str, model: Model) -> list[str]:
     """Patterns for what is masked only where a response speaks of itself."""
     words = {word for maker in MAKERS for word in maker}
-    for one in _own(name, model):
+    for one in _own_names(name, model):
         first = one.replace("_", " ").replace("-", " ").split()[:1]
         words |= {w for w in first if 2 <= len(w) <= 20 and not _ORDINARY.fullmatch(w.lower())}
     return [re.escape(word) for word in sorted(words, key=lambda word: (-len(word), word))]
 
 
 def configured_name(contestant: str) -> str:
-    """Its name in ``arena.toml``, which a changed protocol has followed with a number."""
+    """A contestant's name in ``arena.toml``, without a version such as ``(v2)``."""
     return re.sub(r" \(v\d+\)$", "", contestant)
 
 
-def _own(name: str, model: Model) -> set[str]:
+def _own_names(name: str, model: Model) -> set[str]:
     names = {configured_name(name), model.model or configured_name(name)}
     return {one.rpartition("/")[2].removesuffix(".gguf") for one in names}
 
@@ -167,55 +217,3 @@ def _literal(term: str) -> str:
     if len(term) > LONGEST:
         return re.escape(term[:LONGEST]) + f".{{0,{len(term) - LONGEST}}}"
     return re.escape(term) + (END if term[-1].isascii() else "")
-
-
-MARK = "[hidden]"
-HELD_BACK = LONGEST + AHEAD
-"""Whether a name starts at some place is settled by this many characters, for any model."""
-
-
-@dataclass(frozen=True)
-class Masked:
-    text: str
-    found: tuple[str, ...]
-    """The hidden names as they were written, each once. Never for a voter's eyes."""
-
-
-class Blinder:
-    """Masks the responses of one contestant. It keeps nothing between calls."""
-
-    def __init__(self, name: str, model: Model | None = None) -> None:
-        model = model or Model()
-        always = "|".join(anywhere(name, model)) or "(?!)"
-        listed = "|".join(when_claimed(name, model))
-        # A name in a script without spaces may follow any character.
-        self._names = re.compile(
-            rf"(?:{START}|(?=[\u2e80-\ud7ff]))"
-            rf"(?:(?P<always>{always})|(?:{listed}){VERSION}{END})",
-            re.IGNORECASE,
-        )
-        self._listed = tuple(word.lower() for maker in MAKERS for word in maker)
-
-    def mask(self, text: str, *, finished: bool = True) -> Masked:
-        """Until ``finished``, a tail is held back, so that each result begins all later ones."""
-        cut = len(text) if finished else max(0, len(text) - HELD_BACK)
-        parts, found, position = [], [], 0
-        for match in self._leaks(text, cut):
-            parts += [text[position : match.start()], MARK]
-            found.append(match[0])
-            position = match.end()
-        return Masked("".join(parts) + text[position:cut], tuple(dict.fromkeys(found)))
-
-    def _leaks(self, text: str, cut: int) -> Iterator[re.Match[str]]:
-        last_claim = None
-        for match in self._names.finditer(text):
-            if match.start() >= cut:
-                return
-            always, word = match["always"] is not None, match[0]
-            # "I am concise" is no claim, even from a contestant of that name.
-            lowered = word.isalpha() and word.islower() and word not in self._listed
-            if (always or not lowered) and claimed(text, *match.span(), last_claim):
-                last_claim = match.end()
-                yield match
-            elif always:
-                yield match

@@ -1,4 +1,4 @@
-"""Parts an answer from reasoning that arrives inside it, between tags."""
+"""Splits an answer from reasoning that arrives inside it, between ``<think>`` tags."""
 
 import re
 
@@ -11,7 +11,7 @@ _CLOSES = re.compile("|".join(_CLOSING))
 _MID_SENTENCE = re.compile(r"""(?:[\w,:] |\s["'(\u201c\u2018]|\*\*)\Z""")
 
 
-class Splitter:
+class ReasoningSplitter:
     """Adds each chunk to a reply's text or to its reasoning.
 
     Reasoning comes first or not at all, so an opening tag counts only at the very start. Some

@@ -1,4 +1,4 @@
-"""Keys come from the environment, and are kept out of all that a server sends back."""
+"""API keys: read from the environment, and redacted from all that a server sends back."""
 
 import os
 import re
@@ -17,14 +17,14 @@ _ABRIDGED = re.compile(r"(?<![\w-])[\w-]*(?:\*{3,}|\.{3,}|…)[\w-]*")
 
 def require_keys(models: Mapping[str, Model]) -> None:
     """Refuse to go on unless every key that these models name is set."""
-    problems = []
+    problems = {}
     for name, model in models.items():
         try:
             read_key(name, model)
         except ArenaError as error:
-            problems.append(str(error))
+            problems[name] = str(error)
     if problems:
-        raise ArenaError("\n".join(problems))
+        raise ArenaError("\n".join(problems.values()), code="unusable_key", models=[*problems])
 
 
 def read_key(name: str, model: Model) -> str:
@@ -37,12 +37,14 @@ def read_key(name: str, model: Model) -> str:
     fault = "holds a space or a character that no key has" if key else "is not set"
     raise ArenaError(
         f"Model '{name}' takes its key from the environment variable {model.api_key_env}, "
-        f"which {fault}. Set it to the key, or remove api_key_env if the server needs none."
+        f"which {fault}. Set it to the key, or remove api_key_env if the server needs none.",
+        code="unusable_key",
+        models=[name],
     )
 
 
 def without_key(error: str, key: str) -> str:
-    """Servers echo a refused key whole, cut short, or with its middle starred out."""
+    """Redact a key, which servers echo whole, cut short, or with its middle starred out."""
     if not key:
         return error
     if len(key) < SHORTEST_SECRET:

@@ -24,15 +24,15 @@ def ask(server, monkeypatch):
 
     def asking(*behaviours, calls=None, times=1, **settings):
         server.script("m", *behaviours)
-        caller, model = (
+        client, model = (
             ChatClient(Calls(**calls or {})),
             Model(**{"base_url": server.url} | settings),
         )
 
         async def converse():
             for _ in range(times):
-                await caller.ask("m", model, HELLO, reply := Reply())
-            await caller.aclose()
+                await client.ask("m", model, HELLO, reply := Reply())
+            await client.aclose()
             return reply
 
         return asyncio.run(converse())

@@ -1,14 +1,14 @@
 import pytest
 
 from arena.domain import Reply
-from arena.llm.reasoning import Splitter
+from arena.llm.reasoning import ReasoningSplitter
 
 
 def replies(text):
     """What comes of the text letter by letter, and cut in two at every place."""
     for chunks in [list(text), *([text[:at], text[at:]] for at in range(len(text)))]:
         reply, shown = Reply(), []
-        splitter = Splitter(reply)
+        splitter = ReasoningSplitter(reply)
         for chunk in chunks:
             splitter.feed(chunk)
             shown.append(reply.text)

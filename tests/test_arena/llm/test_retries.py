@@ -1,11 +1,16 @@
+import asyncio
 import socket
 import time
 from email.utils import formatdate
 
 import pytest
 
-from arena.llm.transport import LONGEST_WAIT, refusal
+from arena.config.schema import Calls, Model
+from arena.domain import Reply
+from arena.llm.client import ChatClient
+from arena.llm.transport import LONGEST_WAIT, http_error
 from tests.fake_endpoint import delta, event, fails, hangs_up, raw, says
+from tests.test_arena.llm.conftest import HELLO
 
 
 @pytest.mark.parametrize(
@@ -14,7 +19,7 @@ from tests.fake_endpoint import delta, event, fails, hangs_up, raw, says
     + [(code, "down", 1) for code in (401, 402, 403, 404)]
     + [(code, "down", 3) for code in (429, 500, 503)],
 )
-def test_only_what_may_pass_is_retried(ask, server, code, status, attempts):
+def test_only_a_temporary_failure_is_retried(ask, server, code, status, attempts):
     reply = ask(fails(code, {"error": {"message": "No\x1b\nway"}}))
     assert (reply.status, len(server.requests)) == (status, attempts)
     assert (reply.error, reply.input_tokens) == (f"HTTP {code}: No way", 0)
@@ -52,8 +57,7 @@ def test_a_closed_port_is_down(ask):
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
         reply = ask(base_url=f"http://127.0.0.1:{ours.getsockname()[1]}/v1")
-    assert reply.status == "down"
-    assert "connection failed" in reply.error
+    assert (reply.status, reply.error.code) == ("down", "no_connection")
 
 
 def test_a_redirect_is_not_followed(ask, server):
@@ -67,13 +71,20 @@ def test_retry_after_is_honoured(ask, code):
     assert reply.first_seconds >= 0.2
 
 
-def test_retry_after_may_be_a_date_and_has_a_cap():
-    def wait(header):
-        return refusal(429, "", {"retry-after": header}).wait(0)
+def wait(header):
+    return http_error(429, "", {"retry-after": header}).wait(0)
 
+
+def test_retry_after_may_be_a_date():
     assert 10 < wait(formatdate(time.time() + 20, usegmt=True)) <= 20
+
+
+def test_retry_after_is_kept_within_bounds():
     assert wait("86400") == wait("inf") == LONGEST_WAIT
     assert wait("-1") == wait("nan") == 0
+
+
+def test_an_unreadable_retry_after_falls_back_to_the_backoff():
     assert 0 < wait("soon") <= 0.5
 
 
@@ -88,6 +99,29 @@ def test_a_refusal_of_max_tokens_is_remembered(ask, server):
     reply = ask(*script, params={"max_tokens": 9}, calls={"retries": 0}, times=2)
     sent = [(body.get("max_tokens"), body.get("max_completion_tokens")) for body in server.requests]
     assert (reply.status, sent) == ("complete", [(9, None), (None, 9), (None, 9)])
+
+
+def test_a_refused_field_uses_up_no_retry(ask, server):
+    script = fails(503), fails(400, "stream_options"), fails(503), says("Hi")
+    assert (ask(*script, calls={"retries": 2}).status, len(server.requests)) == ("complete", 4)
+
+
+def test_a_call_that_waits_to_retry_can_be_stopped(server):
+    server.script("m", fails(429, headers={"Retry-After": "25"}))
+    client, reply = ChatClient(Calls()), Reply()
+
+    async def start_and_stop():
+        task = asyncio.create_task(client.ask("m", Model(base_url=server.url), HELLO, reply))
+        while not server.requests:
+            await asyncio.sleep(0.01)
+        await asyncio.sleep(0.1)
+        task.cancel()
+        await asyncio.wait([task])
+        await client.aclose()
+        return task.cancelled()
+
+    assert asyncio.run(start_and_stop())
+    assert (reply.status, len(server.requests)) == ("stopped", 1)
 
 
 def test_a_budget_that_is_too_large_switches_nothing(ask, server):

@@ -30,7 +30,6 @@ def test_only_the_named_key_is_sent(ask, server, variable, header):
 @pytest.mark.parametrize("echo", [KEY, KEY[:14], KEY[-10:], "sk-te*****WxYz", "...WxYz"])
 def test_an_echoed_key_reaches_neither_error_nor_log(ask, caplog, echo):
     caplog.set_level(logging.DEBUG)
-    caplog.set_level(logging.DEBUG, "openai")
     reply = ask(fails(401, f"Wrong key: {echo} (sorry...)"), api_key_env="MY_KEY")
     assert reply.error == "HTTP 401: Wrong key: [key] (sorry...)"
     assert echo not in caplog.text
@@ -50,11 +49,12 @@ def test_a_placeholder_key_leaves_answers_alone(ask, monkeypatch):
 @pytest.mark.parametrize("value", ["", "two words", "clé"])
 def test_an_unusable_key_is_named_by_its_variable(ask, server, monkeypatch, value):
     monkeypatch.setenv("MY_KEY", value)
-    with pytest.raises(ArenaError, match=r"'m'.*MY_KEY"):
+    with pytest.raises(ArenaError, match=r"'m'.*MY_KEY") as refused:
         require_keys({"free": Model(), "m": Model(api_key_env="MY_KEY")})
+    assert (refused.value.code, refused.value.values) == ("unusable_key", {"models": ["m"]})
     assert (ask(says("Hi"), api_key_env="MY_KEY").status, server.requests) == ("down", [])
 
 
-def test_checking_keys_does_not_load_the_sdk():
-    code = "import sys, arena.llm.secrets; print('openai' in sys.modules)"
+def test_checking_keys_does_not_load_the_http_client():
+    code = "import sys, arena.llm.secrets; print('httpx2' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

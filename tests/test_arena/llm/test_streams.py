@@ -89,25 +89,30 @@ def test_an_answer_cut_off_is_truncated(ask):
 
 
 @pytest.mark.parametrize(
-    ("behaviour", "cause"),
+    ("behaviour", "cause", "code"),
     [
-        (says(""), "empty"),
-        (says(" \n"), "empty"),
-        (says("<think>Hm", finish="length"), "reasoning"),
-        (raw(delta(reasoning="Hm"), delta(finish="length")), "reasoning"),
-        (says("Hi", finish=None), "finish_reason"),
-        (says("Hi", finish="content_filter"), "content_filter"),
-        (raw(delta("Hi"), event({"error": {"message": "boom", "code": 502}})), "boom"),
-        (raw(event({"choices": [{"error": {"message": "boom"}}]})), "boom"),
-        (raw('error: {"message": "boom"}'), "boom"),
-        (raw("data: {boom"), "boom"),
-        (fails(200, {"error": "boom"}), "boom"),
-        (fails(200, "<html>Welcome</html>"), "base_url"),
+        (says(""), "empty", "empty_answer"),
+        (says(" \n"), "empty", "empty_answer"),
+        (says("<think>Hm", finish="length"), "reasoning", "only_reasoning"),
+        (raw(delta(reasoning="Hm"), delta(finish="length")), "reasoning", "only_reasoning"),
+        (says("Hi", finish=None), "finish_reason", "unfinished_stream"),
+        (says("Hi", finish="content_filter"), "content_filter", "aborted"),
+        (
+            raw(delta("Hi"), event({"error": {"message": "boom", "code": 502}})),
+            "boom",
+            "stream_error",
+        ),
+        (raw(event({"choices": [{"error": {"message": "boom"}}]})), "boom", "stream_error"),
+        (raw('error: {"message": "boom"}'), "boom", "stream_error"),
+        (raw("data: {boom"), "boom", "stream_error"),
+        (fails(200, {"error": "boom"}), "boom", "stream_error"),
+        (fails(200, "<html>Welcome</html>"), "base_url", "no_stream"),
     ],
 )
-def test_a_bad_stream_fails_once_with_its_cause(ask, server, behaviour, cause):
+def test_a_bad_stream_fails_once_with_its_cause(ask, server, behaviour, cause, code):
     reply = ask(behaviour)
     assert (reply.status, len(server.requests)) == ("failed", 1)
+    assert reply.error.code == code
     assert cause in reply.error
 
 
@@ -123,18 +128,18 @@ def test_comments_do_not_put_off_the_deadline(ask):
 
 def test_many_calls_stream_at_once_and_can_be_stopped(server):
     server.script("m", says(["Hello", " there"], pause=600))
-    caller, model = ChatClient(Calls()), Model(base_url=server.url)
+    client, model = ChatClient(Calls()), Model(base_url=server.url)
     replies = [Reply() for _ in range(210)]
 
     async def start_and_stop():
-        tasks = [asyncio.create_task(caller.ask("m", model, HELLO, reply)) for reply in replies]
+        tasks = [asyncio.create_task(client.ask("m", model, HELLO, reply)) for reply in replies]
         while not all(reply.text or reply.failed for reply in replies):
             await asyncio.sleep(0.02)
         assert {reply.status for reply in replies} == {"running"}
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks)
-        await caller.aclose()
+        await client.aclose()
         assert all(task.cancelled() for task in tasks)
 
     asyncio.run(start_and_stop())
