@@ -1,9 +1,10 @@
 """Plain values that pass between the layers."""
 
 from dataclasses import dataclass
-from typing import Final, Literal, get_args
+from typing import TYPE_CHECKING, Final, Literal, get_args
 
-import pandas as pd
+if TYPE_CHECKING:  # the configuration imports this module, and must not wait for pandas
+    import pandas as pd
 
 Outcome = Literal["model_a", "model_b", "tie", "both_bad"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
@@ -87,13 +88,13 @@ RECORDED = "sides_recorded"
 _LEAST_VOTES, _LEAST_MODELS = 100, 5
 
 
-def in_name_order(model_a: pd.Categorical, model_b: pd.Categorical) -> bool:
+def in_name_order(model_a: "pd.Categorical", model_b: "pd.Categorical") -> bool:
     """Whether every pair was sorted by name. The two share their sorted categories."""
     enough = len(model_a) >= _LEAST_VOTES and len(model_a.categories) >= _LEAST_MODELS
     return enough and bool((model_a.codes <= model_b.codes).all())
 
 
-def mark_sides(frame: pd.DataFrame) -> None:
+def mark_sides(frame: "pd.DataFrame") -> None:
     """Tell ``ratings`` not to look for a position effect, if any of these votes has no sides."""
     if RECORDED in frame:
         frame.attrs[RECORDED] = not frame[RECORDED].isin(["false"]).any()

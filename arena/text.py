@@ -9,6 +9,8 @@ from arena.errors import ArenaError
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 # Each further candidate makes short files harder to tell apart: cp1250 misreads Spanish.
 _LEGACY = ("cp1252", "cp1251", "cp932", "gb18030", "cp949", "big5")
+# Control characters drive a terminal, and direction overrides reorder the figures beside a name.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def detect_encoding(data: bytes) -> str:
@@ -27,18 +29,11 @@ def is_unicode(encoding: str) -> bool:
 def to_utf8(data: bytes, encoding: str, name: str, advice: str) -> bytes:
     """A file's text as UTF-8 with no byte order mark. ``advice`` is for when it does not decode."""
     try:
-        text = data.decode(encoding)
-        utf8 = data if encoding in ("ascii", "utf-8") else text.encode()
+        utf8 = data if encoding == "ascii" and data.isascii() else data.decode(encoding).encode()
     except UnicodeError as error:
         line = 1 + data.count(b"\n", 0, getattr(error, "start", 0))
-        raise ArenaError(
-            f"{name}: line {line} is not valid {encoding.upper()}.",
-            code="wrong_encoding",
-            advice=advice,
-            file=name,
-            line=line,
-            encoding=encoding,
-        ) from None
+        fact = f"{name}: line {line} is not valid {encoding.upper()}."
+        raise ArenaError(fact, code="wrong_encoding", advice=advice, file=name, line=line) from None
     return utf8.removeprefix(codecs.BOM_UTF8)
 
 
@@ -67,10 +62,6 @@ def listed(texts: Iterable[str], limit: int = 8) -> str:
 def counted(number: int, noun: str) -> str:
     """As in "1 vote" and "1,200 votes"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-# Control characters drive a terminal, and direction overrides reorder the figures beside a name.
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def printable(text: str) -> str:

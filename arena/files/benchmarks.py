@@ -86,9 +86,8 @@ def _flatten(table: Table, column: str, read: Callable[[Any], list[Cells]], what
                 f"{table.name} seems to hold {what}, but {column!r} on {table.place(position)} "
                 "lacks the text of a turn. Correct it, or remove the row."
             )
-            raise ArenaError(
-                message, code="missing_turn", file=table.name, place=table.place(position)
-            )
+            place = table.place(position)
+            raise ArenaError(message, code="missing_turn", file=table.name, place=place)
         rows += found
         origins += [position] * len(found)
     names = dict.fromkeys(name for row in rows for name in row)

@@ -46,12 +46,9 @@ def check_encoding(encoding: str) -> None:
     try:
         "".encode(encoding)
     except (LookupError, ValueError):
-        raise ArenaError(
-            f"There is no text encoding called {encoding!r}.",
-            code="unknown_encoding",
-            advice="Give --encoding a name such as utf-8, cp1252, cp1250 or shift_jis.",
-            encoding=encoding,
-        ) from None
+        fact = f"There is no text encoding called {encoding!r}."
+        advice = "Give --encoding a name such as utf-8, cp1252, cp1250 or shift_jis."
+        raise ArenaError(fact, code="unknown_encoding", advice=advice, name=encoding) from None
 
 
 def check_shape(name: str, rows: int, columns: int, most_cells: int = MAX_CELLS) -> None:

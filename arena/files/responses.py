@@ -170,13 +170,8 @@ def _asked(table: Table, names: list[str]) -> list[list[str]]:
     blank = {name: (table.cells[name].str.strip() == "").to_numpy() for name in names}
     for earlier, later in pairwise(names):
         fix = "Fill it in, or move the later turns up."
-        table.refuse(
-            blank[earlier] & ~blank[later],
-            earlier,
-            "is empty before a later turn",
-            fix,
-            code="missing_turn",
-        )
+        gap = blank[earlier] & ~blank[later]
+        table.refuse(gap, earlier, "is empty before a later turn", fix, code="missing_turn")
     return [[text for text in row if text.strip()] for row in table.cells[names].to_numpy()]
 
 

@@ -133,16 +133,11 @@ def read_tables(
 def _with_parts(table: Table, parts: dict[str, str]) -> Table:
     """Rename each column that the user named to its part, which every reader looks for first."""
     names = {c: part for part, c in parts.items() if part not in table.named and table.find([c])}
-    notes = [
-        Note(
-            f"{table.name}: read {quoted(c)} as {part}.",
-            code="column_renamed",
-            file=table.name,
-            column=c,
-        )
-        for c, part in names.items()
-        if c != part
-    ]
+    notes = []
+    for column, part in names.items():
+        if column != part:
+            fact = f"{table.name}: read {quoted(column)} as {part}."
+            notes.append(Note(fact, code="column_renamed", file=table.name, column=column))
     for part in list(names.values()):
         if table.find([part]) and part not in names:
             names[part] = f"original_{part}"
@@ -217,23 +212,15 @@ def _as_text(values: pd.Series) -> "pd.Series[str]":
     return texts.str.removesuffix(".0") if values.dtype.kind == "f" and values.hasnans else texts
 
 
-def _check_cell_sizes(table: Table, cells: "pd.Series[str]") -> None:
-    start, texts = 0, pa.array(cells)
-    for chunk in texts.chunks if isinstance(texts, pa.ChunkedArray) else [texts]:
-        if chunk.nbytes > MAX_CELL_BYTES:
-            sizes = np.asarray(pc.binary_length(chunk))
-            if sizes.max() > MAX_CELL_BYTES:
-                raise cell_too_large(table.name, table.place(start + int(sizes.argmax())))
-        start += len(chunk)
-
-
 def _normalise(table: Table) -> Table:
     """Normalise the column names, and drop empty rows and columns without a name."""
     columns: dict[str, pd.Series[str]] = {}
     notes = list(table.notes)
     for index, heading in enumerate(table.cells.columns):
         name, cells = column_name(heading), table.cells.iloc[:, index]
-        _check_cell_sizes(table, cells)
+        sizes = np.asarray(pc.binary_length(pa.array(cells)))
+        if sizes.max(initial=0) > MAX_CELL_BYTES:
+            raise cell_too_large(table.name, table.place(int(sizes.argmax())))
         if not name:
             if (cells != "").any():
                 fact = f"{table.name}: column {index + 1} has no name and was passed over."

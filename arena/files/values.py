@@ -75,17 +75,13 @@ def model_names(table: Table, column: str) -> pd.Categorical:
             f"{table.name}: column {column!r} has {len(names.categories):,} different names, over "
             f"the limit of {MAX_MODELS:,} models. Check that it holds the names of models."
         )
-        raise ArenaError(
-            message, code="too_many_models", file=table.name, column=column, limit=MAX_MODELS
-        )
+        raise ArenaError(message, code="too_many_models", file=table.name, column=column)
     odd = map_categories(
         names,
         lambda name: len(name) > MAX_NAME_LENGTH or bool(re.search(r"[\0-\x1f\x7f-\x9f]", name)),
     )
     fix = f"Use one line of at most {MAX_NAME_LENGTH} characters."
-    table.refuse(
-        odd, column, "has text that cannot be a model's name", fix, code="invalid_model_name"
-    )
+    table.refuse(odd, column, "has text that cannot be a model's name", fix, code="bad_model_name")
     return names
 
 
@@ -131,17 +127,11 @@ def read_counts(table: Table, column: str) -> NDArray[np.int64]:
     cells = table.cells[column].str.strip()
     # A count is whole, so 1,250 and 1.250 are both 1250; only 1,000 and 1.000 could also be one.
     grouped = cells.str.fullmatch("[1-9][0-9]{0,2}(?:[,.' \u00a0\u202f][0-9]{3})+")
-    unclear = cells.str.fullmatch("[0-9]+[,.]000")
+    unclear = cells.str.fullmatch("[0-9]+[,.]000").to_numpy()
     counts = numbers(labels(cells.mask(grouped, cells.str.replace("[^0-9]", "", regex=True))))
     whole = (counts >= 0) & (counts <= MAX_COUNT) & (counts == np.round(counts))
     fix = f"Write a whole number from 0 to {MAX_COUNT}, in digits alone."
-    table.refuse(
-        ~whole | unclear.to_numpy(),
-        column,
-        "is not a plain number of votes",
-        fix,
-        code="invalid_count",
-    )
+    table.refuse(~whole | unclear, column, "is not a plain number of votes", fix, code="bad_count")
     return counts.astype(np.int64)
 
 

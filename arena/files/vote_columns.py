@@ -54,13 +54,8 @@ def read_outcomes(
 ) -> NDArray[np.int64]:
     """Each row's outcome as an index into OUTCOMES, or SKIPPED. The sides share categories."""
     said = labels(table.cells[column])
-    table.refuse(
-        said.isna(),
-        column,
-        "is empty",
-        f"{_WINNER_FIX} Remove rows that hold no vote.",
-        code="empty_cell",
-    )
+    fix = f"{_WINNER_FIX} Remove rows that hold no vote."
+    table.refuse(said.isna(), column, "is empty", fix, code="empty_cell")
     words = {word: code for code, spellings in enumerate(_SPELLINGS) for word in spellings}
     by_word = map_categories(
         said, lambda text: words.get(re.sub(r"[\s_().-]", "", text.lower()), -1)
@@ -78,9 +73,8 @@ def read_outcomes(
         unclear = (by_name >= 0) & (by_word >= 0) & (by_name != by_word)
         fault = "could be a model's name or a word for the outcome"
         fix = "Write model_a or model_b for the winning side, or rename the model."
-        table.refuse(
-            unclear & (model_a.codes != model_b.codes), column, fault, fix, code="ambiguous_winner"
-        )
+        unclear &= model_a.codes != model_b.codes
+        table.refuse(unclear, column, fault, fix, code="ambiguous_winner")
     outcomes = np.where(by_name >= 0, by_name, by_word)
     if (outcomes < 0).any():
         coded = said.categories.str.fullmatch(r"-?[0-9.]+").any()

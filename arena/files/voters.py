@@ -59,9 +59,7 @@ def read_voter_file(table: Table) -> VoterFile:
     by_id: dict[str, dict[str, Any]] = {}
     differs = [by_id.setdefault(id_, row) != row for id_, row in zip(ids, rows, strict=True)]
     fix = "Keep one row for each voter."
-    table.refuse(
-        differs, column, "repeats a voter with other attributes", fix, code="conflicting_voter_rows"
-    )
+    table.refuse(differs, column, "repeats a voter with other attributes", fix, code="voter_twice")
     return VoterFile(table.with_notes(*notes), by_id, names)
 
 
@@ -172,7 +170,5 @@ def _names(table: Table, private: list[str]) -> list[str]:
     fix = "Fill it in, or remove the row."
     table.refuse(names.isna(), column, "is empty", fix, code="empty_cell")
     fix = "Keep one row for each person, or add an email column to tell them apart."
-    table.refuse(
-        pd.Series(names).duplicated(), column, "repeats a person", fix, code="duplicate_person"
-    )
+    table.refuse(pd.Series(names).duplicated(), column, "repeats a person", fix, code="voter_twice")
     return plain_values(names)

@@ -129,13 +129,8 @@ def _prompts_of(file: PoolFile, index: PromptIndex, *, may_wait: bool) -> list[S
         for text, later, id_ in rows
     ]
     fix = "Import the prompts file that has it too, before this one or in the same command."
-    file.table.refuse(
-        [prompt is None for prompt in found],
-        file.roles.get("prompt_id", "prompt"),
-        "has an id that no known prompt has",
-        fix,
-        code="unknown_prompt_id",
-    )
+    unknown, column = [prompt is None for prompt in found], file.roles.get("prompt_id", "prompt")
+    file.table.refuse(unknown, column, "has an id that no known prompt has", fix, code="unknown_id")
     return [prompt for prompt in found if prompt]
 
 
@@ -167,17 +162,13 @@ def _rows_of(
         if prompt.text is None:
             response.status = "waiting"
         elif not match_turns(response, prompt):
+            place = file.table.place(row)
             message = (
-                f"{file.table.name}: the response on {file.table.place(row)} has "
+                f"{file.table.name}: the response on {place} has "
                 f"{counted(len(response.turns), 'turn')}, but its prompt has "
                 f"{1 + len(prompt.follow_ups or ())}. Check that the files belong together."
             )
-            raise ArenaError(
-                message,
-                code="wrong_number_of_turns",
-                file=file.table.name,
-                place=file.table.place(row),
-            )
+            raise ArenaError(message, code="turns_differ", file=file.table.name, place=place)
         response = known.setdefault(_identity(response), response)
         rows.append(_Row(prompt, response, _attributes(file, row)))
         if file.chosen:
@@ -211,9 +202,7 @@ def _place_attributes(
             (row.prompt if of_prompts else row.response).attributes[name] = row.attributes[name]
         names["prompts" if of_prompts else "responses"].append(name)
     return moved, [
-        Note(
-            f"Attributes of {owner}: {listed(n)}.", code="attributes_placed", owner=owner, columns=n
-        )
+        Note(f"Attributes of {owner}: {listed(n)}.", code=f"attributes_of_{owner}", columns=n)
         for owner, n in names.items()
         if n
     ]

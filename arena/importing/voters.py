@@ -60,9 +60,7 @@ def _refuse_text_among_numbers(file: VoterFile, stored: list[StoredVoter]) -> No
                 f"{file.table.name}: column {quoted(name)} holds {quoted(word)}, but numbers for "
                 "this arena's other voters. Write a number, leave it empty, or rename the column."
             )
-            raise ArenaError(
-                message, code="attribute_not_numeric", file=file.table.name, column=name
-            )
+            raise ArenaError(message, code="not_a_number", file=file.table.name, column=name)
 
 
 def load_demographics(

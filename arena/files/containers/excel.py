@@ -85,9 +85,7 @@ def _choose_sheet(
             f"{name} has several sheets that could be meant: {_titles(tables)}. "
             "Hide the others, or save each as a file of its own."
         )
-        raise ArenaError(
-            message, code="several_sheets", file=name, sheets=[s.title for s in tables]
-        )
+        raise ArenaError(message, code="several_sheets", file=name, sheets=len(tables))
     others = _titles([sheet for sheet in filled if sheet is not tables[0]])
     fact = f"{name}: read the sheet {_titles(tables)}, and passed over {others}."
     note = Note(fact, code="sheet_chosen", file=name, sheet=tables[0].title)

@@ -142,13 +142,8 @@ def from_kaggle(table: Table) -> Table:
     parts = [part for part in _OUTCOMES if has(table, part)]
     marks = np.column_stack([flags(table, part, default=False) for part in parts])
     fix = f"Put 1 in exactly one of {', '.join(_OUTCOMES)}."
-    table.refuse(
-        marks.sum(axis=1) != 1,
-        parts[0],
-        "and its fellows name no single outcome",
-        fix,
-        code="unknown_winner",
-    )
+    fault = "and its fellows name no single outcome"
+    table.refuse(marks.sum(axis=1) != 1, parts[0], fault, fix, code="unknown_winner")
     rows: list[Row] = [{"winner": _OUTCOMES[parts[mark]]} for mark in marks.argmax(axis=1)]
     texts = {name: table.cells[name].tolist() for name in _TEXTS if has(table, name)}
     for position, row in enumerate(rows):

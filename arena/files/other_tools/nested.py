@@ -42,13 +42,8 @@ def json_column(table: Table, column: str, kind: type[list[Any] | Row]) -> list[
     values = [kind() if text.strip() in ("", "null") else parse_json(text) for text in texts]
     fault = f"is not a JSON {'list' if kind is list else 'object'}"
     fix = "Use the file as its tool wrote it, or remove the column."
-    table.refuse(
-        [not isinstance(value, kind) for value in values],
-        column,
-        fault,
-        fix,
-        code="invalid_json_cell",
-    )
+    bad = [not isinstance(value, kind) for value in values]
+    table.refuse(bad, column, fault, fix, code="invalid_json_cell")
     return values
 
 
