@@ -8,7 +8,8 @@ from arena.errors import ArenaError
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 # Each further candidate makes short files harder to tell apart: cp1250 misreads Spanish.
-_LEGACY = ("cp1252", "cp1251", "cp932", "gb18030", "cp949", "big5")
+_ALPHABETS = ("cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp874", "koi8-r")
+_CANDIDATES = (*_UNICODE, *_ALPHABETS, "cp932", "gb18030", "cp949", "big5")
 # Control characters drive a terminal, and direction overrides reorder the figures beside a name.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
@@ -17,7 +18,7 @@ def detect_encoding(data: bytes) -> str:
     """The encoding of a file. UTF-8 for one that chardet takes for binary, as it does ANSI logs."""
     import chardet  # late, so that --help stays quick
 
-    found = chardet.detect(data, include_encodings=_UNICODE + _LEGACY, max_bytes=len(data) or 1)
+    found = chardet.detect(data, include_encodings=_CANDIDATES, max_bytes=len(data) or 1)
     return codecs.lookup(found["encoding"] or "utf-8").name
 
 

@@ -42,11 +42,14 @@ class PromptIndex:
             if id_ is None:
                 continue
             if first_keys.setdefault(id_, key) != key:
+                name, place = file.table.name, file.table.place(row)
                 message = (
-                    f"{file.table.name}: the id {quoted(id_)} stands for a different prompt "
-                    f"on {file.table.place(row)}. Give each prompt an id of its own."
+                    f"{name}: the id {quoted(id_)} stands for a different prompt "
+                    f"on {place}. Give each prompt an id of its own."
                 )
-                raise ArenaError(message, code="duplicate_prompt_id", file=file.table.name, id=id_)
+                raise ArenaError(
+                    message, code="duplicate_prompt_id", file=name, id=id_, place=place
+                )
             self._given_now.setdefault(id_, {})[key] = prompt
             if id_ not in (prompt.outside_id, text_label(key)):
                 if prompt.outside_id is None:

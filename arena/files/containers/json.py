@@ -68,11 +68,14 @@ def _records(text: str, name: str) -> tuple[dict[int, Any], str]:
             )
             raise ArenaError(message, code="invalid_json", file=name, line=error.lineno) from None
         except KeyError as error:
+            key = error.args[0]
             message = (
-                f"{name}: the value that starts on line {line} has the field {error} twice in "
+                f"{name}: the value that starts on line {line} has the field {key!r} twice in "
                 "one object. Remove one."
             )
-            raise ArenaError(message, code="duplicate_field", file=name, line=line) from None
+            raise ArenaError(
+                message, code="duplicate_field", file=name, line=line, field=key
+            ) from None
         values.append(value)
         starts.append(line)
     if len(values) == 1 and (items := _listed(values[0])) is not None:

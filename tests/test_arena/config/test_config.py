@@ -5,6 +5,7 @@ from pydantic import BaseModel
 
 from arena import ArenaError
 from arena.config import Config, load_config
+from tests.refusals import refused
 
 
 def test_init_writes_a_file_whose_every_example_is_valid(tmp_path, run):
@@ -64,3 +65,15 @@ def test_a_mistake_is_named_with_its_fix(tmp_path, text, message):
 def test_a_file_saved_on_windows_reads_the_same(tmp_path, encoding):
     (tmp_path / "arena.toml").write_bytes('title = "Café"\r\n'.encode(encoding))
     assert load_config(tmp_path / "arena.toml").title == "Café"
+
+
+def test_a_legacy_encoding_is_read_with_a_warning(tmp_path, caplog):
+    (tmp_path / "arena.toml").write_bytes('title = "Où est le café ?"'.encode("cp1252"))
+    assert load_config(tmp_path / "arena.toml").title == "Où est le café ?"
+    assert "read as cp1252" in caplog.text
+
+
+def test_a_bad_setting_is_reported_with_its_key(tmp_path):
+    (tmp_path / "arena.toml").write_text("[ranking]\nconfidence = 95", encoding="utf-8")
+    with refused("invalid_setting", keys=["ranking.confidence"]):
+        load_config(tmp_path / "arena.toml")

@@ -18,6 +18,7 @@ from arena.errors import ArenaError
 from arena.files import options as limits
 from arena.files.table import read_table, read_tables
 from arena.files.write import csv_bytes
+from tests.refusals import refused
 
 GRID = [["model_a", "model_b", "winner"], ["NA", "3.10", "tie"], ["é", "NA", "model_a"]]
 ROWS = [dict(zip(GRID[0], row, strict=True)) for row in GRID[1:]]
@@ -137,7 +138,7 @@ def test_a_small_file_that_unpacks_past_a_limit_is_refused(saved, monkeypatch):
     repeated = ["x" * 1000] * 1000
     flat, nested = pa.table({"a": repeated}), pa.table({"a": [[{"b": x}] for x in repeated]})
     for content in gzip.compress(b"x" * 200_000), parquet(flat), parquet(nested), workbook(A=GRID):
-        with pytest.raises(ArenaError, match="unpacks to over the limit"):
+        with refused("file_too_large"):
             read_table(saved(content))
 
 
@@ -156,7 +157,7 @@ def test_parquet_values_of_every_kind_become_text(saved):
         ["7", "0.5", "true", "2001-09-09 01:46:40.000000Z", '[{"role": "user", "n": 1}]', "a"],
         ["", "", "", "", "", "b"],
     ]
-    assert "'image' is not text" in table.notes[0]
+    assert (table.notes[0].code, table.notes[0].values["column"]) == ("column_not_text", "image")
 
 
 def test_a_workbook_reads_as_it_looks(saved):
@@ -185,7 +186,7 @@ def test_a_text_file_has_a_prompt_on_each_line(saved, heading):
 def test_a_named_column_takes_the_place_of_the_usual_one(saved):
     table = read_table(saved("Title\nwinner,My Pick\nx,a\n"), {"winner": "My Pick"})
     assert table.cells.to_dict("records") == [{"original_winner": "x", "winner": "a"}]
-    assert "kept as original_winner" in table.notes[-1]
+    assert table.notes[-1].values["column"] == "original_winner"
     assert read_table(table, {"winner": "My Pick"}).cells.equals(table.cells)
 
 
@@ -193,9 +194,9 @@ def test_a_named_column_applies_to_the_files_that_have_it(saved):
     paths = [saved("model,text2\nm,x\n"), saved("prompt,id\np,1\n", "prompts.csv")]
     tables = read_tables(paths, {"response": "text2"})
     assert [list(table.cells) for table in tables] == [["model", "response"], ["prompt", "id"]]
-    with pytest.raises(ArenaError, match="no column 'other'"):
+    with refused("missing_column", parts=["response"]):
         read_tables(paths, {"response": "other"})
-    with pytest.raises(ArenaError, match="does not know the part 'text2'"):
+    with refused("unknown_part", part="text2"):
         read_tables(paths, {"text2": "response"})
-    with pytest.raises(ArenaError, match="only once"):
+    with refused("stdin_twice"):
         read_tables(["-", "-"])

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 import ratings
 from arena import Arena, read_votes
-from arena.errors import ArenaError
 from arena.files.table import read_table
 from arena.files.votes import holds_votes, read_vote_set
+from tests.refusals import refused
 
 POINTS = 400 / math.log(10)
 BASEBALL = {
@@ -153,7 +153,7 @@ def test_kaggle_turn_lists_are_read_as_turns(tmp_path):
     assert rows(votes, *wanted) == [["One", "model_b", 7, 1], ["A list?", "tie", 5, 0]]
     assert votes["length_b"].isna().tolist() == [True, False]
     path.write_text(path.read_text() + "x,y,p,a,b,1,1,0\n")
-    with pytest.raises(ArenaError, match=r"no single outcome.*line 4"):
+    with refused("unknown_winner", place="line 4"):
         read_votes(path)
 
 
@@ -168,7 +168,7 @@ def test_open_webui_gives_a_battle_for_each_sibling(saved):
     assert votes.attrs["left_out"] == {"not blind": 1}
     assert votes.attrs["sides_recorded"] is False
     assert "does not say whether" in str(read_votes(saved([feedback(1, ["y"])])).attrs["notes"])
-    with pytest.raises(ArenaError, match="unknown rating"):
+    with refused("unknown_winner", column="data"):
         read_votes(saved([feedback(7, ["y"])]))
 
 
@@ -180,7 +180,7 @@ def test_alpaca_eval_is_an_llm_judge_and_its_fractions_are_declared(saved):
     assert rows(votes, "llm_judge", "prompt", "length_b")[0] == ["gpt4", "Go", 2]
     assert votes.attrs["left_out"] == {"skipped": 1}
     assert "2 preferences between 1 and 2" in str(votes.attrs["notes"])
-    with pytest.raises(ArenaError, match="first '3' on line 2"):
+    with refused("unknown_winner", value="3", place="line 2"):
         read_votes(saved([shared | {"preference": p} for p in (1, 3)]))
 
 
@@ -197,7 +197,7 @@ def test_label_studio_gives_a_vote_for_each_annotation(saved):
         ["2", "model_b", 4.5, "law", 2],
     ]
     assert votes.attrs["left_out"] == {"skipped": 1}
-    with pytest.raises(ArenaError, match="does not name both models"):
+    with refused("models_not_named"):
         read_votes(saved([{"data": {"prompt": "Hi"}, "annotations": done}]))
 
 

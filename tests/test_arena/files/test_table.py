@@ -3,10 +3,10 @@ import json
 import pandas as pd
 import pytest
 
-from arena.errors import ArenaError
 from arena.files import options
 from arena.files.containers import bytes
 from arena.files.table import read_table
+from tests.refusals import refused
 
 CLEAN = 'prompt,model,response\nCafé?,NA,"one\ntwo"\nWhy,3.10,None\n'
 ROWS = [
@@ -47,39 +47,39 @@ def test_rows_know_their_line_past_titles_blank_lines_and_tall_cells(saved, endi
 
 
 @pytest.mark.parametrize(
-    ("content", "message"),
+    ("content", "code", "values"),
     [
-        (" \n", "is empty"),
-        ('prompt,model\na,"x\nb,y\n', "starts on line 2 is not closed"),
-        ('prompt,model\na,"x\nb,"y"\n', "starts on line 2 is not closed"),
-        ("prompt,model\na,x\nb,c,y\n", "line 3 has 3 cells"),
-        ("prompt,model,Model\na,x,y\n", "two columns named 'model'"),
-        ("prompt,model\né,éé\n".encode() + b"a,\xc3", "line 3 is not valid UTF-8"),
-        ('{"a": 1}\n{"a": }\n', "line 2"),
-        ('{"a": 1}\n{"a": 1, "a": 2}\n', "line 2 has the field 'a' twice"),
-        ('[{"a": 1}, 2]', "record 2 is not an object"),
-        pytest.param("[" * 100_000, "nested", id="very deep"),
-        pytest.param('{"a":' + "[" * 60 + "]" * 60 + "}", "nested", id="deep"),
-        pytest.param("a," * 1001 + "\n", "columns", id="wide"),
+        (" \n", "empty_file", {}),
+        ('prompt,model\na,"x\nb,y\n', "unclosed_quote", {"line": 2}),
+        ('prompt,model\na,"x\nb,"y"\n', "unclosed_quote", {"line": 2}),
+        ("prompt,model\na,x\nb,c,y\n", "too_many_cells_in_row", {"line": 3}),
+        ("prompt,model,Model\na,x,y\n", "duplicate_column", {"column": "model"}),
+        ("prompt,model\né,éé\n".encode() + b"a,\xc3", "wrong_encoding", {"line": 3}),
+        ('{"a": 1}\n{"a": }\n', "invalid_json", {"line": 2}),
+        ('{"a": 1}\n{"a": 1, "a": 2}\n', "duplicate_field", {"line": 2, "field": "a"}),
+        ('[{"a": 1}, 2]', "not_an_object", {"place": "record 2"}),
+        pytest.param("[" * 100_000, "nested_too_deep", {}, id="very deep"),
+        pytest.param('{"a":' + "[" * 60 + "]" * 60 + "}", "nested_too_deep", {}, id="deep"),
+        pytest.param("a," * 1001 + "\n", "too_many_columns", {}, id="wide"),
     ],
 )
-def test_a_broken_file_is_refused_with_the_cause(saved, content, message):
-    with pytest.raises(ArenaError, match=message):
+def test_a_broken_file_is_refused_with_the_cause(saved, content, code, values):
+    with refused(code, **values):
         read_table(saved(content))
 
 
 def test_limits_on_size(saved, monkeypatch):
-    with pytest.raises(ArenaError, match="cell on line 2 is over the limit"):
+    with refused("cell_too_large", place="line 2"):
         read_table(saved("prompt,model\n" + "x" * (options.MAX_CELL_BYTES + 1) + ",m\n"))
     monkeypatch.setattr(bytes, "MAX_FILE_BYTES", 10)
-    with pytest.raises(ArenaError, match="Split the file"):
+    with refused("file_too_large", limit=10):
         read_table(saved(CLEAN))
 
 
 def test_a_wrong_path_is_explained(tmp_path):
-    with pytest.raises(ArenaError, match="no such file"):
+    with refused("no_such_file"):
         read_table(tmp_path / "missing.csv")
-    with pytest.raises(ArenaError, match="is a folder"):
+    with refused("not_a_file"):
         read_table(tmp_path)
 
 

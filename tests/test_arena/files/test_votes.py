@@ -3,6 +3,7 @@ import pytest
 
 from arena.errors import ArenaError
 from arena.files.votes import read_vote_set
+from tests.refusals import refused
 
 HEAD = "model_a,model_b,winner"
 
@@ -21,7 +22,7 @@ def test_outcomes_in_their_usual_spellings_or_by_name(saved):
     votes = read_vote_set(saved(HEAD + "".join(f"\nNA,3.10,{word}" for word in said)))
     expected = ["model_a"] * 3 + ["model_b"] * 2 + ["tie"] + ["both_bad"] * 2
     assert votes.frame.winner.tolist() == expected
-    assert "no voter column" in votes.notes[-1]
+    assert votes.notes[-1].code == "no_voter_column"
 
 
 def test_models_called_a_and_b_are_read_in_the_way_that_fits_every_row(saved):
@@ -32,22 +33,42 @@ def test_models_called_a_and_b_are_read_in_the_way_that_fits_every_row(saved):
 
 
 @pytest.mark.parametrize(
+    ("rows", "code", "values"),
+    [
+        ("x,y,tie\nx,y,mabye", "unknown_winner", {"rows": 1, "value": "mabye", "place": "line 3"}),
+        ("x,y,tie\nx,z,y", "unknown_winner", {"value": "y", "place": "line 3"}),
+        ("x,y,0\nx,y,1", "unknown_winner", {"rows": 2}),
+        ("x,y,", "empty_cell", {"column": "winner"}),
+        ("x, ,tie", "empty_cell", {"column": "model_b"}),
+        ("A,B,A\nB,A,A", "ambiguous_winner", {"place": "line 3"}),
+        ("gpt,y,tie\ny,GPT,tie", "similar_model_names", {"place": "line 3"}),
+        ("x\x1b[2J,y,tie", "bad_model_name", {}),
+        pytest.param(
+            "\n".join(f"m{n},y,tie" for n in range(2001)), "too_many_models", {}, id="many"
+        ),
+    ],
+)
+def test_nothing_is_guessed(saved, rows, code, values):
+    with refused(code, **values):
+        read_vote_set(saved(f"{HEAD}\n{rows}\n"))
+
+
+@pytest.mark.parametrize(
     ("rows", "message"),
     [
         ("x,y,tie\nx,y,mabye", "unknown value in 1 of 2 rows, first 'mabye' on line 3"),
-        ("x,y,tie\nx,z,y", "first 'y' on line 3"),
         ("x,y,0\nx,y,1", "A number does not say which side"),
-        ("x,y,", "'winner' is empty"),
-        ("x, ,tie", "'model_b' is empty"),
-        ("A,B,A\nB,A,A", "could be a model's name.*line 3"),
-        ("gpt,y,tie\ny,GPT,tie", "only in letter case.*line 3"),
-        ("x\x1b[2J,y,tie", "cannot be a model's name"),
-        pytest.param("\n".join(f"m{n},y,tie" for n in range(2001)), "2,000 models", id="many"),
     ],
 )
-def test_nothing_is_guessed(saved, rows, message):
+def test_a_refusal_says_how_much_where_and_why(saved, rows, message):
     with pytest.raises(ArenaError, match=message):
         read_vote_set(saved(f"{HEAD}\n{rows}\n"))
+
+
+def test_notes_name_flags_only_in_their_advice(saved):
+    notes = read_vote_set(saved(f"{HEAD},judge,weight\nx,y,tie,gpt-4,2\n")).notes
+    assert [note.code for note in notes] == ["judges_taken_for_llms", "votes_read"]
+    assert all("--" in note.advice and "--" not in note.fact for note in notes)
 
 
 def test_a_missing_column_is_named_beside_those_found(saved):
@@ -66,7 +87,7 @@ def test_votes_that_do_not_count_are_counted(saved):
 def test_counts(column):
     assert column("count", "2.0", "1,250").frame["count"].tolist() == [2, 1250]
     for bad in ("-1", "1.5", "", "many", "1.000", "1e30"):
-        with pytest.raises(ArenaError, match="'count' is not a plain number"):
+        with refused("bad_count", column="count"):
             column("count", bad)
 
 
@@ -102,7 +123,7 @@ def test_an_unclear_time_is_kept_as_text_with_a_note(column, cell):
     votes = column("time", cell)
     assert "time" not in votes.frame
     assert votes.frame.time_text[0] == cell
-    assert "unclear" in votes.notes[0]
+    assert votes.notes[0].code == "unclear_time"
 
 
 def test_simulated_votes_mark_the_set(column):
@@ -138,5 +159,5 @@ def test_a_name_typed_slightly_differently_is_never_a_second_model(saved):
 
 
 def test_a_json_file_with_a_comment_is_refused_as_json(saved):
-    with pytest.raises(ArenaError, match="not valid JSON at line 1"):
+    with refused("invalid_json", line=1):
         read_vote_set(saved('// votes\n{"left": "x"}', "votes.jsonl"))

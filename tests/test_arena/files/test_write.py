@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from arena.errors import ArenaError
 from arena.files.table import read_table
-from arena.files.write import csv_bytes, encoder_for, write_atomically
+from arena.files.write import csv_bytes, encoder_for, excel_bytes, write_atomically
+from tests.refusals import refused
 
 
 def test_formulas_stay_text_and_numbers_stay_numbers():
@@ -37,9 +38,15 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(saved, monkeypatch)
 
 
 def test_a_bad_target_is_explained(tmp_path):
-    with pytest.raises(ArenaError, match="folder does not exist"):
+    with refused("no_such_folder"):
         write_atomically(tmp_path / "no" / "x.csv", b"")
-    with pytest.raises(ArenaError, match="Cannot write"):
+    with refused("cannot_write_file"):
         write_atomically(tmp_path, b"")
     with pytest.raises(ArenaError, match=r"\.csv, \.json, \.jsonl, \.xlsx or \.parquet"):
         encoder_for(tmp_path / "x.doc")
+
+
+@pytest.mark.parametrize("text", ["<r>a&b</r>", "{=1}", "_x001B_", "http://example.org", " a\r"])
+def test_text_that_means_something_to_excel_reads_back_as_it_was(saved, text):
+    content = excel_bytes(pd.DataFrame({"model": "m", "response": [text]}))
+    assert read_table(saved(content)).cells["response"].tolist() == [text]

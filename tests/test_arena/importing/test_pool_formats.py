@@ -14,6 +14,7 @@ from arena.store.frames import response_frame, vote_set
 from arena.voting.pool import PoolVoting
 from arena.web.layout import render
 from tests.pools import stocked
+from tests.refusals import refused
 
 QUESTIONS = [
     {"question_id": 81, "category": "maths", "turns": ["Name a prime.", "And another?"]},
@@ -147,7 +148,7 @@ def test_the_reading_of_a_wide_sheet_can_be_corrected(db, tmp_path):
     assert import_responses(db, sheet, columns={"models": "none"}).responses == 0
     assert import_responses(db, sheet, columns={"models": "gpt-4o mini"}).responses == 2
     assert "gpt_4o_mini" not in response_frame(db)
-    with pytest.raises(ArenaError, match="no file has that column"):
+    with refused("unknown_model_column", column="mistral"):
         import_responses(db, sheet, columns={"models": "mistral"})
 
 

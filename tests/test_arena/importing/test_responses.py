@@ -3,10 +3,10 @@ import pytest
 
 from arena.cli.export import Content, export
 from arena.cli.setup import import_files
-from arena.errors import ArenaError
 from arena.importing.run import import_responses
 from arena.store import content
 from arena.store.frames import response_frame
+from tests.refusals import refused
 
 HEAD = "prompt,model,response,category,latency,correct\n"
 X, Y = "Why?,x,Because,chat,1.5,1\n", "Why?,y,=No,chat,2,1\n"
@@ -58,24 +58,24 @@ def test_two_sets_of_prompts_may_use_the_same_ids_but_are_never_confused(db, loa
     load(prompts=PROMPTS)
     load(answers="prompt_id,model,response\n1,x,a\n", more="id,text\n1,When?\n")
     assert response_frame(db).prompt.tolist() == ["When?"]
-    with pytest.raises(ArenaError, match="belongs to 2 different prompts"):
+    with refused("ambiguous_prompt_id", id="1"):
         load(late="prompt_id,model,response\n1,y,b\n")
 
 
 @pytest.mark.parametrize(
-    ("bad", "message"),
+    ("bad", "code", "values"),
     [
-        ("prompt,model,response\nWhy?,X,a\n", "letter case"),
-        ("prompt,model,response\n,x,a\n", "'prompt' is empty"),
-        ("prompt,answer\nWhy?,a\n", "no column for the model"),
-        ("prompt,model\nWhy?,x\n", "no column for the response"),
-        ("id,prompt\n1,a\n1,b\n", "different prompt on line 3"),
-        ("prompt,model,response\n", "no rows"),
-        ("left,right,winner\nX,y,tie\n", "letter case"),
+        ("prompt,model,response\nWhy?,X,a\n", "similar_model_names", {}),
+        ("prompt,model,response\n,x,a\n", "empty_cell", {"column": "prompt"}),
+        ("prompt,answer\nWhy?,a\n", "missing_column", {"parts": ["model"]}),
+        ("prompt,model\nWhy?,x\n", "missing_column", {"parts": ["response"]}),
+        ("id,prompt\n1,a\n1,b\n", "duplicate_prompt_id", {"id": "1", "place": "line 3"}),
+        ("prompt,model,response\n", "no_rows", {}),
+        ("left,right,winner\nX,y,tie\n", "similar_model_names", {}),
     ],
 )
-def test_one_bad_file_stops_them_all(db, load, bad, message):
-    with pytest.raises(ArenaError, match=message):
+def test_one_bad_file_stops_them_all(db, load, bad, code, values):
+    with refused(code, **values):
         load(good=HEAD + X + Y, bad=bad)
     assert stored(db) == ([], [])
     assert load(good=HEAD + X + Y).responses == 2

@@ -4,11 +4,11 @@ import pytest
 
 import ratings
 from arena.cli.export import Content, export
-from arena.errors import ArenaError
 from arena.files.votes import read_vote_set
-from arena.importing.run import import_votes
+from arena.importing.run import import_tables, import_votes
 from arena.store import battles, content, voters
 from arena.store.frames import vote_set
+from tests.refusals import refused
 
 POOL = "prompt_id,prompt,model,response,category,source,correct\n"
 POOL += "7,Why?,x,a,chat,web,1\n7,Why?,y,b,chat,web,0\n"
@@ -101,7 +101,7 @@ def test_an_export_reads_back_as_the_same_votes(db, load, study, tmp_path, suffi
 def test_an_export_of_this_arena_is_not_counted_again(db, study, tmp_path, dropped):
     import_votes(db, study.drop(columns=dropped))
     export(Content.VOTES, tmp_path / "out.csv", tmp_path)
-    with pytest.raises(ArenaError, match="count them twice"):
+    with refused("own_export"):
         import_votes(db, tmp_path / "out.csv")
     assert len(vote_set(db).frame) == len(study)
 
@@ -131,3 +131,16 @@ def test_a_file_of_real_and_simulated_votes_keeps_them_apart(db, load):
 def test_a_file_in_which_no_vote_counts_says_why(load):
     result = load(votes="left,right,winner,voter,age\nx,x,tie,v,3\n")
     assert result.lines[-2:] == ("Left out, self-battle: 1 vote.", "Added 0 votes.")
+
+
+def test_a_table_of_the_wrong_kind_is_refused_when_a_kind_is_expected(db):
+    with refused("missing_column", parts=["model_a", "model_b", "winner"]):
+        import_tables(db, [pd.DataFrame({"prompt": ["Why?"]})], expect="votes")
+    with refused("votes_not_responses"):
+        import_tables(db, [pd.DataFrame({"left": ["x"], "right": ["y"]})], expect="responses")
+
+
+def test_a_column_of_the_vote_stays_with_it_though_constant_for_each_voter(db):
+    rows = {"voter": list("aabb"), "anony": ["true", "true", "", ""]}
+    import_votes(db, pd.DataFrame({"left": "x", "right": "y", "winner": "tie"} | rows))
+    assert [name for name in vote_set(db).frame if "anony" in name] == ["anony"]
