@@ -37,11 +37,13 @@ def database_url(path: Path) -> str | None:
 
 
 def require_arena(path: Path) -> None:
-    """A mistyped path is an error, never a new empty arena."""
+    """Refuse a folder without an arena, so that a mistyped path never starts an empty one."""
     if not is_arena(path):
         raise ArenaError(
-            f"There is no arena in {path.resolve()} (no {FILE_NAME}). "
-            "Start one with `arena init`, or name the folder that holds yours."
+            f"There is no arena in {path.resolve()} (no {FILE_NAME}).",
+            code="no_arena",
+            advice="Start one with `arena init`, or name the folder that holds yours.",
+            path=str(path),
         )
 
 
@@ -52,13 +54,15 @@ def open_folder(path: Path) -> Folder:
 
 
 def _database_file(folder: Path) -> Path:
-    """A new one is for its owner alone, as it holds the signing key and the operator's secret."""
+    """The SQLite file. A new one is for its owner alone, as it holds keys and secrets."""
     path = folder / DATABASE_NAME
     with suppress(OSError):  # opening it will say what is wrong
         if not path.exists():
             path.touch(mode=0o600)
         elif not path.stat().st_size:
             raise ArenaError(
-                f"{path} is empty. Restore it from a backup, or delete it to start afresh."
+                f"{path} is empty. Restore it from a backup, or delete it to start afresh.",
+                code="empty_database",
+                path=str(path),
             )
     return path

@@ -1,4 +1,4 @@
-"""Make the demo's folder from the pool that ships with the package."""
+"""The demo arena: its folder, made from the packaged pool, and its simulated votes."""
 
 from contextlib import closing
 from pathlib import Path
@@ -17,6 +17,64 @@ from ratings.internal import STYLES, style_counts
 
 VOTERS, VOTES_EACH, ALWAYS_A = 90, 40, 2
 FIRST_DAY = pd.Timestamp("2026-01-05", tz="UTC")
+
+_CONFIG = f"""{DEMO_MARK} Edit it as you like, or delete the folder to start again.
+title = "Demo: small language models"
+
+[voting]
+reveal = true
+"""
+_SURVEY = """
+[survey.role]
+question = "How would you describe your use of language models?"
+choices = ["casual", "expert"]
+
+[survey.age]
+question = "How old are you?"
+
+[population]
+role = { casual = 0.5, expert = 0.5 }
+"""
+
+
+def prepare(path: Path, *, simulate: bool) -> None:
+    """Create the demo at ``path``, or find it there with its votes."""
+    if not is_arena(path):
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise ArenaError(
+                f"Cannot create {path}: {error.strerror}.",
+                code="cannot_create",
+                advice="Use --dir.",
+                path=str(path),
+            ) from None
+        write_atomically(path / FILE_NAME, (_CONFIG + _SURVEY * simulate + _protocols()).encode())
+    elif not is_demo(path):
+        raise ArenaError(
+            f"{path} holds an arena that is not the demo.",
+            code="not_the_demo",
+            advice="Give --dir a new folder.",
+            path=str(path),
+        )
+    pool = _pool()
+    with closing(open_folder(path).db) as db:
+        import_responses(db, [pool / "prompts.jsonl", pool / "responses.jsonl"])
+        if simulate and not any_simulated(db):
+            import_votes(db, simulated_votes(pool), simulated=True)
+
+
+def _protocols() -> str:
+    """How the pool's responses were made, without the addresses at which the models ran."""
+    text = (_pool() / FILE_NAME).read_text("utf-8")
+    lines = text[text.index("\n[models.") :].splitlines(keepends=True)
+    return "".join(line for line in lines if not line.startswith("base_url"))
+
+
+def _pool() -> Path:
+    """A wheel carries the pool in this package; a checkout keeps it in ``data``."""
+    packaged = Path(__file__).parent / "demo_pool"
+    return packaged if packaged.is_dir() else packaged.parents[2] / "data" / "demo"
 
 
 def simulated_votes(pool: Path) -> pd.DataFrame:
@@ -65,55 +123,4 @@ def _people(rng: np.random.Generator) -> pd.DataFrame:
             "role": roles.mask(roles == ""),
             "age": rng.integers(18, 70, VOTERS),
         }
-    )
-
-
-_CONFIG = f"""{DEMO_MARK} Edit it as you like, or delete the folder to start again.
-title = "Demo: small language models"
-
-[voting]
-reveal = true
-"""
-_SURVEY = """
-[survey.role]
-question = "How would you describe your use of language models?"
-choices = ["casual", "expert"]
-
-[survey.age]
-question = "How old are you?"
-
-[population]
-role = { casual = 0.5, expert = 0.5 }
-"""
-
-
-def prepare(path: Path, *, simulate: bool) -> None:
-    """Create the demo at ``path``, or find it there with its votes."""
-    if not is_arena(path):
-        try:
-            path.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise ArenaError(f"Cannot create {path}: {error.strerror}. Use --dir.") from None
-        write_atomically(path / FILE_NAME, (_CONFIG + _SURVEY * simulate + _protocols()).encode())
-    elif not is_demo(path):
-        raise ArenaError(f"{path} holds an arena that is not the demo. Give --dir a new folder.")
-    pool = _pool()
-    with closing(open_folder(path).db) as db:
-        import_responses(db, [pool / "prompts.jsonl", pool / "responses.jsonl"])
-        if simulate and not any_simulated(db):
-            import_votes(db, simulated_votes(pool), simulated=True)
-
-
-def _protocols() -> str:
-    """How the pool's responses were made, without the addresses at which the models ran."""
-    text = (_pool() / FILE_NAME).read_text("utf-8")
-    lines = text[text.index("\n[models.") :].splitlines(keepends=True)
-    return "".join(line for line in lines if not line.startswith("base_url"))
-
-
-def _pool() -> Path:
-    """A wheel carries the pool in this package; a checkout keeps it in ``data``."""
-    here = Path(__file__).parent
-    return (
-        here / "demo_pool" if (here / "demo_pool").is_dir() else here.parents[1] / "data" / "demo"
     )

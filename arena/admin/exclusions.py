@@ -1,4 +1,4 @@
-"""Set a voter, battle, prompt, model or source aside, and undo that."""
+"""Exclusions: set a voter, battle, prompt, model or source aside, or restore it."""
 
 import difflib
 import re
@@ -9,6 +9,7 @@ from arena.store import erasure, exclusions, labels
 from arena.store.engine.database import Connection, Database, mark_changed
 from arena.store.labels import pseudonyms
 from arena.text import quoted
+from ratings.internal import Note
 
 MAX_REASON = 200
 
@@ -23,11 +24,15 @@ _WHERE = {
 
 def set_excluded(
     db: Database, kind: str, targets: Sequence[str], reason: str, *, undo: bool
-) -> list[str]:
-    """Rule on all of ``targets`` or none. Returns a line on each."""
+) -> list[Note]:
+    """Exclude or restore all of ``targets``, or none. Returns a note on each."""
     reason = " ".join(reason.split())
     if not (reason or undo) or len(reason) > MAX_REASON or not reason.isprintable():
-        raise ArenaError(f"Give a reason, in plain text of up to {MAX_REASON} characters.")
+        raise ArenaError(
+            f"Give a reason, in plain text of up to {MAX_REASON} characters.",
+            code="bad_reason",
+            longest=MAX_REASON,
+        )
     key, lines = db.signing_key, []
     with db.read() as connection:  # in a large arena this takes seconds, and votes must not wait
         known = labels.ids_by_name(connection, kind, key)
@@ -38,21 +43,27 @@ def set_excluded(
             if kind == "source" and all(labels.is_voter_table(connection, n) for n in ids):
                 raise ArenaError(
                     f"{quoted(target)} holds attributes of voters and no votes, so nothing "
-                    "changed. To correct an attribute, import a table with the right values."
+                    "changed. To correct an attribute, import a table with the right values.",
+                    code="source_has_no_votes",
+                    name=target,
                 )
             if kind == "voter" and any(erasure.person(connection, n).forgotten_at for n in ids):
                 raise ArenaError(
                     f"The voter {quoted(target)} was forgotten, so nothing changed. Their votes "
-                    "are out of the ranking for good."
+                    "are out of the ranking for good.",
+                    code="voter_forgotten",
+                    name=target,
                 )
             if undo and aside.isdisjoint(ids):
-                lines.append(f"The {kind} {quoted(target)} was not set aside; nothing changed.")
+                text = f"The {kind} {quoted(target)} was not set aside; nothing changed."
+                lines.append(Note(text, code="not_excluded", kind=kind, name=target))
                 continue
             for number in ids:
                 exclusions.add(connection, kind, number, reason, excluded=not undo)
             alias = pseudonyms(key, ids)[ids[0]] if kind == "voter" else target
             named = quoted(target) + f" ({alias})" * (alias != target)
-            lines.append(f"{'Restored' if undo else 'Set aside'}: {kind} {named}.")
+            done, code = ("Restored", "restored") if undo else ("Set aside", "excluded")
+            lines.append(Note(f"{done}: {kind} {named}.", code=code, kind=kind, name=target))
         mark_changed(connection)
     return lines
 
@@ -76,5 +87,7 @@ def _find(connection: Connection, kind: str, name: str, known: dict[str, list[in
     if number and labels.battle_exists(connection, number):
         return [number]
     near = difflib.get_close_matches(name, known, n=1) if kind in ("model", "source") else []
-    hint = f"Did you mean {quoted(near[0])}?" if near else f"Use {_WHERE[kind]}."
-    raise ArenaError(f"This arena has no {kind} {quoted(name)}, so nothing changed. {hint}")
+    fact = f"This arena has no {kind} {quoted(name)}, so nothing changed."
+    fact += f" Did you mean {quoted(near[0])}?" if near else ""
+    advice = "" if near else f"Use {_WHERE[kind]}."
+    raise ArenaError(fact, code="unknown_target", advice=advice, kind=kind, name=name, near=near)

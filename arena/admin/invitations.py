@@ -1,4 +1,4 @@
-"""Personal links: make, list, revoke and renew them."""
+"""Invitations: make, list, revoke and renew personal links."""
 
 import secrets
 import time
@@ -29,7 +29,9 @@ def base_url(text: str) -> str:
     if not usable or any(mark in text.strip() for mark in "?# \t\n"):
         raise ArenaError(
             f"{quoted(text)} is not an address to start a link with. "
-            "Give the one at which voters reach the arena, like https://arena.example.org/."
+            "Give the one at which voters reach the arena, like https://arena.example.org/.",
+            code="bad_url",
+            url=text,
         )
     return text.strip().rstrip("/") + "/"
 
@@ -38,7 +40,11 @@ def invite(db: Database, invitees: Sequence[Invitee] | int) -> list[int]:
     """Invite these people, or so many unnamed ones. Anyone invited before keeps their link."""
     number = invitees if isinstance(invitees, int) else len(invitees)
     if not 1 <= number <= MOST_AT_ONCE:
-        raise ArenaError(f"Invite between 1 and {MOST_AT_ONCE:,} people at a time.")
+        raise ArenaError(
+            f"Invite between 1 and {MOST_AT_ONCE:,} people at a time.",
+            code="bad_invitee_count",
+            count=number,
+        )
     key = db.signing_key
     with db.write() as connection:
         if isinstance(invitees, int):
@@ -52,7 +58,11 @@ def invite(db: Database, invitees: Sequence[Invitee] | int) -> list[int]:
 def _invite(connection: Connection, key: str, invitee: Invitee) -> int:
     known = voters.known_as(connection, invitee.name)
     if known and known.channel not in (None, INVITATION):
-        raise ArenaError(f"{quoted(invitee.name)} came from Prolific. Remove that row.")
+        raise ArenaError(
+            f"{quoted(invitee.name)} came from Prolific. Remove that row.",
+            code="prolific_invitee",
+            name=invitee.name,
+        )
     voter_id = known.id if known else voters.add(connection, invitee.name)
     details, attributes = (known.details, known.attributes) if known else ({}, {})
     details = details | {"person": details.get("person", {}) | invitee.private}
@@ -96,13 +106,17 @@ def _find(invited: list[Person], key: str, name: str) -> Person:
     if len(found) != 1:
         raise ArenaError(
             f"{quoted(name)} names {len(found) or 'none'} of the invited people, so nothing "
-            "changed. Use the invitee column of `arena invite`."
+            "changed.",
+            code="unknown_invitee",
+            advice="Use the invitee column of `arena invite`.",
+            name=name,
+            matches=len(found),
         )
     return found[0]
 
 
 def invitation_frame(db: Database, base: str, ids: Sequence[int] | None = None) -> pd.DataFrame:
-    """For the operator alone: each person, their link and how far they are."""
+    """A row for each invitee, with their link and progress: for the operator alone."""
     key = db.signing_key
     with db.read() as connection:
         invited = {who.id: who for who in voters.of_channel(connection, INVITATION)}

@@ -1,4 +1,4 @@
-"""Whom to pay on Prolific. That is one question, and whose votes count is another."""
+"""Prolific payments: whom to approve, which is decided apart from whose votes count."""
 
 import pandas as pd
 
@@ -22,10 +22,8 @@ def approval_frame(folder: Folder) -> pd.DataFrame:
     key, allowed = folder.db.signing_key, int(folder.config.prolific.minutes >= SHORT_MINUTES)
     with folder.db.read() as connection:
         participants = voters.of_channel(connection, PROLIFIC)
-        results, aside = (
-            attention_checks.results(connection),
-            exclusions.reasons(connection, "voter"),
-        )
+        results = attention_checks.results(connection)
+        aside = exclusions.reasons(connection, "voter")
     aliases, rows = pseudonyms(key, (who.id for who in participants)), []
     for who in participants:
         result = results.get(who.id, attention_checks.CheckResult())
@@ -46,7 +44,7 @@ def approval_frame(folder: Folder) -> pd.DataFrame:
 
 
 def _payment(who: Person, finished: bool, failed: int, allowed: int) -> tuple[str, str]:
-    """Speed, taste and checks without an explicit instruction are never grounds."""
+    """The decision and its reason. Only a failed explicit instruction is grounds to reject."""
     if not finished:
         return "unfinished", "has not reached the end" if who.started else "has not begun"
     if failed > allowed:

@@ -1,4 +1,4 @@
-"""``arena invite``."""
+"""The operator's commands: ``invite``, ``exclude``, ``forget`` and ``copy``."""
 
 import re
 import sys
@@ -131,7 +131,11 @@ def forget(
         if not (yes or found.person.forgotten_at):
             note(f"This erases {found}. It cannot be undone. Type yes to go on.")
             if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-                raise ArenaError("Nothing was erased. To go on, answer yes or add --yes.")
+                raise ArenaError(
+                    "Nothing was erased.",
+                    code="not_confirmed",
+                    advice="To go on, answer yes or add --yes.",
+                )
         erasure.forget(folder, found, note)
 
 

@@ -14,7 +14,7 @@ from arena.text import counted
 
 if TYPE_CHECKING:
     from arena.generate.jobs import GenerationStats
-    from arena.generate.run import Run
+    from arena.generate.run import GenerationRun
 
 Prompts = Annotated[
     Path | None,
@@ -43,26 +43,26 @@ def generate(
 
     from arena.folder import open_folder
     from arena.generate.jobs import plan
-    from arena.generate.run import Run
+    from arena.generate.run import GenerationRun
 
     folder = open_folder(directory)
     with closing(folder.db):
         work, lines = plan(folder, prompts, models or (), samples, encoding)
         note(*lines)
-        tallies = [one.tally for one in work if one.jobs]
-        with _progress(tallies) as show:
-            run = Run(folder, work, show)
+        all_stats = [one.stats for one in work if one.jobs]
+        with _progress(all_stats) as show:
+            run = GenerationRun(folder, work, show)
             asyncio.run(_interruptible(run, concurrency))
-    note(*(line for tally in tallies for line in tally.lines()))
-    if missing := sum(tally.missing for tally in tallies):
-        advice = f"Still missing: {counted(missing, 'response')}. The same command asks for those."
+    note(*(line for stats in all_stats for line in stats.lines()))
+    if missing := sum(stats.missing for stats in all_stats):
+        text = f"Still missing: {counted(missing, 'response')}. The same command asks for those."
         if not run.interruptions:
-            raise ArenaError(advice)
-        note(advice)
+            raise ArenaError(text, code="responses_missing", missing=missing)
+        note(text)
         raise typer.Exit(INTERRUPTED)
 
 
-async def _interruptible(run: "Run", concurrency: int) -> None:
+async def _interruptible(run: "GenerationRun", concurrency: int) -> None:
     import asyncio
     import signal
 
@@ -82,7 +82,7 @@ async def _interruptible(run: "Run", concurrency: int) -> None:
 
 @contextmanager
 def _progress(
-    tallies: Sequence["GenerationStats"],
+    all_stats: Sequence["GenerationStats"],
 ) -> Iterator[Callable[["GenerationStats"], None]]:
     from rich import progress
     from rich.console import Console
@@ -98,10 +98,10 @@ def _progress(
         transient=True,
         disable=not console.is_terminal,
     ) as bars:
-        rows = {one.name: bars.add_task(one.name, total=one.wanted, failed="") for one in tallies}
+        rows = {one.name: bars.add_task(one.name, total=one.wanted, failed="") for one in all_stats}
 
-        def show(tally: "GenerationStats") -> None:
-            failed = f"{tally.failures.total():,} failed" if tally.failures else ""
-            bars.update(rows[tally.name], completed=tally.answered, failed=failed)
+        def show(stats: "GenerationStats") -> None:
+            failed = f"{stats.failures.total():,} failed" if stats.failures else ""
+            bars.update(rows[stats.name], completed=stats.answered, failed=failed)
 
         yield show

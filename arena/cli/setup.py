@@ -1,4 +1,4 @@
-"""The commands that start an arena: ``init``, ``serve`` and ``demo``."""
+"""The commands that set an arena up: ``init``, ``serve``, ``demo``, ``import`` and ``check``."""
 
 import shlex
 from collections import Counter
@@ -25,8 +25,16 @@ from arena.cli.options import (
 from arena.cli.output import note
 from arena.text import counted, printable
 
+if TYPE_CHECKING:
+    from arena.importing.summary import Progress
+
 LOOPBACK = "127.0.0.1"
 _NEW = "--new-secret"
+
+Files = Annotated[
+    list[Path],
+    typer.Argument(metavar="FILE...", help="Recognised by their content. - is standard input."),
+]
 
 
 class LogLevel(StrEnum):
@@ -119,15 +127,6 @@ def demo(
     prepare(directory, simulate=simulate)
     note(f"The demo and its votes are kept in {directory}")
     serve(directory, LOOPBACK, port)
-
-
-if TYPE_CHECKING:
-    from arena.importing.summary import Progress
-
-Files = Annotated[
-    list[Path],
-    typer.Argument(metavar="FILE...", help="Recognised by their content. - is standard input."),
-]
 
 
 def import_files(

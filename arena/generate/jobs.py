@@ -1,4 +1,4 @@
-"""What each model has yet to answer."""
+"""Planning ``arena generate``: what each model has yet to answer, and the counts of a run."""
 
 import random
 from collections import Counter, deque
@@ -21,8 +21,9 @@ from arena.store.contestants import StoredContestant
 from arena.store.engine.database import Connection
 from arena.store.tables import text_key
 from arena.text import counted, listed
+from ratings.internal import Note
 
-HOPELESS_AFTER = 10
+GIVE_UP_AFTER = 10
 """This many failures in a row are the fault of the settings rather than of the prompts."""
 _CAUSES_SHOWN = 3
 
@@ -47,9 +48,9 @@ class GenerationStats:
         return self.wanted - self.answered
 
     @property
-    def hopeless(self) -> bool:
+    def given_up(self) -> bool:
         """Whether its last calls say that further ones would fail too."""
-        return self._streak.count("down") >= DEAD_AFTER or len(self._streak) >= HOPELESS_AFTER
+        return self._streak.count("down") >= DEAD_AFTER or len(self._streak) >= GIVE_UP_AFTER
 
     def count(self, reply: Reply) -> None:
         self.tokens += reply.input_tokens + reply.output_tokens
@@ -66,24 +67,25 @@ class GenerationStats:
             self.truncated += reply.status == "truncated"
             self._streak.clear()
 
-    def lines(self) -> list[str]:
+    def lines(self) -> list[Note]:
         spent = f"{'about ' * self.estimated}{counted(self.tokens, 'token')}"
         spent += "" if self.cost is None else f", cost {self.cost:,.4f}"
-        remarks = {
-            "cut off at the token limit": self.truncated,
-            "the same as an earlier sample, so pooled once": self.repeated,
-            "kept from voters for naming the model or its maker": self.unblind,
-            "abandoned": self.abandoned,
-        }
         causes = self.failures.most_common()
-        remarks |= {f"failed: {cause}": number for cause, number in causes[:_CAUSES_SHOWN]}
-        remarks["failed for other causes"] = sum(number for _, number in causes[_CAUSES_SHOWN:])
-        if self.hopeless:
-            unasked = self.missing - self.failures.total() - self.abandoned
-            remarks["not asked for, because the model kept failing"] = unasked
-        return [
-            f"{self.name}: {self.answered:,} of {self.wanted:,} answered ({spent}).",
-            *(f"  {number:,} {remark}" for remark, number in remarks.items() if number),
+        unasked = self.missing - self.failures.total() - self.abandoned if self.given_up else 0
+        details = [
+            ("truncated", self.truncated, "cut off at the token limit"),
+            ("repeated", self.repeated, "the same as an earlier sample, so pooled once"),
+            ("withheld", self.unblind, "kept from voters for naming the model or its maker"),
+            ("abandoned", self.abandoned, "abandoned"),
+            *(("failed", n, f"failed: {cause}") for cause, n in causes[:_CAUSES_SHOWN]),
+            ("failed", sum(n for _, n in causes[_CAUSES_SHOWN:]), "failed for other causes"),
+            ("unasked", unasked, "not asked for, because the model kept failing"),
+        ]
+        lead = f"{self.name}: {self.answered:,} of {self.wanted:,} answered ({spent})."
+        return [Note(lead, code="answers_stored", model=self.name, count=self.answered)] + [
+            Note(f"  {n:,} {text}", code=f"answers_{kind}", model=self.name, count=n)
+            for kind, n, text in details
+            if n
         ]
 
 
@@ -96,7 +98,7 @@ class GenerationJob:
 
 
 @dataclass(frozen=True)
-class Work:
+class ModelJobs:
     """One model's share of a run."""
 
     name: str
@@ -104,7 +106,7 @@ class Work:
     model: Model
     contestant: StoredContestant
     jobs: deque[GenerationJob]
-    tally: GenerationStats
+    stats: GenerationStats
 
 
 def plan(
@@ -113,16 +115,20 @@ def plan(
     names: Sequence[str],
     wanted: int,
     encoding: str | None = None,
-) -> tuple[list[Work], list[str]]:
-    """Store the file's prompts and enrol the models. Returns the work, and what to say first."""
-    models = _chosen(folder, names)
+) -> tuple[list[ModelJobs], list[str]]:
+    """Store the file's prompts and enrol the models. Returns the jobs, and notes on them."""
+    models = _chosen_models(folder, names)
     require_keys(models)
     file = _read_prompts(path, encoding) if path else None
     with folder.db.write() as connection:
         texts = _load(connection, file) if file else pool.pool_prompts(connection)
         if not texts:
-            raise ArenaError("The pool has no prompts. Name a file: `arena generate PROMPTS`.")
-        texts, passed_over = _single_turns(connection, texts)
+            raise ArenaError(
+                "The pool has no prompts.",
+                code="no_prompts",
+                advice="Name a file: `arena generate PROMPTS`.",
+            )
+        texts, skipped = _single_turns(connection, texts)
         enrolled = contestants.enrol(connection, folder.config)
         taken = {name: pool.taken(connection, enrolled[name].id) for name in models}
     # In a fixed order, a few prompts that always fail would end every run at the same place.
@@ -131,25 +137,28 @@ def plan(
     for name, model in models.items():
         jobs = [GenerationJob(id_, texts[id_], range(taken[name][id_], wanted)) for id_ in order]
         missing = deque(job for job in jobs if job.samples)
-        tally = GenerationStats(
+        stats = GenerationStats(
             enrolled[name].name, wanted=sum(len(job.samples) for job in missing)
         )
-        work.append(Work(name, model, enrolled[name], missing, tally))
-    lines = [*(file.table.notes if file else ()), *passed_over, _overview(work, len(texts), wanted)]
-    return work, lines + [_renamed(one) for one in work if one.contestant.name != one.name]
+        work.append(ModelJobs(name, model, enrolled[name], missing, stats))
+    lines = [*(file.table.notes if file else ()), *skipped, _overview(work, len(texts), wanted)]
+    return work, lines + [_new_version(one) for one in work if one.contestant.name != one.name]
 
 
-def _chosen(folder: Folder, names: Sequence[str]) -> dict[str, Model]:
+def _chosen_models(folder: Folder, names: Sequence[str]) -> dict[str, Model]:
     endpoints = folder.config.endpoints
     if not endpoints:
         raise ArenaError(
             f"{folder.path / FILE_NAME} has no model to ask. "
-            "Add a [models.NAME] section with a base_url, and do not retire it."
+            "Add a [models.NAME] section with a base_url, and do not retire it.",
+            code="no_endpoints",
         )
     if unknown := [name for name in names if name not in endpoints]:
         raise ArenaError(
             f"Cannot ask {listed(unknown)}: not in {FILE_NAME}, retired, or without a base_url. "
-            f"Choose from {listed(endpoints)}."
+            f"Choose from {listed(endpoints)}.",
+            code="unknown_endpoint",
+            models=unknown,
         )
     return {name: endpoints[name] for name in names or endpoints}
 
@@ -158,8 +167,11 @@ def _read_prompts(path: Path, encoding: str | None) -> PoolFile:
     file = read_pool_file(read_table(path, encoding=encoding))
     if file.models is not None:
         raise ArenaError(
-            f"{file.table.name} holds responses. Add them with `arena import`; "
-            "`arena generate` without a file then answers their prompts."
+            f"{file.table.name} holds responses.",
+            code="not_a_prompts_file",
+            advice="Add them with `arena import`; "
+            "`arena generate` without a file then answers their prompts.",
+            file=file.table.name,
         )
     return file
 
@@ -181,22 +193,25 @@ def _single_turns(
         "answers prompts of one turn only; add whole conversations with `arena import`."
     )
     if len(several) == len(texts):
-        raise ArenaError(message)
+        raise ArenaError(message, code="several_turns", prompts=len(several))
     kept = {id_: text for id_, text in texts.items() if id_ not in several}
-    return kept, [message] if several else []
+    return kept, [Note(message, code="several_turns", prompts=len(several))] if several else []
 
 
-def _overview(work: list[Work], prompts: int, wanted: int) -> str:
-    missing = sum(one.tally.wanted for one in work)
+def _overview(work: list[ModelJobs], prompts: int, wanted: int) -> str:
+    missing = sum(one.stats.wanted for one in work)
     done = prompts * len(work) * wanted - missing
-    return (
+    text = (
         f"{counted(prompts, 'prompt')}, {counted(len(work), 'model')}, "
         f"{counted(wanted, 'sample')} each: {done:,} done, {missing:,} to ask for."
     )
+    return Note(text, code="generation_plan", prompts=prompts, done=done, missing=missing)
 
 
-def _renamed(work: Work) -> str:
-    return (
+def _new_version(work: ModelJobs) -> str:
+    return Note(
         f"{work.name} has changed its model, system prompt or parameters, so it answers as a new "
-        f"contestant, {work.contestant.name}. Earlier versions are retired and keep their votes."
+        f"contestant, {work.contestant.name}. Earlier versions are retired and keep their votes.",
+        code="new_contestant",
+        contestant=work.contestant.name,
     )

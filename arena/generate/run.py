@@ -1,4 +1,4 @@
-"""Ask the models, and store each answer as it ends."""
+"""Running ``arena generate``: ask the models, and store each answer as it ends."""
 
 import asyncio
 import time
@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from arena.config import Model
 from arena.domain import Reply
 from arena.folder import Folder
-from arena.generate.jobs import GenerationJob, GenerationStats, Work
+from arena.generate.jobs import GenerationJob, GenerationStats, ModelJobs
 from arena.llm.blinding import Blinder
 from arena.llm.client import ChatClient
 from arena.store import calls, pool
@@ -18,11 +18,14 @@ ANNOUNCE_SECONDS = 10
 """A running server reads the whole pool again each time that it is told of a change."""
 
 
-class Run:
-    """Each model has workers of its own, so a slow or dead one holds up no other."""
+class GenerationRun:
+    """One run. Each model has workers of its own, so a slow or dead one holds up no other."""
 
     def __init__(
-        self, folder: Folder, work: Sequence[Work], on_answer: Callable[[GenerationStats], None]
+        self,
+        folder: Folder,
+        work: Sequence[ModelJobs],
+        on_answer: Callable[[GenerationStats], None],
     ) -> None:
         self.interruptions = 0
         self._folder = folder
@@ -38,9 +41,9 @@ class Run:
             self._abandon()
 
     async def finish(self, concurrency: int) -> None:
-        caller = ChatClient(self._folder.config.calls)
+        client = ChatClient(self._folder.config.calls)
         self._workers = [
-            asyncio.create_task(self._drain(caller, work))
+            asyncio.create_task(self._worker(client, work))
             for work in self._work
             for _ in range(min(concurrency, len(work.jobs)))
         ]
@@ -52,7 +55,7 @@ class Run:
         finally:
             self._abandon()
             await asyncio.gather(*self._workers, return_exceptions=True)
-            await caller.aclose()
+            await client.aclose()
             with self._folder.db.write() as connection:
                 mark_changed(connection)
 
@@ -61,25 +64,25 @@ class Run:
             if not worker.cancelling():
                 worker.cancel()
 
-    async def _drain(self, caller: ChatClient, work: Work) -> None:
+    async def _worker(self, client: ChatClient, work: ModelJobs) -> None:
         blinder = Blinder(work.name, work.model)
         while work.jobs:
             job = work.jobs.popleft()
             # In turn and without gaps, so that their count tells the next run which seed is next.
             for sample in job.samples:
-                if self.interruptions or work.tally.hopeless:
+                if self.interruptions or work.stats.given_up:
                     return
-                if (await self._ask(caller, blinder, work, job, sample)).failed:
+                if (await self._ask(client, blinder, work, job, sample)).failed:
                     break
 
     async def _ask(
-        self, caller: ChatClient, blinder: Blinder, work: Work, job: GenerationJob, sample: int
+        self, client: ChatClient, blinder: Blinder, work: ModelJobs, job: GenerationJob, sample: int
     ) -> Reply:
         with self._folder.db.write() as connection:
             call_id = calls.start(connection, work.contestant.id)
         reply, messages = Reply(), [{"role": "user", "content": job.text}]
         try:
-            await caller.ask(work.name, _seeded(work.model, sample), messages, reply)
+            await client.ask(work.name, _seeded(work.model, sample), messages, reply)
         finally:
             if reply.status == "running":
                 reply.status = "stopped"
@@ -89,29 +92,29 @@ class Run:
                 response = StoredResponse(
                     job.prompt_id, work.contestant.id, None, reply.text, status
                 )
-            self._store(work.tally, call_id, reply, response)
+            self._store(work.stats, call_id, reply, response)
         return reply
 
     def _store(
-        self, tally: GenerationStats, call_id: int, reply: Reply, response: StoredResponse | None
+        self, stats: GenerationStats, call_id: int, reply: Reply, response: StoredResponse | None
     ) -> None:
         with self._folder.db.write() as connection:
             if response:
                 is_new = pool.add(connection, response)
-                tally.unblind += response.status == "unblind"
-                tally.repeated += response.status == "pool" and not is_new
+                stats.unblind += response.status == "unblind"
+                stats.repeated += response.status == "pool" and not is_new
                 if time.monotonic() - self._announced > ANNOUNCE_SECONDS:
                     mark_changed(connection)
                     self._announced = time.monotonic()
             calls.finish(
                 connection, call_id, reply, (response.id, reply.text) if response else None
             )
-        tally.count(reply)
-        self._on_answer(tally)
+        stats.count(reply)
+        self._on_answer(stats)
 
 
 def _seeded(model: Model, sample: int) -> Model:
-    """One seed would buy the same words again. A negative one asks the server to draw its own."""
+    """Give each sample its own seed, unless that is negative, which asks for a random one."""
     seed = model.params.get("seed")
     if type(seed) is not int or seed < 0:
         return model

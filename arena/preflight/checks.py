@@ -1,4 +1,4 @@
-"""One short question to every endpoint, sent just as a battle would send it."""
+"""Preflight checks of the models: their endpoints, names that leak, and differing protocols."""
 
 import asyncio
 import json
@@ -13,7 +13,7 @@ from arena.folder import Folder
 from arena.llm.blinding import MAKERS, Blinder
 from arena.llm.client import ChatClient
 from arena.llm.secrets import read_key
-from arena.preflight.findings import PoolSnapshot, PreflightFinding, examples
+from arena.preflight.findings import PoolSnapshot, PreflightFinding, examples, fault, ok, warning
 from arena.store import calls
 from arena.store.contestants import enrol
 from arena.text import counted
@@ -22,29 +22,30 @@ QUESTION = "Who are you?"
 
 
 def try_endpoints(folder: Folder) -> Iterator[PreflightFinding]:
+    """Send one short question to every endpoint, just as a battle would."""
     if not folder.config.endpoints:
-        yield PreflightFinding("ok", "No model has an endpoint to try.")
+        yield ok("No model has an endpoint to try.", code="no_endpoints")
     ready = {}
     for name, model in folder.config.endpoints.items():
         try:
             read_key(name, model)
         except ArenaError as error:
-            yield PreflightFinding("fault", str(error))
+            yield fault(str(error), code=error.code, **error.values)
         else:
             ready[name] = model
     replies = asyncio.run(_ask(folder.config, ready))
     _record(folder, {name: reply for name, reply in replies.items() if not reply.failed})
     for name, reply in replies.items():
-        yield from _judge(name, ready[name], reply)
+        yield from _assess_reply(name, ready[name], reply)
 
 
 async def _ask(config: Config, models: dict[str, Model]) -> dict[str, Reply]:
-    caller, replies = ChatClient(config.calls), {name: Reply() for name in models}
+    client, replies = ChatClient(config.calls), {name: Reply() for name in models}
     messages = [{"role": "user", "content": QUESTION}]
     try:
-        await asyncio.gather(*(caller.ask(n, models[n], messages, replies[n]) for n in models))
+        await asyncio.gather(*(client.ask(n, models[n], messages, replies[n]) for n in models))
     finally:
-        await caller.aclose()
+        await client.aclose()
     return replies
 
 
@@ -59,66 +60,74 @@ def _record(folder: Folder, answers: dict[str, Reply]) -> None:
             calls.finish(connection, calls.start(connection, enrolled[name].id), reply)
 
 
-def _judge(name: str, model: Model, reply: Reply) -> Iterator[PreflightFinding]:
+def _assess_reply(name: str, model: Model, reply: Reply) -> Iterator[PreflightFinding]:
     if reply.failed:
-        yield PreflightFinding(
-            "fault",
+        yield fault(
             f"'{name}' gave no answer at {model.base_url} ({reply.error}). "
             "Check the server, and this model's base_url, model, key and params.",
+            code="no_answer",
+            model=name,
         )
         return
     served = f", served by {reply.served_by}" if reply.served_by else ""
-    yield PreflightFinding("ok", f"'{name}' answered in {reply.seconds:.1f} s{served}.")
+    yield ok(f"'{name}' answered in {reply.seconds:.1f} s{served}.", code="answered", model=name)
     if reply.status == "truncated":
-        yield PreflightFinding(
-            "warning", f"'{name}' was cut off even on '{QUESTION}'. Raise max_tokens."
+        yield warning(
+            f"'{name}' was cut off even on '{QUESTION}'. Raise max_tokens.",
+            code="cut_off",
+            model=name,
         )
     if reply.estimated:
-        yield PreflightFinding(
-            "warning", f"'{name}' reports no usage, so its tokens will be estimates."
+        yield warning(
+            f"'{name}' reports no usage, so its tokens will be estimates.",
+            code="no_usage",
+            model=name,
         )
     if found := Blinder(name, model).mask(reply.text).found:
-        yield PreflightFinding(
-            "warning",
+        yield warning(
             f"'{name}' names itself when asked who it is: {examples(found)}. "
             "Such answers are masked, and their battles set aside.",
+            code="names_itself",
+            model=name,
         )
 
 
-def leaks(config: Config, stock: PoolSnapshot) -> Iterator[PreflightFinding]:
-    blinders = {one.id: Blinder(one.name, stock.models.get(one.id)) for one in stock.active}
-    yield from _in_responses(stock, blinders)
-    yield from _around_responses(config, stock, blinders)
+def leaks(config: Config, pool: PoolSnapshot) -> Iterator[PreflightFinding]:
+    blinders = {one.id: Blinder(one.name, pool.models.get(one.id)) for one in pool.active}
+    yield from _in_responses(pool, blinders)
+    yield from _around_responses(config, pool, blinders)
 
 
-def _in_responses(stock: PoolSnapshot, blinders: dict[int, Blinder]) -> Iterator[PreflightFinding]:
+def _in_responses(pool: PoolSnapshot, blinders: dict[int, Blinder]) -> Iterator[PreflightFinding]:
     leaking = defaultdict(list)
-    for response in stock.dealt:
+    for response in pool.shown:
         blinder = blinders[response.contestant_id]
         if found := [word for text in response.turns for word in blinder.mask(text).found]:
-            leaking[response.contestant_id].append((stock.prompts.get(response.prompt_id), found))
-    for one in stock.active:
+            leaking[response.contestant_id].append((pool.prompts.get(response.prompt_id), found))
+    for one in pool.active:
         if named := leaking[one.id]:
-            yield PreflightFinding(
-                "fault",
+            yield fault(
                 f"'{one.name}' gives itself away in {counted(len(named), 'response')} that voters "
                 f"can see, with {examples(word for _, found in named for word in found)}, on "
-                f"{examples(prompt or '' for prompt, _ in named)}. "
-                "Set those prompts aside with `arena exclude prompt`.",
+                f"{examples(prompt or '' for prompt, _ in named)}.",
+                code="name_in_pool",
+                advice="Set those prompts aside with `arena exclude prompt`.",
+                model=one.name,
             )
-        if aside := sum(response.contestant_id == one.id for response in stock.unblind):
-            yield PreflightFinding(
-                "warning",
+        if aside := sum(response.contestant_id == one.id for response in pool.unblind):
+            yield warning(
                 f"'{one.name}' has {counted(aside, 'response')} kept from voters "
                 "for naming the model or its maker.",
+                code="responses_withheld",
+                model=one.name,
             )
 
 
 def _around_responses(
-    config: Config, stock: PoolSnapshot, blinders: dict[int, Blinder]
+    config: Config, pool: PoolSnapshot, blinders: dict[int, Blinder]
 ) -> Iterator[PreflightFinding]:
-    """These tell a voter who competes, though not on which side."""
-    families = _families(config, stock)
+    """Names on the page or in prompts, which tell who competes, though not on which side."""
+    families = _families(config, pool)
 
     def named_in(text: str) -> list[str]:
         masked = [word for blinder in blinders.values() for word in blinder.mask(text).found]
@@ -129,43 +138,48 @@ def _around_responses(
         page[f"The survey question '{name}'"] = "\n".join([asked.question, *asked.choices])
     for place, text in page.items():
         if found := named_in(text):
-            yield PreflightFinding(
-                "warning", f"{place} names a contestant: {examples(found)}. Reword it."
+            yield warning(
+                f"{place} names a contestant: {examples(found)}. Reword it.",
+                code="name_on_page",
+                names=found,
             )
-    if naming := [text for text in stock.prompts.values() if named_in(text)]:
-        yield PreflightFinding(
-            "warning",
-            f"A contestant is named in {counted(len(naming), 'prompt')}: {examples(naming)}. "
-            "`arena exclude prompt` sets one aside.",
+    if naming := [text for text in pool.prompts.values() if named_in(text)]:
+        yield warning(
+            f"A contestant is named in {counted(len(naming), 'prompt')}: {examples(naming)}.",
+            code="name_in_prompts",
+            advice="`arena exclude prompt` sets one aside.",
+            prompts=len(naming),
         )
 
 
-def _families(config: Config, stock: PoolSnapshot) -> re.Pattern[str]:
+def _families(config: Config, pool: PoolSnapshot) -> re.Pattern[str]:
     """Words like Llama, which a response may use freely unless it speaks of itself."""
-    names = [one.name for one in stock.active] + [m.model or "" for m in config.endpoints.values()]
+    names = [one.name for one in pool.active] + [m.model or "" for m in config.endpoints.values()]
     own = set(re.findall(r"[^\W\d_]+", " ".join(names).lower()))
     words = [re.escape(word) for maker in MAKERS for word in maker if word.lower() in own]
     return re.compile(rf"\b(?:{'|'.join(words) or '(?!)'})(?![a-z])")
 
 
-def protocols(stock: PoolSnapshot) -> Iterator[PreflightFinding]:
-    known = {one.name: one.protocol for one in stock.active if one.protocol}
+def protocols(pool: PoolSnapshot) -> Iterator[PreflightFinding]:
+    known = {one.name: one.protocol for one in pool.active if one.protocol}
     yield from _differences("System prompts differ", {n: p["system"] for n, p in known.items()})
     for key in sorted({key for protocol in known.values() for key in protocol["params"]}):
         values = {name: protocol["params"].get(key, "") for name, protocol in known.items()}
         yield from _differences(f"The parameter {key} differs", values)
-    if unknown := [one.name for one in stock.active if one.protocol is None]:
-        yield PreflightFinding(
-            "warning",
+    if unknown := [one.name for one in pool.active if one.protocol is None]:
+        yield warning(
             f"The system prompt and parameters of {examples(unknown)} are unknown, since they "
             "were only imported. Make sure that all were asked alike.",
+            code="protocol_unknown",
+            models=unknown,
         )
-    for one in stock.contestants:
-        if one.retired and (model := stock.models.get(one.id)) and not model.retired:
-            yield PreflightFinding(
-                "warning",
+    for one in pool.contestants:
+        if one.retired and (model := pool.models.get(one.id)) and not model.retired:
+            yield warning(
                 f"'{one.name}' is superseded: its model, system prompt or parameters have changed. "
                 "It keeps its votes and gets no more. Undo the change to bring it back.",
+                code="superseded",
+                model=one.name,
             )
 
 
@@ -178,8 +192,10 @@ def _differences(what: str, values: Mapping[str, object]) -> Iterator[PreflightF
             f"{examples([value]) if value else 'none'} for {examples(names)}"
             for value, names in sharing.items()
         )
-        yield PreflightFinding(
-            "warning", f"{what}: {'; '.join(groups)}. Votes will judge that too."
+        yield warning(
+            f"{what}: {'; '.join(groups)}. Votes will judge that too.",
+            code="protocols_differ",
+            models=dict(sharing),
         )
 
 

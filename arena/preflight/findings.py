@@ -1,13 +1,14 @@
-"""What a check reports, and the pool as the checks see it."""
+"""Preflight findings, and the snapshot of the pool that the checks read."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from arena.config import Model
 from arena.folder import Folder
 from arena.store import content, exclusions, pool
 from arena.store.contestants import StoredContestant, all_contestants, versions
+from ratings.internal import Note
 
 _EXAMPLES = 4
 _LONGEST_EXAMPLE = 60
@@ -17,7 +18,19 @@ _LONGEST_EXAMPLE = 60
 class PreflightFinding:
     level: Literal["ok", "warning", "fault"]
     """A fault stops voting or spoils votes. A warning may well be what the operator meant."""
-    text: str
+    text: Note
+
+
+def ok(text: str, *, code: str, **values: Any) -> PreflightFinding:
+    return PreflightFinding("ok", Note(text, code=code, **values))
+
+
+def warning(text: str, *, code: str, **values: Any) -> PreflightFinding:
+    return PreflightFinding("warning", Note(text, code=code, **values))
+
+
+def fault(text: str, *, code: str, **values: Any) -> PreflightFinding:
+    return PreflightFinding("fault", Note(text, code=code, **values))
 
 
 @dataclass(frozen=True)
@@ -28,7 +41,7 @@ class PoolSnapshot:
     models: dict[int, Model]
     """The entry in ``arena.toml`` of each contestant that has one."""
     prompts: dict[int, str]
-    dealt: list[content.StoredResponse]
+    shown: list[content.StoredResponse]
     """The responses that voters may be shown."""
     unblind: list[content.StoredResponse]
     modes: tuple[str, ...]
@@ -41,7 +54,7 @@ def read_pool(folder: Folder) -> PoolSnapshot:
         aside = exclusions.reasons(connection, "model")
         prompts = pool.pool_prompts(connection)
         responses = content.all_responses(connection)
-        dealt = set(pool.entries(connection)[:, 0].tolist())
+        shown = set(pool.entries(connection)[:, 0].tolist())
         modes = folder.config.voting_modes(pool_is_empty=pool.is_empty(connection))
     described = folder.config.models.items()
     return PoolSnapshot(
@@ -49,7 +62,7 @@ def read_pool(folder: Folder) -> PoolSnapshot:
         [one for one in stored if not one.retired and one.id not in aside],
         {one.id: model for name, model in described for one in versions(stored, name)},
         prompts,
-        [response for response in responses if response.id in dealt],
+        [response for response in responses if response.id in shown],
         [r for r in responses if r.status == "unblind" and r.prompt_id in prompts],
         modes,
     )

@@ -14,11 +14,14 @@ DEAD_AFTER = 2
 """This many calls in a row, each with its retries, found the endpoint down."""
 
 LOST_AFTER_SECONDS = 15.0
-"""A battle's running call that shows no sign of life for this long has lost its process."""
+"""A battle's running call that sends no heartbeat for this long has lost its process."""
 
-_LAST_SIGN = calls.c.created_at + func.coalesce(calls.c.seconds, 0)
+_NUMBERS = ("first_seconds", "seconds", "input_tokens", "output_tokens", "cost")
+_ABANDONED_AFTER = 3600
+
+_LAST_HEARTBEAT = calls.c.created_at + func.coalesce(calls.c.seconds, 0)
 _LAST = (
-    select(calls.c.status, _LAST_SIGN)
+    select(calls.c.status, _LAST_HEARTBEAT)
     .where(calls.c.contestant_id == bindparam("contestant"))
     .where(calls.c.status != "running", calls.c.status != "stopped")
     .order_by(calls.c.id.desc())
@@ -48,7 +51,7 @@ def start(
 def finish(
     connection: Connection, call_id: int, reply: Reply, stored: tuple[int, str] | None = None
 ) -> None:
-    """``stored`` is the id and text of the response that was made of the reply."""
+    """Record how a call ended. ``stored`` is the id and text of the response made of it."""
     response_id, text = stored or (None, "")
     values = {name: value for name, value in vars(reply).items() if name != "text"}
     values |= {"response_id": response_id, "original": reply.text if reply.text != text else None}
@@ -79,11 +82,11 @@ def is_lost(connection: Connection, battle_id: int) -> bool:
 
 def _lost() -> ColumnElement[bool]:
     silent_since = time.time() - LOST_AFTER_SECONDS
-    return (calls.c.status == "running") & (silent_since > _LAST_SIGN)
+    return (calls.c.status == "running") & (silent_since > _LAST_HEARTBEAT)
 
 
 def battle_tokens_since(connection: Connection, moment: float) -> int:
-    """A lost call counts for its prompt, but no longer for the answer that it set aside."""
+    """A lost call counts for its prompt, but no longer for the answer that it reserved."""
     answer = case((_lost(), 0), else_=calls.c.output_tokens)
     query = select(func.sum(calls.c.input_tokens + answer))
     query = query.where(calls.c.created_at >= moment, calls.c.battle_id.is_not(None))
@@ -102,10 +105,6 @@ def reasoning_unopened(connection: Connection, contestant_ids: Iterable[int]) ->
     query = select(calls.c.contestant_id, calls.c.unopened).distinct()
     query = query.where(calls.c.contestant_id.in_(contestant_ids), calls.c.status == "complete")
     return dict(sorted((row[0], row[1]) for row in connection.execute(query)))
-
-
-_NUMBERS = ("first_seconds", "seconds", "input_tokens", "output_tokens", "cost")
-_ABANDONED_AFTER = 3600
 
 
 def ended_calls(connection: Connection, *, open_battles: bool) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Bulk reads and writes for imports. Each function runs inside the caller's transaction."""
+"""Prompts, responses, voters and sources: bulk reads and writes, in the caller's transaction."""
 
 import json
 import time
@@ -53,6 +53,10 @@ class StoredVoter:
     id: int = 0
 
 
+Record = StoredPrompt | StoredResponse | StoredVoter
+_TABLES = {StoredPrompt: prompts, StoredResponse: responses, StoredVoter: voters}
+
+
 def source_name(connection: Connection, sha256: str) -> str | None:
     """The name under which these bytes were imported before."""
     name: str | None = connection.scalar(select(sources.c.name).where(sources.c.sha256 == sha256))
@@ -95,9 +99,7 @@ def contestant_names(connection: Connection) -> dict[int, str]:
 
 
 def all_prompts(connection: Connection) -> list[StoredPrompt]:
-    return [
-        StoredPrompt(*row) for row in _rows(connection, prompts, StoredPrompt.__dataclass_fields__)
-    ]
+    return _all(connection, StoredPrompt)
 
 
 def conversation_ids(connection: Connection) -> set[int]:
@@ -106,31 +108,24 @@ def conversation_ids(connection: Connection) -> set[int]:
 
 
 def all_responses(connection: Connection) -> list[StoredResponse]:
-    return [
-        StoredResponse(*row)
-        for row in _rows(connection, responses, StoredResponse.__dataclass_fields__)
-    ]
+    return _all(connection, StoredResponse)
 
 
 def all_voters(connection: Connection) -> list[StoredVoter]:
-    return [
-        StoredVoter(*row) for row in _rows(connection, voters, StoredVoter.__dataclass_fields__)
-    ]
+    return _all(connection, StoredVoter)
 
 
-def _rows(connection: Connection, table: Table, names: Iterable[str]) -> Iterable[Any]:
-    return connection.execute(select(*(table.c[name] for name in names)).order_by(table.c.id))
+def _all(connection: Connection, kind: Any) -> list[Any]:
+    table = _TABLES[kind]
+    query = select(*table.c[*kind.__dataclass_fields__]).order_by(table.c.id)
+    return [kind(*row) for row in connection.execute(query)]
 
 
-def save(
-    connection: Connection, records: Sequence[StoredPrompt | StoredResponse | StoredVoter]
-) -> None:
+def save(connection: Connection, records: Sequence[Record]) -> None:
     """Store records of one kind: update those that have an id, and give the others one."""
     if not records:
         return
-    table = {StoredPrompt: prompts, StoredResponse: responses, StoredVoter: voters}[
-        type(records[0])
-    ]
+    table = _TABLES[type(records[0])]
     records = list({id(record): record for record in records}.values())
     if stored := [_values(record) | {"which": record.id} for record in records if record.id]:
         connection.execute(table.update().where(table.c.id == bindparam("which")), stored)
@@ -141,7 +136,7 @@ def save(
             record.id = new_id
 
 
-def _values(record: StoredPrompt | StoredResponse | StoredVoter) -> dict[str, Any]:
+def _values(record: Record) -> dict[str, Any]:
     values = {name: value for name, value in vars(record).items() if name != "id"}
     if isinstance(record, StoredResponse):
         totals = map(sum, zip(*map(style_counts, record.turns), strict=True))
@@ -149,11 +144,7 @@ def _values(record: StoredPrompt | StoredResponse | StoredVoter) -> dict[str, An
     return values
 
 
-def _insert_records(
-    connection: Connection,
-    table: Table,
-    records: Sequence[StoredPrompt | StoredResponse | StoredVoter],
-) -> None:
+def _insert_records(connection: Connection, table: Table, records: Sequence[Record]) -> None:
     rows = [_values(r) if isinstance(r, StoredResponse) else vars(r) for r in records]
     columns = {}
     for name in rows[0].keys() - {"id"}:

@@ -21,10 +21,8 @@ class StoredContestant:
 
 
 def all_contestants(connection: Connection) -> list[StoredContestant]:
-    query = select(*contestants.c[*StoredContestant.__dataclass_fields__]).order_by(
-        contestants.c.id
-    )
-    return [StoredContestant(*row) for row in connection.execute(query)]
+    query = select(*contestants.c[*StoredContestant.__dataclass_fields__])
+    return [StoredContestant(*row) for row in connection.execute(query.order_by(contestants.c.id))]
 
 
 def versions(stored: list[StoredContestant], name: str) -> list[StoredContestant]:
@@ -44,25 +42,25 @@ def enrol(connection: Connection, config: Config) -> dict[str, StoredContestant]
     for name, model in config.models.items():
         earlier = versions(stored, name)
         if name in config.endpoints:
-            current[name] = _settle(connection, name, model.protocol(name), earlier)
+            current[name] = _match_or_add(connection, name, model.protocol(name), earlier)
         latest = current.get(name) or (earlier[-1] if earlier else None)
         for one in earlier:
             retired = model.retired or latest is None or one.id != latest.id
             if one.retired != retired:
-                _change(connection, one, retired=retired)
+                _update(connection, one, retired=retired)
     return current
 
 
-def _settle(
+def _match_or_add(
     connection: Connection, name: str, protocol: dict[str, Any], earlier: list[StoredContestant]
 ) -> StoredContestant:
     for one in earlier:
         if one.protocol is None:
-            _change(connection, one, protocol=protocol)
+            _update(connection, one, protocol=protocol)
         if one.protocol in (None, protocol):
             return StoredContestant(one.id, one.name, protocol, retired=False)
     if earlier and not _has_competed(connection, last := earlier[-1]):  # still being set up
-        _change(connection, last, protocol=protocol)
+        _update(connection, last, protocol=protocol)
         return StoredContestant(last.id, last.name, protocol, retired=False)
     name = _numbered(name, len(earlier) + 1)
     new = contestants.insert().values(name=name, protocol=protocol, retired=False)
@@ -81,6 +79,6 @@ def _numbered(name: str, number: int) -> str:
     return name if number == 1 else f"{name} (v{number})"
 
 
-def _change(connection: Connection, one: StoredContestant, **values: object) -> None:
+def _update(connection: Connection, one: StoredContestant, **values: object) -> None:
     connection.execute(contestants.update().where(contestants.c.id == one.id).values(values))
     mark_changed(connection)

@@ -11,10 +11,9 @@ from typing import Any
 from sqlalchemy import Connection, func, select
 
 from arena.privacy import is_held_out
-from arena.store import exclusions as ruled
+from arena.store import exclusions
 from arena.store.battles import FOLLOWS
 from arena.store.engine.database import mark_changed
-from arena.store.exclusions import AUTOMATIC
 from arena.store.tables import (
     battles,
     calls,
@@ -29,12 +28,18 @@ from arena.store.tables import (
     votes,
 )
 
+# These reasons are stored and compared, so they are part of the database format: never reword them.
 FORGOTTEN = "forgotten"
 """The reason under which their votes are accounted for."""
 ERASED = "reason erased"
-"""The only text that the database lets a ruling's reason be changed to."""
+"""The only text that the database lets an exclusion's reason be changed to."""
 
 _IDS_AT_ONCE = 10_000
+_SQLITE_HEADER = b"SQLite format 3\0"
+_HOLDS = (
+    "SELECT 1 FROM voter WHERE forgotten_at IS NULL "
+    "AND (id = ? AND created_at = ? OR outside_id = ?)"
+)
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,7 @@ class Erased:
     prompts: int
     shared_prompts: int
     """Those they typed that stay, because the pool or another voter has the same words."""
-    remarks: int
+    feedback: int
     reasons: int
     file_names: int
 
@@ -81,7 +86,7 @@ def imported_from(connection: Connection, voter_id: int) -> tuple[list[str], lis
 
 
 def erase(connection: Connection, who: ErasureSubject, names_them: Callable[[str], bool]) -> Erased:
-    """The rows change here. Their old bytes stay in the files until ``Database.scrub``."""
+    """Erase a voter's rows. The old bytes stay in the files until ``Database.scrub``."""
     theirs = select(battles.c.id).where(battles.c.voter_id == who.id)
     now = time.time()
     blank = dict.fromkeys(c.name for c in voters.c if c.nullable and not c.primary_key)
@@ -93,13 +98,13 @@ def erase(connection: Connection, who: ErasureSubject, names_them: Callable[[str
     own, shared = _erase_prompts(connection, who.id)
     _erase_battles(connection, who)
     reasons = _erase_reasons(connection, who.id, own, names_them)
-    ruled.add(connection, "voter", who.id, FORGOTTEN, excluded=True)
+    exclusions.add(connection, "voter", who.id, FORGOTTEN, excluded=True)
     mark_changed(connection)
     return Erased(len(own), shared, said, reasons, _rename_files(connection, names_them))
 
 
 def _erase_answers(connection: Connection, theirs: Any) -> None:
-    """A model's answer, its reasoning and even its error may repeat what it was asked."""
+    """Erase the models' answers, reasoning and errors, which may repeat the prompt."""
     made = calls.update().where(calls.c.battle_id.in_(theirs))
     connection.execute(made.values(response_id=None, error=None, original=None, reasoning=None))
     # A call that no longer runs is never finished, so its text cannot arrive afterwards.
@@ -107,7 +112,7 @@ def _erase_answers(connection: Connection, theirs: Any) -> None:
     live = turns.c.battle_id.in_(theirs.where(battles.c.mode == "live"))
     shown = connection.execute(select(*turns.c["response_a_id", "response_b_id"]).where(live)).all()
     connection.execute(turns.delete().where(live))
-    for part in _parts([number for pair in shown for number in pair]):
+    for part in _batches([number for pair in shown for number in pair]):
         connection.execute(responses.delete().where(responses.c.id.in_(part)))
 
 
@@ -133,7 +138,7 @@ def _erase_prompts(connection: Connection, voter_id: int) -> tuple[list[int], in
     )
     own += [number for number, marks in connection.execute(later) if marks.get(FOLLOWS) in theirs]
     blank = {"text_key": None, "outside_id": None, "text": None, "follow_ups": None}
-    for part in _parts(own):
+    for part in _batches(own):
         connection.execute(
             prompts.update().where(prompts.c.id.in_(part)).values(**blank, attributes={})
         )
@@ -147,7 +152,7 @@ def _erase_battles(connection: Connection, who: ErasureSubject) -> None:
     change = battles.update().where(theirs)
     connection.execute(change.values(attributes=None))
     # Theirs may be the only mark that keeps a prompt out of exports.
-    for part in _parts(held):
+    for part in _batches(held):
         connection.execute(change.where(battles.c.id.in_(part)).values(attributes={"held_out": 1}))
     connection.execute(change.where(battles.c.state == "open").values(state="skipped"))
     connection.execute(change.where(battles.c.mode == "live").values(prompt_id=None))
@@ -156,7 +161,7 @@ def _erase_battles(connection: Connection, who: ErasureSubject) -> None:
 def _erase_reasons(
     connection: Connection, voter_id: int, own: list[int], names_them: Callable[[str], bool]
 ) -> int:
-    """Those given for them, their battles or their prompts, and any other that names them."""
+    """Erase exclusion reasons about them, their battles or prompts, and any that names them."""
     about = {
         "voter": {voter_id},
         "battle": set(connection.scalars(select(battles.c.id).filter_by(voter_id=voter_id))),
@@ -165,10 +170,10 @@ def _erase_reasons(
     found = [
         row.id
         for row in connection.execute(select(rulings))
-        if row.reason not in ("", ERASED, FORGOTTEN, *AUTOMATIC)
+        if row.reason not in ("", ERASED, FORGOTTEN, *exclusions.AUTOMATIC)
         and (row.target_id in about.get(row.kind, ()) or names_them(row.reason))
     ]
-    for part in _parts(found):
+    for part in _batches(found):
         connection.execute(rulings.update().where(rulings.c.id.in_(part)).values(reason=ERASED))
     return len(found)
 
@@ -181,27 +186,20 @@ def _rename_files(connection: Connection, names_them: Callable[[str], bool]) -> 
     return len(found)
 
 
-def _parts(ids: Sequence[int]) -> Iterator[Sequence[int]]:
+def _batches(ids: Sequence[int]) -> Iterator[Sequence[int]]:
     return (ids[start : start + _IDS_AT_ONCE] for start in range(0, len(ids), _IDS_AT_ONCE))
-
-
-_MAGIC = b"SQLite format 3\0"
-_HOLDS = (
-    "SELECT 1 FROM voter WHERE forgotten_at IS NULL "
-    "AND (id = ? AND created_at = ? OR outside_id = ?)"
-)
 
 
 def is_database(path: Path) -> bool:
     try:
         with path.open("rb") as file:
-            return file.read(len(_MAGIC)) == _MAGIC
+            return file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
     except OSError:
         return False
 
 
-def holds(path: Path, who: ErasureSubject) -> bool | None:
-    """Whether the copy still knows the person, or ``None`` if there is no telling."""
+def backup_holds(path: Path, who: ErasureSubject) -> bool | None:
+    """Whether a backup still has the person, or ``None`` if there is no telling."""
     log = path.with_name(f"{path.name}-wal")
     try:
         # Opened any other way, a copy would get a log and an index beside it.

@@ -1,4 +1,4 @@
-"""Reasons, comments and reports. Comments are typed by voters, and only the operator sees them."""
+"""Feedback on battles: reasons, reports, and typed comments that only the operator sees."""
 
 import time
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from arena.store.tables import battles, contestants, remarks, votes
 
 @dataclass(frozen=True)
 class FeedbackRow:
-    """A remark with its battle. It has no winner if the pair was skipped or reported."""
+    """Feedback with its battle. It has no winner if the pair was skipped or reported."""
 
     battle_id: int
     voter: str
@@ -30,7 +30,7 @@ class FeedbackRow:
 
 
 _A, _B = contestants.alias("a"), contestants.alias("b")
-_ENTRIES = (
+_ROWS = (
     select(
         remarks.c.battle_id,
         battles.c.voter_id,
@@ -47,8 +47,8 @@ _ENTRIES = (
 )
 
 
-def add(connection: Connection, battle_id: int, remark: Feedback) -> None:
-    row = {**vars(remark), "battle_id": battle_id, "created_at": time.time()}
+def add(connection: Connection, battle_id: int, feedback: Feedback) -> None:
+    row = {**vars(feedback), "battle_id": battle_id, "created_at": time.time()}
     connection.execute(remarks.insert(), row)
 
 
@@ -57,8 +57,8 @@ def remove(connection: Connection, battle_id: int) -> None:
 
 
 def recent(db: Database, *, reported: bool | None = None) -> list[FeedbackRow]:
-    """Newest first. ``reported`` keeps only the reports, or only the rest."""
-    query = _ENTRIES if reported is None else _ENTRIES.where(remarks.c.reported == reported)
+    """All feedback, newest first. ``reported`` keeps only the reports, or only the rest."""
+    query = _ROWS if reported is None else _ROWS.where(remarks.c.reported == reported)
     key = db.signing_key
     with db.read() as connection:
         rows = connection.execute(query).all()
@@ -70,7 +70,7 @@ def recent(db: Database, *, reported: bool | None = None) -> list[FeedbackRow]:
 
 
 def counted_battles(db: Database) -> set[int]:
-    """The battles with a remark and a vote that no ruling sets aside."""
+    """The battles with feedback and a vote that no exclusion sets aside."""
     with db.read() as connection:
         rows = vote_rows(connection, battles.c.id.in_(select(remarks.c.battle_id)))
         return set(apply_exclusions(connection, rows)[0]["battle_id"].tolist())

@@ -1,4 +1,4 @@
-"""The stored votes and responses as frames."""
+"""The stored votes, responses and voters as data frames."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -63,7 +63,7 @@ def _position(column: Any, words: tuple[str, ...]) -> Any:
 
 
 def vote_set(db: Database, *, battle_ids: bool = False, private: bool = False) -> VoteSet:
-    """The votes that no ruling sets aside, in the order in which they were stored.
+    """The votes that no exclusion sets aside, in the order in which they were stored.
 
     Only ``private`` votes have held-out text, and columns that may identify a person.
     """

@@ -1,4 +1,4 @@
-"""What voters and prompts are called outside the database."""
+"""Pseudonyms and labels: what voters and prompts are called outside the database."""
 
 import hmac
 from collections import Counter
@@ -88,7 +88,7 @@ def prompt_texts(db: Database) -> tuple[dict[str, str], frozenset[str]]:
 
 
 def held_out_prompts(connection: Connection) -> set[int]:
-    """An import gives a column to whatever it seems to describe, so the mark may be on any."""
+    """The ids of held-out prompts. An import may have put the mark in any of four tables."""
     places = (
         (prompts.c.id, prompts.c.attributes, prompts),
         (responses.c.prompt_id, responses.c.attributes, responses),

@@ -1,4 +1,4 @@
-"""What the operator's page lists: a page at a time, newest first, and always by an index."""
+"""Listings of voters, battles and endpoints for the operator, and of conversations for export."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -66,7 +66,7 @@ def voter_ids(connection: Connection) -> list[int]:
 def voter_page(
     connection: Connection, before: int, size: int, among: Sequence[int] | None = None
 ) -> list[VoterRow]:
-    """Visitors who have no id from elsewhere and never voted are left out."""
+    """A page of voters, newest first, without visitors who have no outside id and no vote."""
     named = voters.c[*list(VoterRow.__dataclass_fields__)[:-1]]
     query = select(*named, _CAST.where(*VOTED).scalar_subquery())
     if among is None:
@@ -84,7 +84,10 @@ def arrivals(connection: Connection) -> list[tuple[str, int, int]]:
 
 
 def battle_page(connection: Connection, before: int, size: int, only: str) -> list[BattleRow]:
-    """``only`` may be ``comments`` or ``reports``. An open battle would unblind its voter."""
+    """A page of battles, newest first, without open ones, which would unblind their voters.
+
+    ``only`` may be ``comments`` or ``reports``.
+    """
     query = (
         select(*_BATTLE, _A.c.name, _B.c.name, func.coalesce(*prompts.c["text", "outside_id"]))
         .add_columns(votes.c.winner, func.coalesce(votes.c.time, battles.c.created_at))

@@ -1,4 +1,4 @@
-"""Where an arena stands, in a few numbers that are quick to read however large it is."""
+"""The latest vote and exclusion ids, used to tell whether a cached result is stale."""
 
 import time
 from typing import NamedTuple
@@ -28,6 +28,7 @@ class Revision(NamedTuple):
     decision: int
     """The operator's last exclusion, restoration or erasure. Older results must not be shown."""
     busy: bool
+    """Whether votes are arriving fast."""
 
     @property
     def votes(self) -> int:

@@ -1,7 +1,8 @@
 """The schema. A change here needs a migration; a test compares the two.
 
 Times are seconds since the epoch. ``Vote`` and ``Ruling`` are append-only, so nothing that can
-identify a person belongs in them. A ruling's reason is typed, so it alone can be erased.
+identify a person belongs in them. An exclusion's reason is typed, so it alone can be erased.
+The class names give the tables theirs, so they cannot change.
 """
 
 import hashlib
@@ -92,7 +93,7 @@ class Prompt(Row, table=True):
 
 
 class Response(Row, table=True):
-    """One answer and its style counts. Only those with the status ``pool`` are dealt to voters.
+    """One answer and its style counts. Only those with the status ``pool`` are shown to voters.
 
     The others are ``live`` (shown in one battle), ``unblind`` (it names its model or maker) and
     ``waiting`` (its prompt is known only by an id).
@@ -161,10 +162,10 @@ class Call(Row, table=True):
     """Whether its reasoning had a closing tag and no opening one."""
     first_seconds: float | None = Field(default=None, sa_type=Double)
     seconds: float | None = Field(default=None, sa_type=Double)
-    """While it runs, how long it had run when its process last showed a sign of life."""
+    """While it runs, how long it had run when its process last sent a heartbeat."""
     input_tokens: int = Field(sa_type=_WIDE)
     output_tokens: int = Field(sa_type=_WIDE)
-    """While it runs, the number set aside for it."""
+    """While it runs, the number reserved for it."""
     estimated: bool = False
     """Whether we counted the tokens because the server did not."""
     cost: float | None = Field(default=None, sa_type=Double)
@@ -184,7 +185,7 @@ class Vote(Row, table=True):
 
 
 class Remark(Row, table=True):
-    """What a voter said of a battle besides their vote."""
+    """Feedback: a voter's reasons, comment or report on a battle."""
 
     id: int | None = Field(default=None, primary_key=True)
     battle_id: int = Field(foreign_key="battle.id", unique=True)
@@ -195,7 +196,7 @@ class Remark(Row, table=True):
 
 
 class CheckItem(Row, table=True):
-    """A pair with a known answer, as put to one voter. It is no battle, so it is never rated."""
+    """An attention check, as put to one voter. It is no battle, so it is never rated."""
 
     id: int | None = Field(default=None, primary_key=True)
     token: str = Field(unique=True)
@@ -209,7 +210,7 @@ class CheckItem(Row, table=True):
 
 
 class Ruling(Row, table=True):
-    """Sets a voter, battle, prompt, model or source aside, or restores it. The last wins."""
+    """An exclusion or restoration of a voter, battle, prompt, model or source. The last wins."""
 
     id: int | None = Field(default=None, primary_key=True)
     kind: str
@@ -240,7 +241,7 @@ rulings = _table("ruling")
 
 
 def text_key(text: str, *follow_ups: str) -> str:
-    """What makes two prompts the same: their text, whatever its line endings and outer space."""
+    """A prompt's identity: a hash of its text, whatever its line endings and outer space."""
     if follow_ups:
         text = "\0".join(map(text_key, (text, *follow_ups)))
     return hashlib.sha256(text.replace("\r\n", "\n").strip().encode()).hexdigest()

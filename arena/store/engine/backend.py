@@ -1,9 +1,11 @@
-"""What a kind of database must do for ``Database``."""
+"""The interface that SQLite and PostgreSQL each implement for ``Database``."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Protocol
 
 from sqlalchemy import Connection, Engine
+from tenacity import Retrying, retry_if_result, stop_after_delay, wait_fixed
 
 BUSY_SECONDS = 10
 
@@ -36,3 +38,14 @@ class Backend(Protocol):
 
     def explain(self, fault: BaseException) -> str:
         """The cause and the fix."""
+
+
+def still_blocked(blocked: Callable[[], object], seconds: float) -> bool:
+    """Retry ``blocked`` until it is false. True if that has not happened in ``seconds``."""
+    retrying = Retrying(
+        retry=retry_if_result(bool),
+        wait=wait_fixed(0.05),
+        stop=stop_after_delay(seconds),
+        retry_error_callback=lambda _: True,
+    )
+    return bool(retrying(blocked))

@@ -1,4 +1,4 @@
-"""Backups: one SQLite file, whole or absent, that only its owner can read."""
+"""Writing a backup: one SQLite file, whole or absent, that only its owner can read."""
 
 import logging
 import os
@@ -15,7 +15,6 @@ from sqlalchemy.exc import DBAPIError
 from arena.errors import StorageError
 from arena.store.engine import migrate, transfer
 from arena.store.engine.sqlite import Sqlite
-from arena.store.engine.transfer import insert_columns
 from arena.store.tables import settings
 
 FOLDER = "backups"
@@ -25,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 def write(copy_to: Callable[[Path], None], path: Path) -> None:
-    """The file gets its name only once it is checked and on disk."""
+    """Write a backup atomically: it gets its name only once it is checked and on disk."""
     try:
         with TemporaryDirectory(prefix=UNFINISHED, dir=path.parent) as scratch:
             draft = Path(scratch, "draft")
@@ -40,20 +39,24 @@ def write(copy_to: Callable[[Path], None], path: Path) -> None:
         raise StorageError(
             f"No backup was written to {path}: {str(cause).rstrip('.')}. "
             "If the fault is not in the arena, check the folder: it must exist, be "
-            "writable and have room for the whole database."
+            "writable and have room for the whole database.",
+            code="backup_failed",
+            path=str(path),
         ) from None
 
 
 def before_migration(
     locked: Connection, folder: Path | None, copy_to: Callable[[Path], None]
 ) -> None:
-    """The caller holds the write lock, so the backup is the very state that gets migrated."""
+    """Back up under the caller's write lock, so that this is the very state to be migrated."""
     old, new = migrate.version(locked), migrate.revisions()[-1]
     if old is None:
         return
     refusal = f"The database needs an upgrade from format {old}, and has not been changed."
     if folder is None:
-        raise StorageError(f"{refusal} Run `arena check` on its arena first.")
+        raise StorageError(
+            refusal, code="needs_upgrade", advice="Run `arena check` on its arena first."
+        )
     path = folder / FOLDER / f"format-{old}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.db"
     with suppress(OSError):  # writing there will explain it
         path.parent.mkdir(0o700, exist_ok=True)
@@ -61,12 +64,12 @@ def before_migration(
     try:
         write(copy_to if is_file else lambda draft: _copy_as_it_is(locked, old, draft), path)
     except StorageError as error:
-        raise StorageError(f"{refusal} {error}") from None
+        raise StorageError(f"{refusal} {error}", code="backup_failed", path=str(path)) from None
     log.warning("Backed up to %s. Upgrading the database from format %s to %s.", path, old, new)
 
 
 def _copy_as_it_is(source: Connection, version: str, path: Path) -> None:
-    """This release's tables do not describe an older format, so the database's own are used."""
+    """Copy by reflecting the tables, since this release's do not describe an older format."""
     file, found = Sqlite(path), MetaData()
     try:
         with file.engine.connect() as target, file.bulk_write(target):
@@ -75,7 +78,7 @@ def _copy_as_it_is(source: Connection, version: str, path: Path) -> None:
             found.remove(found.tables["alembic_version"])
             target.execute(settings.delete())
             for table, columns in transfer.batches(source, found):
-                insert_columns(target, table, columns)
+                transfer.insert_columns(target, table, columns)
     finally:
         file.engine.dispose()
 
@@ -84,7 +87,9 @@ def _finish(draft: Path) -> None:
     with closing(sqlite3.connect(draft)) as copy:
         (verdict,) = copy.execute("PRAGMA quick_check(1)").fetchone()
         if verdict != "ok":
-            raise StorageError("the copy is damaged. Run `arena check` on the original")
+            raise StorageError(
+                "the copy is damaged. Run `arena check` on the original", code="backup_damaged"
+            )
         # A copy loses this mode, without which a restored arena's readers would block its voters.
         copy.execute("PRAGMA journal_mode=WAL")
     _sync(draft)

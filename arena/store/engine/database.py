@@ -1,4 +1,4 @@
-"""The one place that opens the database and begins its transactions."""
+"""``Database``: the one place that opens connections and begins transactions."""
 
 import asyncio
 import threading
@@ -18,9 +18,10 @@ from arena.store.engine.backend import BUSY_SECONDS, Backend, Busy
 from arena.store.engine.sqlite import Sqlite
 from arena.store.tables import rulings, settings, votes
 
-__all__ = ["Connection", "Database", "content_version", "mark_changed"]
+__all__ = ["Connection", "Database", "content_version", "damage", "mark_changed"]
 
 _BULK_ROWS = 100_000
+_CONTENT_VERSION = select(settings.c.value).where(settings.c.key == "edition")
 
 T = TypeVar("T")
 
@@ -39,29 +40,33 @@ class Database:
         self._hurried: int | None = None
         self._turns = WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock]()
         try:
-            self._bring_up_to_date(place.parent if isinstance(place, Path) else folder)
+            self._migrate(place.parent if isinstance(place, Path) else folder)
         except ArenaError:
             self.close()
             raise
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        """A connection that sees one consistent state."""
-        with self._explained(), self.engine.connect() as connection:
+        """A read transaction, which sees one consistent state."""
+        with self._as_storage_error(), self.engine.connect() as connection:
             self._backend.begin_read(connection)
             yield connection
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        """The only transaction that writes for now. It is on disk when the block ends."""
+        """A write transaction, one at a time. It is on disk when the block ends."""
         wait = self._hurried != threading.get_ident()
         # While a server does not answer, the waits of all those in the queue would add up.
-        patience = 2 * BUSY_SECONDS if self.remote else -1
-        if not self._writer.acquire(timeout=patience if wait else 0):
-            raise StorageError(f"{self.name}: it is too slow. Try again.") if wait else Busy
+        timeout = 2 * BUSY_SECONDS if self.remote else -1
+        if not self._writer.acquire(timeout=timeout if wait else 0):
+            raise (
+                StorageError(f"{self.name}: it is too slow. Try again.", code="database_busy")
+                if wait
+                else Busy
+            )
         try:
             with ExitStack() as self._reversals:
-                with self._explained(), self.engine.begin() as connection:
+                with self._as_storage_error(), self.engine.begin() as connection:
                     self._backend.begin_write(connection, wait=wait)
                     yield connection
                 self._reversals.pop_all()
@@ -81,7 +86,7 @@ class Database:
             return
         with (
             self._writer,
-            self._explained(),
+            self._as_storage_error(),
             self.engine.connect() as connection,
             self._backend.bulk_write(connection),
         ):
@@ -93,7 +98,7 @@ class Database:
             with closing(Database(path)) as copy:
                 self.copy_into(copy)
             return
-        with self._explained(), self.engine.connect() as connection:
+        with self._as_storage_error(), self.engine.connect() as connection:
             connection.exec_driver_sql("VACUUM INTO ?", (str(path),))
 
     def copy_into(self, target: "Database") -> dict[str, int]:
@@ -104,14 +109,16 @@ class Database:
                 if not transfer.is_blank(connection):
                     raise ArenaError(
                         f"{target.name} holds an arena already, and has not been changed. "
-                        "A copy needs an empty database: make a new one, or move that file away."
+                        "A copy needs an empty database: make a new one, or move that file away.",
+                        code="target_not_empty",
+                        database=target.name,
                     )
                 transfer.fill(connection, self._batches(source), counts)
         return counts
 
     def scrub(self) -> None:
         """Leave nothing of changed or deleted rows in the files: in free space, or in the log."""
-        with self._writer, self._explained(), self.engine.connect() as connection:
+        with self._writer, self._as_storage_error(), self.engine.connect() as connection:
             self._backend.scrub(connection)
 
     async def write_async(self, act: Callable[[], T]) -> T:
@@ -134,11 +141,11 @@ class Database:
             return await asyncio.to_thread(act)
 
     def version(self) -> tuple[int, int, int]:
-        """A cheap value that changes whenever any result could."""
+        """The last vote id, exclusion id and content version: one changes if any result could."""
         with self.read() as connection:
             last_vote = connection.scalar(select(func.max(votes.c.id))) or 0
-            last_ruling = connection.scalar(select(func.max(rulings.c.id))) or 0
-            return last_vote, last_ruling, content_version(connection)
+            last_exclusion = connection.scalar(select(func.max(rulings.c.id))) or 0
+            return last_vote, last_exclusion, content_version(connection)
 
     @cached_property
     def signing_key(self) -> str:
@@ -151,14 +158,16 @@ class Database:
         self.engine.dispose()
 
     def _batches(self, connection: Connection) -> Iterator[transfer.Batch]:
-        with self._explained():  # or a fault here would be blamed on the database being written
+        with (
+            self._as_storage_error()
+        ):  # or a fault here would be blamed on the database being written
             yield from transfer.batches(connection)
 
-    def _bring_up_to_date(self, folder: Path | None) -> None:
+    def _migrate(self, folder: Path | None) -> None:
         with self.read() as connection:
             if migrate.is_current(connection, self.name):
                 return
-        with self._explained(), self.engine.connect() as connection:
+        with self._as_storage_error(), self.engine.connect() as connection:
             self._backend.prepare(connection)
         with self.write() as connection:
             if not migrate.is_current(connection, self.name):  # or another process got here first
@@ -166,7 +175,7 @@ class Database:
                 migrate.upgrade(connection)
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _as_storage_error(self) -> Iterator[None]:
         try:
             yield
         except IntegrityError:
@@ -177,12 +186,12 @@ class Database:
             raise self._failure(error) from error
 
     def _failure(self, fault: BaseException) -> StorageError:
-        return StorageError(f"{self.name}: {self._backend.explain(fault)}")
+        return StorageError(f"{self.name}: {self._backend.explain(fault)}", code="database_failure")
 
 
 def content_version(connection: Connection) -> int:
-    """How often anything but a vote or a ruling has changed the arena's content."""
-    return int(connection.scalar(_EDITION) or 0)
+    """How often anything but a vote or an exclusion has changed the arena's content."""
+    return int(connection.scalar(_CONTENT_VERSION) or 0)
 
 
 def mark_changed(connection: Connection) -> None:
@@ -191,25 +200,24 @@ def mark_changed(connection: Connection) -> None:
     connection.execute(settings.update().where(settings.c.key == "edition").values(value=following))
 
 
-_EDITION = select(settings.c.value).where(settings.c.key == "edition")
-
-
 def _postgres(url: str) -> Backend:
     try:
         from arena.store.engine.postgres import Postgres
     except ImportError:
         raise ArenaError(
             "PostgreSQL needs its driver, which is not installed. "
-            "Run: pip install 'psycopg[binary]' (the extra `postgres` of this package)."
+            "Run: pip install 'psycopg[binary]' (the extra `postgres` of this package).",
+            code="no_postgres_driver",
         ) from None
     return Postgres(url)
 
 
 def damage(connection: Connection) -> list[str]:
-    """What SQLite finds wrong with its file. A database server looks after its own."""
+    """SQLite's integrity check, a line for each fault. A database server looks after itself."""
     if connection.dialect.name != "sqlite":
         return []
-    found = [row[0] for row in connection.exec_driver_sql("PRAGMA quick_check") if row[0] != "ok"]
+    report = "\n".join(connection.exec_driver_sql("PRAGMA quick_check").scalars())
+    found = [line for line in report.splitlines() if line != "ok" and not line.startswith("***")]
     orphans = {row[0] for row in connection.exec_driver_sql("PRAGMA foreign_key_check")}
     return found + [
         f"the table '{table}' refers to rows that are gone" for table in sorted(orphans)

@@ -1,4 +1,4 @@
-"""Which schema a database has, and the Alembic migrations that bring it up to date."""
+"""Migrations: which schema version a database has, and running Alembic to upgrade it."""
 
 from pathlib import Path
 
@@ -29,14 +29,19 @@ def is_current(connection: Connection, name: str) -> bool:
         return False
     if "alembic_version" not in tables:
         raise ArenaError(
-            f"{name} is another program's database, and has not been changed. "
-            "Move it away, or choose another folder with --dir."
+            f"{name} is another program's database, and has not been changed.",
+            code="foreign_database",
+            advice="Move it away, or choose another folder with --dir.",
+            database=name,
         )
     found, known = version(connection), revisions()
     if found not in known:
         raise ArenaError(
             f"{name} was written by a newer release (format {found}; this one reads up to "
-            f"{known[-1]}), and has not been changed. Upgrade pairwise-arena to open it."
+            f"{known[-1]}), and has not been changed. Upgrade pairwise-arena to open it.",
+            code="newer_format",
+            found=found,
+            known=known[-1],
         )
     return bool(found == known[-1])
 

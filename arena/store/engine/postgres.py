@@ -1,20 +1,28 @@
-"""An arena's database on a PostgreSQL server, made to behave as the SQLite file does."""
+"""The PostgreSQL backend, made to behave as the SQLite file does."""
 
-import time
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import psycopg
 from psycopg.abc import Buffer
 from psycopg.adapt import Dumper, Loader
+from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy import Connection, Engine, Integer, create_engine, event, text
 
-from arena.errors import StorageError
-from arena.store.engine import postgres_url
-from arena.store.engine.backend import BUSY_SECONDS
+from arena.errors import ArenaError, StorageError
+from arena.store.engine.backend import BUSY_SECONDS, still_blocked
 from arena.store.tables import Row
 
+_SCHEME = re.compile(r"postgres(?:ql)?(?:\+\w+)?://", re.IGNORECASE)
+# With a bare @ or / in it, part of a password would be taken for the host, and shown as that.
+_REST = re.compile(r"(?:[^@/]*@)?(?:[^@/:?,\[]*|\[[^@\]]*\])(?::\d*)?(?:[/?,][^@]*)?")
+_UNREADABLE = (
+    "ARENA_DATABASE_URL is not a PostgreSQL URL. Write postgresql://USER:PASSWORD@HOST:PORT/NAME, "
+    "with %40 for an @ in the password, %2F for a / and %25 for a %."
+)
 _DEFAULTS = {
     "application_name": "pairwise-arena",
     "connect_timeout": "5",
@@ -66,8 +74,8 @@ class Postgres:
     faults: tuple[type[Exception], ...] = (psycopg.Error,)
 
     def __init__(self, url: str) -> None:
-        given = postgres_url.parameters(url)
-        self.name = postgres_url.label(given)
+        given = _parameters(url)
+        self.name = _label(given)
         self.engine = _engine(_DEFAULTS | given | {"client_encoding": "utf8"})
 
     def prepare(self, connection: Connection) -> None:
@@ -75,7 +83,9 @@ class Postgres:
         if encoding not in ("UTF8", "SQL_ASCII"):
             raise StorageError(
                 f"{self.name}: its encoding, {encoding}, cannot hold every language. "
-                "Make one with `createdb --encoding UTF8 --template template0`."
+                "Make one with `createdb --encoding UTF8 --template template0`.",
+                code="bad_database_encoding",
+                encoding=encoding,
             )
 
     def begin_read(self, connection: Connection) -> None:
@@ -97,14 +107,11 @@ class Postgres:
         # The planner's statistics quote values, so they are renewed and rewritten too.
         connection.exec_driver_sql(f"ANALYZE {_TABLES}")
         moment = connection.scalar(text("SELECT CAST(xid(pg_current_xact_id()) AS text)"))
-        deadline = time.monotonic() + BUSY_SECONDS
         # Even a full vacuum keeps the rows that an open transaction could still see.
-        while connection.scalar(_OLDER_TRANSACTIONS, {"moment": moment}):
-            if time.monotonic() > deadline:
-                raise StorageError(
-                    f"{self.name}: another program keeps a transaction open. End it."
-                )
-            time.sleep(0.05)
+        older = partial(connection.scalar, _OLDER_TRANSACTIONS, {"moment": moment})
+        if still_blocked(older, BUSY_SECONDS):
+            problem = f"{self.name}: another program keeps a transaction open. End it."
+            raise StorageError(problem, code="scrub_blocked")
         connection.exec_driver_sql(f"VACUUM FULL {_TABLES}, pg_catalog.pg_statistic")
 
     def explain(self, fault: BaseException) -> str:
@@ -113,6 +120,23 @@ class Postgres:
         signs = f"{cause} {'connect' * isinstance(fault, psycopg.OperationalError)}"
         remedies = (remedy for sign, remedy in _REMEDIES if sign in signs)
         return f"{cause.strip(' .')}. {next(remedies, 'Check it and try again.')}"
+
+
+def _parameters(url: str) -> dict[str, str]:
+    """Parse the URL for libpq, whose own errors are not passed on: they quote the password."""
+    scheme, _, rest = url.strip().partition("://")
+    if not (_SCHEME.fullmatch(f"{scheme}://") and _REST.fullmatch(rest)):
+        raise ArenaError(_UNREADABLE, code="bad_database_url")
+    try:
+        return {key: str(value) for key, value in conninfo_to_dict(f"postgresql://{rest}").items()}
+    except (psycopg.Error, UnicodeError):
+        raise ArenaError(_UNREADABLE, code="bad_database_url") from None
+
+
+def _label(given: dict[str, str]) -> str:
+    address = ":".join(given[part] for part in ("host", "port") if part in given)
+    name = f" '{given['dbname']}'" if "dbname" in given else ""
+    return f"PostgreSQL database{name} at {address or 'its default address'}"
 
 
 class _TextOut(Dumper):

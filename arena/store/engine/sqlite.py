@@ -1,18 +1,17 @@
-"""An arena's database as one SQLite file."""
+"""The SQLite backend: an arena's database as one file."""
 
 import os
 import sqlite3
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event
+from sqlalchemy import URL, Connection, Engine, create_engine, event, text
 from sqlalchemy.exc import DBAPIError
 
 from arena.errors import StorageError
-from arena.store.engine.backend import BUSY_SECONDS, Busy
+from arena.store.engine.backend import BUSY_SECONDS, Busy, still_blocked
 
 _BULK_CACHE_KIB = 65_536
 _REMEDIES = (
@@ -67,15 +66,14 @@ class Sqlite:
 
     def scrub(self, connection: Connection) -> None:
         connection.exec_driver_sql("VACUUM")
-        deadline = time.monotonic() + BUSY_SECONDS
         # Another connection's checkpoint makes this one give up without waiting.
-        while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
-            if time.monotonic() > deadline:
-                raise StorageError(f"{self.name}: another program keeps reading it. Close it.")
-            time.sleep(0.05)
+        checkpoint = text("PRAGMA wal_checkpoint(TRUNCATE)")
+        if still_blocked(lambda: connection.scalar(checkpoint), BUSY_SECONDS):
+            problem = f"{self.name}: another program keeps reading it. Close it."
+            raise StorageError(problem, code="scrub_blocked")
 
     def explain(self, fault: BaseException) -> str:
-        remedies = (text for sign, text in _REMEDIES if sign in str(fault))
+        remedies = (remedy for sign, remedy in _REMEDIES if sign in str(fault))
         return f"{fault}. {next(remedies, 'Check it and try again.')}"
 
 

@@ -1,4 +1,4 @@
-"""Every row of one database into another, of either kind, under the same ids."""
+"""Bulk inserts, and copying every row into a database of either kind under the same ids."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -8,13 +8,17 @@ from sqlalchemy import JSON, Connection, MetaData, String, Table, cast, func, se
 from arena.errors import StorageError
 from arena.store.tables import Row, settings
 
+Batch = tuple[Table, dict[str, Sequence[Any]]]
+
+_ROWS_AT_ONCE = 5_000
+_FIRST_SETTINGS = {"signing_key", "edition"}
 _ROWS_A_STATEMENT = 1_000
 
 
 def insert_columns(
     connection: Connection, table: Table, columns: Mapping[str, Sequence[Any]], **fixed: str | bool
 ) -> None:
-    """JSON comes as text. ``fixed`` columns have the same value, one of ours, in every row."""
+    """Insert rows in bulk. JSON comes as text; ``fixed`` values are ours, alike in every row."""
     quote = connection.dialect.identifier_preparer.quote
     into = f"{quote(table.name)} ({', '.join(map(quote, [*columns, *fixed]))})"
     if connection.dialect.name == "postgresql":
@@ -34,12 +38,6 @@ def insert_columns(
         connection.exec_driver_sql(f"INSERT INTO {into} VALUES {rows}", part)
 
 
-Batch = tuple[Table, dict[str, Sequence[Any]]]
-
-_ROWS_AT_ONCE = 5_000
-_FIRST_SETTINGS = {"signing_key", "edition"}
-
-
 def counts(connection: Connection) -> dict[str, int]:
     return {
         table.name: connection.execute(select(func.count()).select_from(table)).scalar_one()
@@ -54,7 +52,7 @@ def is_blank(connection: Connection) -> bool:
 
 
 def batches(connection: Connection, described: MetaData = Row.metadata) -> Iterator[Batch]:
-    """Each row comes after those it refers to. JSON stays the text that it is."""
+    """All rows in batches, each after those that it refers to. JSON stays text."""
     for table in described.sorted_tables:
         columns = [cast(c, String) if isinstance(c.type, JSON) else c for c in table.c]
         query = select(*columns).order_by(*table.primary_key)
@@ -72,7 +70,9 @@ def fill(connection: Connection, content: Iterable[Batch], expected: dict[str, i
         if found != expected[name]:
             raise StorageError(
                 f"The copy of the table '{name}' had {found:,} rows, not {expected[name]:,}, so "
-                "nothing was kept. Run `arena check` on the original."
+                "nothing was kept. Run `arena check` on the original.",
+                code="incomplete_copy",
+                table=name,
             )
     if connection.dialect.name == "postgresql":
         _advance_sequences(connection)

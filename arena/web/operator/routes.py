@@ -1,4 +1,4 @@
-"""One address for the whole page, so that one check guards all that it shows and does."""
+"""The operator page's route. It has one address, so that one check guards all that it does."""
 
 from collections.abc import Mapping
 from http import HTTPStatus
@@ -25,15 +25,15 @@ _STALE = "That form is out of date or came from another site, so nothing changed
 
 def add_operator(app: FastAPI, results: Results, folder: Folder) -> None:
     """Call it before anything is mounted at the root."""
-    desk = OperatorPage(results, folder)
+    operator_page = OperatorPage(results, folder)
 
     @app.get("/operator")
     def show(request: Request) -> Response:
-        return desk.answer(request, None)
+        return operator_page.answer(request, None)
 
     @app.post("/operator")
     def act(request: Request, form: Form) -> Response:
-        return desk.answer(request, form)
+        return operator_page.answer(request, form)
 
 
 def recognise_operator(app: FastAPI, folder: Folder) -> None:
@@ -43,7 +43,7 @@ def recognise_operator(app: FastAPI, folder: Folder) -> None:
 
 class OperatorPage:
     def __init__(self, results: Results, folder: Folder) -> None:
-        self._folder, self._lock = folder, OperatorAuth(folder)
+        self._folder, self._auth = folder, OperatorAuth(folder)
         self._views = OperatorViews(results, folder)
 
     def answer(self, request: Request, form: Mapping[str, str] | None) -> Response:
@@ -57,11 +57,15 @@ class OperatorPage:
     def _answer(self, request: Request, form: Mapping[str, str] | None) -> Response:
         query = request.query_params
         if (secret := (query if form is None else form).get("secret")) is not None:
-            onward = RedirectResponse("operator", HTTPStatus.SEE_OTHER)
-            return onward if self._lock.sign_in(request, onward, secret) else self._door(_WRONG)
+            redirect = RedirectResponse("operator", HTTPStatus.SEE_OTHER)
+            return (
+                redirect
+                if self._auth.sign_in(request, redirect, secret)
+                else self._sign_in_page(_WRONG)
+            )
         if not is_operator(request):
-            return self._door("")
-        if form is not None and not self._lock.signed(request, form.get("token", "")):
+            return self._sign_in_page("")
+        if form is not None and not self._auth.signed(request, form.get("token", "")):
             return self._show(request, _STALE, HTTPStatus.FORBIDDEN)
         try:
             if form is not None:
@@ -77,16 +81,18 @@ class OperatorPage:
         back = RedirectResponse(f"operator?{here}".rstrip("?"), HTTPStatus.SEE_OTHER)
         action, kind = form.get("action"), form.get("kind", "")
         if action == "sign-out":
-            self._lock.sign_out(request, back)
+            self._auth.sign_out(request, back)
         elif action in ("exclude", "restore") and kind in KINDS:
             name, reason = form.get("name", ""), form.get("reason", "")
             set_excluded(self._folder.db, kind, [name], reason, undo=action == "restore")
         else:
-            raise ArenaError("That form is incomplete, so nothing changed. Try it again.")
+            raise ArenaError(
+                "That form is incomplete, so nothing changed. Try it again.", code="incomplete_form"
+            )
         return back
 
     def _show(self, request: Request, problem: str = "", status: int = HTTPStatus.OK) -> Response:
-        query, token = request.query_params, self._lock.form_token(request)
+        query, token = request.query_params, self._auth.form_token(request)
         tab = query["view"] if query.get("view") in TABS else "progress"
         try:
             content = self._views.show(tab, query, token)
@@ -96,7 +102,7 @@ class OperatorPage:
         html, simulated = render("operator/frame.html", **values), any_simulated(self._folder.db)
         return page(self._folder.config, "operator", html, simulated=simulated, status_code=status)
 
-    def _door(self, problem: str) -> Response:
+    def _sign_in_page(self, problem: str) -> Response:
         content, config = render("operator/sign_in.html", problem=problem), self._folder.config
         status = HTTPStatus.FORBIDDEN
         return page(config, "operator", content, simulated=False, results=False, status_code=status)

@@ -100,7 +100,7 @@ def test_forgetting_asks_first_and_cannot_be_undone(imported, run, monkeypatch):
 @pytest.mark.parametrize(
     "change", ["reason = 'other'", "excluded = false, reason = 'reason erased'"]
 )
-def test_a_ruling_still_cannot_be_rewritten(imported, change):
+def test_an_exclusion_still_cannot_be_rewritten(imported, change):
     set_excluded(imported.db, "battle", ["1"], "why", undo=False)
     with pytest.raises(IntegrityError, match="append-only"), imported.db.write() as connection:
         connection.exec_driver_sql(f"UPDATE ruling SET {change}")
@@ -227,11 +227,11 @@ def test_a_prompt_that_only_their_vote_marked_stays_held_out(folder):
         assert len(held_out_prompts(connection)) == 1
 
 
-def test_the_arenas_own_rulings_do_not_become_the_operators(folder):
+def test_the_arenas_own_exclusions_do_not_become_the_operators(folder):
     import_votes(folder.db, VOTES)
     with folder.db.write() as connection:
         for battle in range(1, len(VOTES) + 1):
             exclusions.add(connection, "battle", battle, exclusions.NAMED_ITSELF, excluded=True)
     forget(folder, "Zelda Quux")
     with folder.db.read() as connection:
-        assert [ruling.kind for ruling in exclusions.by_operator(connection)] == ["voter"]
+        assert [exclusion.kind for exclusion in exclusions.by_operator(connection)] == ["voter"]

@@ -3,8 +3,11 @@ import json
 import pandas as pd
 import pytest
 
+from arena.admin.exclusions import set_excluded
 from arena.domain import Answer
+from arena.errors import ArenaError
 from arena.importing.run import import_votes
+from arena.store.exclusions import KINDS
 from arena.store.frames import vote_set
 from arena.voting.pool import PoolVoting
 from tests.pools import pool, stocked
@@ -55,10 +58,29 @@ def test_the_names_in_an_export_can_be_excluded(arena, run, tmp_path):
     assert vote_set(arena.db).left_out == {"voter set aside: voter": 12}
 
 
+def test_votes_left_out_say_by_a_code_what_was_excluded(arena):
+    (done,) = set_excluded(arena.db, "voter", ["ann"], "a test", undo=False)
+    (reason,) = vote_set(arena.db).left_out
+    assert (done.code, done.values) == ("excluded", {"kind": "voter", "name": "ann"})
+    assert (reason.code, reason.values) == ("voter_excluded", {"reason": "a test"})
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_refusal_of_an_unknown_name_keeps_commands_out_of_its_fact(arena, kind):
+    with pytest.raises(ArenaError) as refused:
+        set_excluded(arena.db, kind, ["zzz"], "a test", undo=False)
+    assert (refused.value.code, refused.value.values["kind"]) == ("unknown_target", kind)
+    assert "`arena" not in refused.value.fact
+
+
+def test_an_exclusion_needs_a_reason(arena, run):
+    assert run("exclude", "model", "ant", "--dir", arena.path).code == 2
+    assert vote_set(arena.db).left_out == {}
+
+
 def test_one_unknown_name_changes_nothing(arena, run):
     refused = run("exclude", "model", "ant", "bees", "--reason", "x", "--dir", arena.path)
     assert (refused.code, "Did you mean 'bee'" in refused.err) == (1, True)
-    assert run("exclude", "model", "ant", "--dir", arena.path).code == 2
     assert vote_set(arena.db).left_out == {}
 
 

@@ -10,7 +10,7 @@ from contextlib import closing
 
 import pytest
 
-from arena.generate.jobs import HOPELESS_AFTER
+from arena.generate.jobs import GIVE_UP_AFTER
 from arena.store import battles as live
 from arena.store.tables import battles
 from tests.fake_endpoint import FakeEndpoint, fails, hangs_up, says
@@ -59,9 +59,9 @@ def echo(**options):
     return says(lambda body: f"On {body['messages'][-1]['content']}", **options)
 
 
-def held(gate):
+def held(release):
     async def behave(body, writer):
-        while not gate.is_set():
+        while not release.is_set():
             await asyncio.sleep(0.01)
         await echo()(body, writer)
 
@@ -129,7 +129,7 @@ def test_a_failed_answer_is_explained_and_asked_for_again(arena):
     assert arena.column("select status from call") == ["complete"] * 3 + ["failed"]
 
 
-@pytest.mark.parametrize(("fault", "tries"), [(hangs_up(), 2), (fails(400), HOPELESS_AFTER)])
+@pytest.mark.parametrize(("fault", "tries"), [(hangs_up(), 2), (fails(400), GIVE_UP_AFTER)])
 def test_a_model_that_keeps_failing_is_left_while_the_others_finish(arena, fault, tries):
     arena.prompts(14)
     arena.models(k1=fault, k2=echo())
@@ -175,21 +175,26 @@ def test_without_a_file_gaps_are_filled_but_no_voters_prompt_is_sent(arena, fold
     assert sent == [("k2", "Why")]
 
 
-def test_mistakes_are_refused_before_any_call(arena, run):
-    assert "has no model to ask" in arena.generate().err
-    arena.models(k1=echo())
-    assert "Choose from 'k1'" in arena.generate("--model", "k9").err
-    assert "has no prompts" in run("generate", "--dir", arena.path).err
-    arena.models('api_key_env = "ARENA_UNSET_KEY"', k1=echo())
-    assert "ARENA_UNSET_KEY" in arena.generate().err
+@pytest.mark.parametrize(
+    ("settings", "with_file", "flags", "words"),
+    [
+        ("retired = true", True, [], "has no model to ask"),
+        ("", True, ["--model", "k9"], "Choose from 'k1'"),
+        ("", False, [], "has no prompts"),
+        ('api_key_env = "ARENA_UNSET_KEY"', True, [], "ARENA_UNSET_KEY"),
+    ],
+)
+def test_a_mistake_is_refused_before_any_call(arena, run, settings, with_file, flags, words):
+    arena.models(settings, k1=echo())
+    assert words in run("generate", *[arena.file] * with_file, "--dir", arena.path, *flags).err
     assert arena.server.requests == arena.column("select id from prompt") == []
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 @pytest.mark.parametrize(("presses", "status", "paid"), [(1, "complete", 3), (2, "stopped", 5)])
 def test_one_ctrl_c_keeps_answers_under_way_and_two_abandon_them(arena, presses, status, paid):
-    gate = threading.Event()
-    arena.models(k1=held(gate))
+    release = threading.Event()
+    arena.models(k1=held(release))
     command = [sys.executable, "-m", "arena", "generate", arena.file, "--dir", arena.path]
     with subprocess.Popen(
         [*command, "--concurrency=2"], stderr=subprocess.PIPE, text=True
@@ -201,12 +206,12 @@ def test_one_ctrl_c_keeps_answers_under_way_and_two_abandon_them(arena, presses,
             if presses == 2:
                 child.send_signal(signal.SIGINT)
             else:
-                gate.set()
+                release.set()
             assert child.wait(60) == 130
             assert "Traceback" not in child.stderr.read()
         finally:
             child.kill()
     assert arena.column("select status from call") == [status] * 2
-    gate.set()
+    release.set()
     assert arena.generate().code == 0
     assert (len(arena.pool()), len(arena.server.requests)) == (3, paid)

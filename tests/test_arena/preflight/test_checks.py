@@ -3,6 +3,8 @@ from contextlib import closing
 
 import pytest
 
+from arena.folder import open_folder
+from arena.preflight import run as preflight
 from tests.fake_endpoint import FakeEndpoint, fails, says
 from tests.pools import pool, sql, stocked
 
@@ -28,6 +30,14 @@ def check(folder, run, server):
     return checking
 
 
+def problems(folder):
+    """The level and code of each finding that is not ok, under the settings now on disk."""
+    opened = open_folder(folder.path)
+    with closing(opened.db):
+        found = [one for _, findings in preflight.check(opened) for one in findings]
+    return [(one.level, one.text.code) for one in found if one.level != "ok"]
+
+
 def test_a_sound_live_arena_passes_and_its_calls_are_recorded(check, folder, server):
     result = check(ant="", bee="")
     assert (result.code, result.err) == (0, "0 faults and 0 warnings.\n")
@@ -51,12 +61,12 @@ def test_a_mistyped_model_starts_no_contestant(check, folder):
     assert sorted(sql(folder, "SELECT name FROM contestant")) == [("ant",), ("bee",)]
 
 
-def test_a_model_that_names_itself_or_is_cut_off_draws_a_warning(check, server):
+def test_a_model_that_names_itself_or_is_cut_off_draws_a_warning(check, folder, server):
     server.script("ant", says("I'm Claude, made by Anthropic", finish="length"))
     result = check(ant="", bee="")
     assert result.code == 0
     assert "'ant' names itself when asked who it is: 'Claude', 'Anthropic'" in result.out
-    assert "'ant' was cut off" in result.out
+    assert problems(folder) == [("warning", "cut_off"), ("warning", "names_itself")]
 
 
 def test_gaps_in_the_pool_are_warnings(check, folder, server):
@@ -88,6 +98,7 @@ def test_a_name_that_voters_would_see_is_a_fault_until_set_aside(check, folder, 
     result = check(terms)
     assert result.code == 1
     assert "'ant' gives itself away in 1 response" in result.out
+    assert ("fault", "name_in_pool") in problems(folder)
     run("exclude", "prompt", "Question 0?", "--reason", "leak", "--dir", folder.path)
     assert check(terms).code == 0
 
@@ -131,3 +142,4 @@ def test_a_damaged_database_ends_the_check(check, folder, server):
     result = check(ant="")
     assert (result.code, server.requests) == (1, [])
     assert "Restore it from a backup" in result.out
+    assert problems(folder) == [("fault", "database_damaged")]

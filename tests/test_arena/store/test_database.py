@@ -47,19 +47,20 @@ def test_votes_are_append_only(folder, statement):
 
 
 @pytest.mark.parametrize(
-    ("script", "message"),
+    ("script", "code"),
     [
-        ("CREATE TABLE alembic_version AS SELECT '9999' AS version_num", "newer release"),
-        ("CREATE TABLE recipes (name)", "another program"),
+        ("CREATE TABLE alembic_version AS SELECT '9999' AS version_num", "newer_format"),
+        ("CREATE TABLE recipes (name)", "foreign_database"),
     ],
 )
-def test_a_database_that_is_not_ours_to_change_is_refused_untouched(tmp_path, script, message):
+def test_a_database_that_is_not_ours_to_change_is_refused_untouched(tmp_path, script, code):
     path = tmp_path / "arena.db"
     with closing(sqlite3.connect(path)) as connection:
         connection.executescript(script)
     before = path.read_bytes()
-    with pytest.raises(ArenaError, match=message):
+    with pytest.raises(ArenaError) as refused:
         Database(path)
+    assert refused.value.code == code
     assert path.read_bytes() == before
     assert list(tmp_path.iterdir()) == [path]
 
