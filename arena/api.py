@@ -11,9 +11,10 @@ import pandas as pd
 from arena.admin.operator_secret import operator_secret
 from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.leaderboard import rank_votes
-from arena.analysis.query import label_if_llm_judged, one_metric, select
-from arena.analysis.source import VoteSource
+from arena.analysis.query import VoteQuery, label_if_llm_judged, select_votes
+from arena.analysis.source import FileVotes, VoteSource
 from arena.config import with_settings, write_template
+from arena.domain import RECORDED
 from arena.errors import ArenaError
 from arena.files.options import ReadOptions
 from arena.folder import is_arena, open_folder
@@ -22,6 +23,7 @@ from arena.importing.summary import Imported
 from arena.store.engine.database import Database
 from arena.vote_set import VoteSet
 from ratings import Leaderboard
+from ratings.internal import Note
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
@@ -47,13 +49,12 @@ def read_votes(
         columns: The file's own name for each part, as in ``{"winner": "pick"}``.
         llm_judge: The model that cast the file's votes.
         judges: Whose votes count: ``"people"``, ``"all"`` or an LLM judge's name.
-        metric: Which question's votes count, if the file has a ``metric`` column with several.
+        metric: Which question's votes count, if a ``metric`` column has several: by default the
+            overall one. ``"all"`` keeps every row, for a use that tells them apart.
         encoding: The encoding of a text file, as in ``"cp1250"``. By default it is detected.
     """
-    votes = VoteSource.of_file(Path(path), ReadOptions(columns or {}, llm_judge, encoding)).votes(
-        judges
-    )
-    return _annotated(one_metric(select(votes, {"metric": [metric]} if metric else {})))
+    source = FileVotes(Path(path), ReadOptions(columns or {}, llm_judge, encoding))
+    return _annotated(_select(source, metric, judges))
 
 
 class Arena:
@@ -110,24 +111,20 @@ class Arena:
         with dry_run_copy(self._folder.path) as copy:
             return [*load(copy.db).lines, NOTHING_STORED]
 
-    def votes(self) -> pd.DataFrame:
-        """The votes that count, with ``.attrs`` as in :func:`read_votes`."""
-        return _annotated(self._source.votes())
+    def votes(self, *, metric: str | None = None, judges: str | None = None) -> pd.DataFrame:
+        """The votes that count. The options and ``.attrs`` are as in :func:`read_votes`."""
+        return _annotated(_select(self._source, metric, judges))
 
-    def leaderboard(self, **settings: object) -> Leaderboard:
+    def leaderboard(self, *, metric: str | None = None, **settings: object) -> Leaderboard:
         """The board that ``arena rank`` prints. ``settings`` override keys of ``[ranking]``."""
         config = self._folder.config
         ranking = with_settings(config.ranking, settings)
-        board = rank_votes(
-            self._source.votes(ranking.judges), ranking, population=config.population
-        )
+        votes = _select(self._source, metric, ranking.judges)
+        board = rank_votes(votes, ranking, config.population)
         if board.leaderboard is None:
-            raise ArenaError(f"{board.conclusion} Collect some votes first.")
-        judged = (
-            [label_if_llm_judged(board.account.sentence, board.llm_judge)]
-            if board.llm_judge
-            else []
-        )
+            raise ArenaError(f"{board.conclusion} Collect some votes first.", code="no_votes")
+        said = label_if_llm_judged(board.counts.sentence, board.llm_judge)
+        judged = [Note(said, code="llm_judged", judges=board.llm_judge)] if board.llm_judge else []
         return replace(board.leaderboard, notes=[*judged, *board.notes])
 
     def app(self) -> "FastAPI":
@@ -151,7 +148,17 @@ class Arena:
         self.close()
 
 
+def _select(source: VoteSource, metric: str | None, judges: str | None) -> VoteSet:
+    named = source.unselected().frame.get("metric")
+    if metric == "all" and (named is None or not (named == "all").any()):
+        return select_votes(source, VoteQuery(judges=judges, every_metric=True))
+    query = VoteQuery.of([("metric", metric)] if metric else [])
+    return select_votes(source, replace(query, judges=judges))
+
+
 def _annotated(votes: VoteSet) -> pd.DataFrame:
     frame = votes.frame.copy(deep=False)
     frame.attrs |= {"notes": list(votes.notes), "left_out": dict(votes.left_out)}
+    if RECORDED in frame:  # so that it outlasts a caller's dropping the column
+        frame.attrs[RECORDED] = not frame[RECORDED].isin(["false"]).any()
     return frame

@@ -67,8 +67,10 @@ class VoteSet:
     """Whether voters cast any of them in this arena, so that it can be asked for more."""
     filtered: bool = False
     """Whether a reader's filter chose them."""
+    public: bool = False
+    """Whether they are for readers or for publication."""
     min_voters: int = 0
-    """For public votes, the fewest people to whom they may be narrowed. Otherwise 0."""
+    """The fewest people to whom public votes may be narrowed: five, or all if there are fewer."""
     battle_ids: NDArray[np.int64] | None = None
     """In an arena, each vote's battle, by the frame's index."""
 
@@ -110,20 +112,27 @@ def number_of_votes(frame: pd.DataFrame) -> int:
 
 
 def voter_columns(frame: pd.DataFrame) -> pd.DataFrame:
-    """The columns that ``number_of_people`` reads, which are far quicker to slice than all."""
+    """The columns that ``people_by_group`` reads, which are far quicker to slice than all."""
     return frame[frame.columns.intersection(["voter", "count", "llm_judge"])]
 
 
 def number_of_people(frame: pd.DataFrame) -> int:
-    """How many people cast these votes. An LLM judge is nobody.
+    return int(people_by_group(frame, np.zeros(len(frame), np.intp)).sum())
 
-    Votes that name no voter count as a person each, but only if they are most of the votes: a
-    handful must not make up the number of a named few.
+
+def people_by_group(frame: pd.DataFrame, groups: NDArray[np.intp]) -> NDArray[np.int64]:
+    """How many people cast the votes of each group, numbered from 0. An LLM judge is nobody.
+
+    Votes that name no voter count as a person each, but only if they are most of a group's votes:
+    a handful must not make up the number of a named few.
     """
-    frame = voter_columns(frame)
-    if "llm_judge" in frame:
-        frame = frame[frame["llm_judge"].isna()]
-    if "voter" not in frame:
-        return number_of_votes(frame)
-    named, unnamed = frame["voter"].nunique(), number_of_votes(frame[frame["voter"].isna()])
-    return named + unnamed if 2 * unnamed > number_of_votes(frame) else named
+    votes = frame["count"].to_numpy() if "count" in frame else np.ones(len(frame))
+    votes = votes * frame["llm_judge"].isna().to_numpy() if "llm_judge" in frame else votes
+    voters = pd.factorize(frame["voter"])[0] if "voter" in frame else np.full(len(frame), -1)
+    size = int(groups.max(initial=0)) + 1
+    named = pd.unique((voters * size + groups)[(voters >= 0) & (votes > 0)]) % size
+    unnamed, total = (
+        np.bincount(groups, votes * (voters < 0), size),
+        np.bincount(groups, votes, size),
+    )
+    return (np.bincount(named, minlength=size) + unnamed * (2 * unnamed > total)).astype(np.int64)

@@ -1,4 +1,4 @@
-"""What a visitor may filter by. No filter on who voted may single out a few people."""
+"""Keeping voters anonymous: the filters that readers are offered, and pseudonyms."""
 
 import re
 from collections.abc import Mapping
@@ -7,27 +7,31 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from arena.analysis.fit import Population
-from arena.analysis.query import Selection, find_column
+from arena.analysis.columns import column_named, nearest
 from arena.errors import ArenaError
 from arena.privacy import hide_held_out, personal_columns
-from arena.vote_set import VoteSet, number_of_votes
+from arena.vote_set import (
+    MIN_VOTERS,
+    VoteSet,
+    number_of_people,
+    number_of_votes,
+    people_by_group,
+    voter_columns,
+)
 
-MIN_VOTERS = 5
 _MOST_VALUES = 200
 _LONGEST_VALUE = 80
+_STEADY_SHARE = 0.75
 _NOT_ATTRIBUTES = re.compile(
     r"model_[ab]|winner|voter|prompt|time|(time|seconds)_text|count|comments?|(.*_)?(id|ip|email)"
     r"|(response|conversation|length|headers|lists|bold)_[ab]|draw_(policy|probability)"
-)
-_TOO_FEW = (
-    f"Fewer than {MIN_VOTERS} voters match, so this selection is not shown: it could reveal how "
-    "one person voted. Widen the filters."
 )
 
 
 @dataclass(frozen=True)
 class Facet:
+    """A column that readers are offered as a filter."""
+
     column: str
     values: tuple[str, ...]
     """The choices on offer; an empty one means missing."""
@@ -41,100 +45,67 @@ class Facets:
     by_column: Mapping[str, Facet]
     dated: bool
 
-    def about_voters(self, selection: Selection) -> bool:
-        return any(self.by_column[item.column].of_voters for item in selection.conditions)
 
-    def apply(self, selection: Selection, votes: VoteSet) -> VoteSet:
-        """The selected votes, if a visitor may see them."""
-        for condition in selection.conditions:
-            facet = self.by_column.get(condition.column)
-            if facet is None or (condition.bounds and not facet.numeric):
-                raise ArenaError(
-                    f"The votes cannot be filtered by {condition.column[:40]!r} in that way. "
-                    "Choose from the filters on the page."
-                )
-            if not set(condition.values) <= set(facet.values):
-                # A rare value and an absent one get the same answer, so neither can be guessed.
-                if facet.of_voters:
-                    raise ArenaError(_TOO_FEW)
-                if facet.numeric:
-                    raise ArenaError(f"Filter {facet.column} by a range of numbers.")
-        selected = selection.apply(votes)
-        if self.about_voters(selection) and _voters(selected.frame) < MIN_VOTERS:
-            raise ArenaError(_TOO_FEW)
-        return selected
-
-
-def find_facets(frame: pd.DataFrame) -> Facets:
-    """The columns that divide the votes, leaving out ids, counts and free text."""
-    names = [name for name in map(str, frame.columns) if not _NOT_ATTRIBUTES.fullmatch(name)]
-    facets = {name: facet for name in names if (facet := _facet(frame, name))}
+def find_facets(votes: VoteSet) -> Facets:
+    """The attributes that divide public votes, with the values that enough voters have."""
+    frame = votes.frame
+    facets = {name: facet for name in attributes(frame) if (facet := _facet(votes, name))}
     return Facets(facets, "time" in frame and bool(frame["time"].notna().any()))
 
 
-def check_population(frame: pd.DataFrame, population: Population) -> None:
-    """Refuse to show a visitor a reweighted board that would magnify a few people's votes."""
-    for name in population if len(frame) else ():
-        column = find_column(frame, name, "to reweight by")
-        groups = frame[frame.columns.intersection(["voter", "count"])].groupby(
-            frame[column], observed=True, dropna="" not in population[name]
-        )
-        wanted = sum(share > 0 for share in population[name].values())
-        sizes = [_voters(group) for _, group in groups] if _of_voters(frame, column) else []
-        if len(groups) < wanted or min(sizes, default=MIN_VOTERS) < MIN_VOTERS:
-            raise ArenaError(
-                f"Reweighting needs at least {MIN_VOTERS} voters in each group of {name}."
-            )
+def attributes(frame: pd.DataFrame) -> list[str]:
+    """The columns that divide the votes, leaving out ids, counts and free text."""
+    return [name for name in map(str, frame.columns) if _is_attribute(frame, name)]
 
 
-def _of_voters(frame: pd.DataFrame, name: str) -> bool:
-    return name.startswith("voter_") or _one_per_voter(frame, name)
-
-
-def _facet(frame: pd.DataFrame, name: str) -> Facet | None:
-    cells = frame[name]
-    codes, held = pd.factorize(cells)
-    if len(held) + (codes < 0).any() < 2:
-        return None
-    numeric = cells.dtype.kind in "iuf" and len(held) > 2
-    labels = {} if numeric else dict(enumerate(held[: _MOST_VALUES + 1]))
-    choices = {code: _label(value) for code, value in labels.items()}
-    people = frame[frame.columns.intersection(["voter", "count"])]
-    if not numeric and (
-        len(held) > min(_MOST_VALUES, number_of_votes(people[codes >= 0]) / 2)
-        or max(map(len, choices.values())) > _LONGEST_VALUE
+def find_attribute(frame: pd.DataFrame, name: str, purpose: str) -> str:
+    """As ``find_column``, for readers: a column of ids is refused as if it were not there."""
+    column = column_named(frame, name)
+    if column and (
+        column in ("model_a", "model_b", "winner")
+        or _is_attribute(frame, column)
+        or frame[column].nunique(dropna=False) == 1
     ):
-        return None
-    if (codes < 0).any():
-        choices[-1] = ""
-    of_voters = _of_voters(frame, name)
-    if of_voters:
-        choices = {c: v for c, v in choices.items() if _voters(people[codes == c]) >= MIN_VOTERS}
-    if not choices and not (numeric and _voters(people) >= MIN_VOTERS):
-        return None
-    values = sorted(choices.values(), key=lambda value: (not value, value.casefold()))
-    return Facet(name, tuple(values), numeric, of_voters)
+        return column
+    offered = attributes(frame)
+    raise ArenaError(
+        f"What others read cannot be filtered by {name[:40]!r}: it is not an attribute of these "
+        "votes, or it holds ids or free text.",
+        code="not_an_attribute",
+        advice=f"{nearest(name, offered)} The attributes {purpose} are: "
+        f"{', '.join(offered) or 'none'}. arena rank takes any column.".strip(),
+        column=name,
+    )
 
 
-def _label(value: object) -> str:
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+def of_voters(frame: pd.DataFrame, name: str) -> bool:
+    """Whether a column describes voters.
 
-
-def _one_per_voter(frame: pd.DataFrame, name: str) -> bool:
-    """A frame does not say whose an attribute is, so one that no voter varies in is theirs."""
-    if "voter" not in frame:
-        return False
+    A frame does not say, so it does if most voters who have it twice keep to one value. Not all
+    need to: one who changes department must not strip the others of their protection.
+    """
+    if name.startswith("voter_") or "voter" not in frame:
+        return name.startswith("voter_")
     voters, values = pd.factorize(frame["voter"])[0], pd.factorize(frame[name])[0]
     known = (voters >= 0) & (values >= 0)
-    last = np.zeros(voters.max() + 1, values.dtype)
-    last[voters[known]] = values[known]
-    return bool(known.any() and (last[voters[known]] == values[known]).all())
+    voters, values = voters[known], values[known]
+    last = np.zeros(len(frame), values.dtype)
+    last[voters] = values
+    repeated, varied = np.bincount(voters) > 1, np.bincount(voters, last[voters] != values) > 0
+    return bool(known.any() and varied.sum() <= (1 - _STEADY_SHARE) * repeated.sum())
 
 
-def _voters(frame: pd.DataFrame) -> int:
-    """Votes that name no voter count as a person each, but never make up a named few's number."""
-    named = int(frame["voter"].nunique()) if "voter" in frame else 0
-    return named or number_of_votes(frame)
+def without_rare_values(votes: VoteSet) -> pd.DataFrame:
+    """The frame, with each label that too few voters share replaced by ``(other)``."""
+    frame = votes.frame
+    for name in attributes(frame) if votes.min_voters > 1 else ():
+        if frame[name].dtype.kind == "O" and not name.endswith(("_a", "_b")):
+            codes = pd.factorize(frame[name])[0] + 1
+            people = people_by_group(frame, codes)[codes]
+            if (rare := (codes > 0) & (people > 0) & (people < votes.min_voters)).any():
+                labels = frame[name].astype("str").mask(rare, "(other)")
+                frame = frame.assign(**{name: labels.astype("category")})
+    return frame
 
 
 def pseudonymous(frame: pd.DataFrame) -> pd.DataFrame:
@@ -151,3 +122,37 @@ def pseudonymous(frame: pd.DataFrame) -> pd.DataFrame:
     digits = len(str(len(voters)))
     names = pd.Index([f"voter-{number + 1:0{digits}}" for number in range(len(voters))])
     return frame.assign(voter=pd.Categorical.from_codes(codes, categories=names))
+
+
+def _is_attribute(frame: pd.DataFrame, name: str) -> bool:
+    if _NOT_ATTRIBUTES.fullmatch(name):
+        return False
+    codes, held = pd.factorize(frame[name])
+    if len(held) + (codes < 0).any() < 2:
+        return False
+    if _is_numeric(held):
+        return True
+    most = min(_MOST_VALUES, number_of_votes(voter_columns(frame)[codes >= 0]) / 2)
+    return len(held) <= most and max(len(_label(value)) for value in held) <= _LONGEST_VALUE
+
+
+def _is_numeric(held: pd.Index) -> bool:
+    return held.dtype.kind in "iuf" and len(held) > 2
+
+
+def _facet(votes: VoteSet, name: str) -> Facet | None:
+    codes, held = pd.factorize(votes.frame[name])
+    numeric, people = _is_numeric(held), voter_columns(votes.frame)
+    choices = {} if numeric else dict(enumerate(map(_label, held)))
+    if (codes < 0).any():
+        choices[-1] = ""
+    values = [value for code, value in choices.items() if not votes.too_few(people[codes == code])]
+    personal = of_voters(votes.frame, name)
+    if not values and not (numeric and (not personal or number_of_people(people) >= MIN_VOTERS)):
+        return None
+    values.sort(key=lambda value: (not value, value.casefold()))
+    return Facet(name, tuple(values), numeric, personal)
+
+
+def _label(value: object) -> str:
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)

@@ -1,21 +1,18 @@
-"""An audit of a source's votes, for its operator or for visitors."""
+"""The audit of selected votes, for the operator or for readers, and its suspect voters."""
 
 from dataclasses import dataclass, replace
-from threading import Lock
 
 import pandas as pd
 
 import ratings
+from arena.analysis.anonymity import without_rare_values
 from arena.analysis.fit import as_arena_errors
-from arena.analysis.leaderboard import VoteCounts
-from arena.analysis.query import Where, judged_by, label_if_llm_judged, one_metric, select
+from arena.analysis.query import VoteQuery, judged_by, label_if_llm_judged, select_votes
 from arena.analysis.source import VoteSource
 from arena.config import Ranking
-from arena.store import listings
-from arena.store.engine.database import Database
-from arena.store.labels import pseudonyms
-from arena.vote_set import VoteSet
-from ratings.internal import FLAGGED, Finding, suspect_voters
+from arena.vote_set import MIN_VOTERS, VoteCounts, VoteSet, voter_columns
+from ratings import Finding
+from ratings.internal import FLAGGED, Note, suspect_voters
 
 WITHHELD = "(not shown: not a pool prompt)"
 
@@ -26,46 +23,55 @@ class AuditResult:
 
     conclusion: str
     findings: tuple[Finding, ...]
-    account: VoteCounts
+    counts: VoteCounts
     notes: tuple[str, ...]
     simulated: bool
 
 
-def make_audit(
-    source: VoteSource, where: Where | None = None, *, public: bool = False
-) -> AuditResult:
-    """Audit the matching votes. A ``public`` audit names no voter and quotes only the pool."""
-    votes = one_metric(select(source.votes(), where or {}))
-    account = VoteCounts.of(votes)
-    if not account.counted:
-        conclusion = f"{account.why_none}, so there is nothing to audit."
-        return AuditResult(conclusion, (), account, votes.notes, votes.simulated)
-    texts, pool = _texts(source)
-    ranking = source.config.ranking
+def audit_votes(votes: VoteSet, source: VoteSource, ranking: Ranking) -> AuditResult:
+    """Audit votes from ``source``. A public audit names no voter, and quotes only the pool."""
+    counts, ranking = votes.counts, ranking.with_intervals()
+    if not counts.counted:
+        conclusion = f"{counts.why_none}, so there is nothing to audit."
+        return AuditResult(conclusion, (), counts, votes.notes, votes.simulated)
+    texts, pool = source.prompt_texts()
     with as_arena_errors():
         result = ratings.audit(
-            votes.frame,
+            without_rare_values(votes),
             prompts=texts or None,
             confidence_level=ranking.confidence,
-            n_resamples=ranking.resamples or Ranking().resamples,
+            n_resamples=ranking.resamples,
             rng=ranking.seed,
         )
-    findings = tuple(_for_visitors(f, pool) if public else f for f in result.findings.values())
-    notes = (*votes.notes, *result.notes)
+    if votes.public:
+        shown = {name: _for_readers(one, votes, pool) for name, one in result.findings.items()}
+        result = replace(result, findings=shown)
+    findings = tuple(result.findings.values())
     conclusion = label_if_llm_judged(result.conclusion, judged_by(votes.frame))
-    return AuditResult(conclusion, findings, account, notes, votes.simulated)
+    return AuditResult(conclusion, findings, counts, (*votes.notes, *result.notes), votes.simulated)
 
 
-def _texts(source: VoteSource) -> tuple[dict[str, str], frozenset[str]]:
-    if not source.folder:
-        return {}, frozenset()
-    from arena.store.labels import prompt_texts  # late: a file needs no database library
+def find_suspects(source: VoteSource) -> dict[int, list[str]]:
+    """Why each suspect voter stands out, by their id in the database."""
+    frame, found = select_votes(source, VoteQuery(every_metric=True)).frame, dict[int, list[str]]()
+    if frame.empty:
+        return found
+    evidence = suspect_voters(frame, confidence_level=source.config.ranking.confidence).evidence
+    if len(evidence):
+        ids = source.voter_ids()
+        for name, reason, detail in evidence[["voter", "reason", "detail"]].itertuples(index=False):
+            found.setdefault(ids[name], []).append(f"{reason}: {detail}")
+    return found
 
-    return prompt_texts(source.folder.db)
 
-
-def _for_visitors(finding: Finding, pool: frozenset[str]) -> Finding:
-    evidence = finding.evidence
+def _for_readers(finding: Finding, votes: VoteSet, pool: frozenset[str]) -> Finding:
+    evidence, people = finding.evidence, voter_columns(votes.frame)
+    if late_after := finding.sentence.values.get("late_after"):
+        times, split = votes.frame["time"], pd.to_datetime(late_after, utc=True)
+        if votes.too_few(people[times <= split]) or votes.too_few(people[times > split]):
+            said = f"This check needs {MIN_VOTERS} voters in each half of the votes."
+            note = Note(said, code="too_few_voters")
+            return replace(finding, status="not checked", sentence=note, evidence=pd.DataFrame())
     # The ratings with and without a flagged voter would show how that voter voted.
     if "voter" in evidence or finding.name == FLAGGED:
         return replace(finding, evidence=pd.DataFrame())
@@ -75,54 +81,3 @@ def _for_visitors(finding: Finding, pool: frozenset[str]) -> Finding:
             shown = evidence[text].where(evidence[ids].isin(pool), WITHHELD)
             evidence = evidence.drop(columns=ids).assign(**{text: shown})
     return replace(finding, evidence=evidence)
-
-
-class AuditCache:
-    """The public audit, made once until the votes change. Threads may share one."""
-
-    def __init__(self, source: VoteSource) -> None:
-        self._source = source
-        self._lock = Lock()
-        self._latest: tuple[VoteSet, AuditResult] | None = None
-
-    def audit(self) -> AuditResult:
-        with self._lock:
-            votes = self._source.votes()
-            if self._latest is None or self._latest[0] is not votes:
-                self._latest = votes, make_audit(self._source, public=True)
-            return self._latest[1]
-
-
-Suspects = dict[int, list[str]]
-
-
-class SuspectCache:
-    """Found once until the votes change. Threads may share one."""
-
-    def __init__(self, source: VoteSource, db: Database) -> None:
-        self._source, self._db = source, db
-        self._lock = Lock()
-        self._latest: tuple[VoteSet, Suspects] | None = None
-
-    def suspects(self) -> Suspects:
-        """Why each of them stands out."""
-        with self._lock:
-            votes = self._source.votes()
-            if self._latest is None or self._latest[0] is not votes:
-                self._latest = votes, self._find(votes)
-            return self._latest[1]
-
-    def _find(self, votes: VoteSet) -> Suspects:
-        if votes.frame.empty:
-            return {}
-        level = self._source.config.ranking.confidence
-        evidence = suspect_voters(votes.frame, confidence_level=level).evidence
-        if evidence.empty:
-            return {}
-        with self._db.read() as connection:
-            stored = listings.voter_ids(connection)
-        ids = {name: number for number, name in pseudonyms(self._db.signing_key, stored).items()}
-        found: Suspects = {}
-        for name, reason, detail in evidence[["voter", "reason", "detail"]].itertuples(index=False):
-            found.setdefault(ids[name], []).append(f"{reason}: {detail}")
-        return found

@@ -1,26 +1,19 @@
-"""Whether groups disagree, with all that a reader must be told beside the answer."""
+"""Groups: whether voters or prompts with different attributes rank the models differently."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import pandas as pd
+
 import ratings
-from arena.analysis.fit import as_arena_errors, read_cluster
-from arena.analysis.leaderboard import VoteCounts
-from arena.analysis.query import find_column, judged_by, label_if_llm_judged, one_metric
+from arena.analysis.columns import find_column, missing_label
+from arena.analysis.fit import as_arena_errors
+from arena.analysis.query import VoteQuery, judged_by, label_if_llm_judged
 from arena.config import Ranking
-from arena.vote_set import VoteSet
+from arena.vote_set import MIN_VOTERS, VoteCounts, VoteSet
+from ratings.internal import Note
 
 _LEAST_RESAMPLES = 1000
-_ADJUSTMENTS = (
-    "method",
-    "ties",
-    "position",
-    "style",
-    "controls",
-    "weights",
-    "reweight",
-    "per_voter",
-)
 
 
 @dataclass(frozen=True)
@@ -30,9 +23,10 @@ class GroupsResult:
     comparison: ratings.GroupComparison | None
     search: ratings.GroupSearch | None
     ranking: Ranking
-    account: VoteCounts
+    counts: VoteCounts
     conclusion: str
     notes: tuple[str, ...]
+    """Those on the whole, then those on a single group's board."""
     simulated: bool
 
     @property
@@ -44,45 +38,68 @@ class GroupsResult:
         return {", ".join(leaf.path): leaf.board for leaf in leaves if leaf.board and leaf.path}
 
 
-def make_groups(
-    votes: VoteSet, ranking: Ranking, by: str | None = None, *, min_voters: int = 1
-) -> GroupsResult:
-    """Compare the groups of ``by``, none under ``min_voters``; or else screen every attribute."""
-    if (by or "").strip().lower() != "metric":
-        votes = one_metric(votes)
-    account, frame = VoteCounts.of(votes), votes.frame
-    if not account.counted:
-        conclusion = f"{account.why_none}, so there are no groups to compare."
-        return GroupsResult(None, None, ranking, account, conclusion, votes.notes, votes.simulated)
+def query_for_groups(query: VoteQuery, by: str | None) -> VoteQuery:
+    """Comparing the metrics is the one analysis that needs the votes on all of them."""
+    return replace(query, every_metric=(by or "").strip().lower() == "metric")
+
+
+def group_votes(votes: VoteSet, ranking: Ranking, by: str | None = None) -> GroupsResult:
+    """Compare the groups of ``by``, or else screen every attribute."""
+    counts, frame = votes.counts, _with_people_named(votes.frame)
+    if not counts.counted:
+        conclusion = f"{counts.why_none}, so there are no groups to compare."
+        return GroupsResult(None, None, ranking, counts, conclusion, votes.notes, votes.simulated)
     shared: dict[str, Any] = {
         "confidence_level": ranking.confidence,
-        "n_resamples": max(ranking.resamples, _LEAST_RESAMPLES),
+        "n_resamples": ranking.with_intervals(_LEAST_RESAMPLES).resamples,
         "rng": ranking.seed,
     }
     comparison, search = None, None
     found: ratings.GroupComparison | ratings.GroupSearch
     with as_arena_errors():
         if by is None:
-            found = search = ratings.find_groups(frame, **shared)
-            account = _narrowed(account, search.tree.votes, "a model on both sides")
+            found = search = ratings.find_groups(frame, min_voters=MIN_VOTERS, **shared)
+            counts = _narrowed(counts, search.tree.votes, "a model on both sides")
         else:
-            column, cluster = find_column(frame, by, "to group by"), read_cluster(ranking.cluster)
             found = comparison = ratings.compare_groups(
-                frame, column, min_voters=min_voters, cluster=cluster, **shared
+                frame,
+                find_column(frame, by, "to group by"),
+                min_voters=MIN_VOTERS if votes.public else 1,
+                cluster=ranking.clusters,
+                **shared,
             )
-            account = _narrowed(account, int(comparison.sizes["votes"].sum()), "in no group shown")
+            counts = _narrowed(counts, int(comparison.sizes["votes"].sum()), "in no group shown")
     notes = [*votes.notes, *found.notes]
-    if unused := ranking.changed(_ADJUSTMENTS):
-        notes.append(f"Groups get plain Bradley-Terry ratings. Not used: {', '.join(unused)}.")
-    conclusion = label_if_llm_judged(found.conclusion, judged_by(frame))
-    return GroupsResult(
-        comparison, search, ranking, account, conclusion, tuple(notes), votes.simulated
-    )
+    if ignored := ranking.ignored("groups"):
+        said = f"Groups get plain Bradley-Terry ratings. Not used: {', '.join(ignored)}."
+        notes.append(Note(said, code="ignored_settings", settings=ignored))
+    conclusion = label_if_llm_judged(found.conclusion, judged_by(votes.frame))
+    result = GroupsResult(comparison, search, ranking, counts, conclusion, (), votes.simulated)
+    return replace(result, notes=_with_board_notes(notes, result.boards))
 
 
-def _narrowed(account: VoteCounts, counted: int, reason: str) -> VoteCounts:
-    if counted == account.counted:
-        return account
-    return VoteCounts(
-        account.cast, counted, {**account.left_out, reason: account.counted - counted}
+def _with_people_named(frame: pd.DataFrame) -> pd.DataFrame:
+    if "llm_judge" not in frame:
+        return frame
+    judges = frame["llm_judge"].astype("str").fillna(missing_label("llm_judge"))
+    return frame.assign(llm_judge=judges.astype("category"))
+
+
+def _with_board_notes(notes: list[str], boards: dict[str, ratings.Leaderboard]) -> tuple[str, ...]:
+    """A note that every board has is given once, and any other under its group's name."""
+    own = {name: board.notes for name, board in boards.items()}
+    shared = [n for n in next(iter(own.values()), ()) if all(n in some for some in own.values())]
+    common = dict.fromkeys([*notes, *shared])
+    named = (
+        Note(f"{name}: {note.fact}", code=note.code, advice=note.advice, **note.values)
+        for name, some in own.items()
+        for note in some
+        if note not in common
     )
+    return (*common, *named)
+
+
+def _narrowed(counts: VoteCounts, counted: int, reason: str) -> VoteCounts:
+    if counted == counts.counted:
+        return counts
+    return VoteCounts(counts.cast, counted, {**counts.left_out, reason: counts.counted - counted})

@@ -1,22 +1,23 @@
-"""From an arena or a votes file to a call of ``ratings.plan``."""
+"""``arena plan``: from an arena or a votes file to a call of ``ratings.plan``."""
 
 import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import filterfalse
 from statistics import fmean
 from typing import Any
 
 import pandas as pd
 
 import ratings
-from arena.analysis.fit import as_arena_errors, read_cluster
-from arena.analysis.leaderboard import rank_votes
-from arena.analysis.model_stats import with_call_stats
-from arena.analysis.query import judged_by, one_metric
+from arena.analysis.fit import as_arena_errors
+from arena.analysis.model_stats import call_stats
+from arena.analysis.query import judged_by, select_votes
 from arena.analysis.source import VoteSource
-from arena.config import Config, Ranking
-from arena.vote_set import VoteSet
+from arena.config import Config
+from arena.store import pool
+from ratings.internal import Note
 
 TOKENS = 500  # in a prompt, and in a response, until calls have shown better
 TIMED = 20  # votes that it takes to tell how long one lasts
@@ -26,54 +27,51 @@ LONGEST = 600  # seconds; a slower vote was a break
 def make_plan(source: VoteSource | None, asked: Mapping[str, Any]) -> ratings.Plan:
     """``asked`` holds options of ``ratings.plan``, which win over what the source shows."""
     config = source.config if source else Config()
-    votes = source.votes() if source else None
-    frame = one_metric(votes).frame if votes and len(votes.frame) else None
+    votes = select_votes(source) if source else None
+    frame = votes.frame if votes and len(votes.frame) else None
     options, notes = _from_settings(config)
     if source and source.folder:
         options |= _from_pool(source, asked)
     options |= {"seconds_per_vote": _seconds(frame)} | dict(asked)
     options = {name: value for name, value in options.items() if value is not None}
     if frame is not None and (judge := judged_by(frame)):
-        notes.append(f"The votes so far are by the LLM judge {judge}. People vary otherwise.")
+        said = f"The votes so far are by the LLM judge {judge}. People vary otherwise."
+        notes.append(Note(said, code="planned_from_llm_votes", judge=judge))
     with as_arena_errors():
         found = ratings.plan(frame, **options)
     if found.settings["gap"] <= config.ranking.margin:
-        notes.append(
+        said = (
             f"The gap is within the margin of {config.ranking.margin:g} points, so the verdict "
             "may call the two models as good as each other instead."
         )
+        notes.append(Note(said, code="gap_within_margin", margin=config.ranking.margin))
     if config.study.goal == "best" and found.settings["models"] > 2:
-        notes.append('With goal = "best", votes go to the closest race, so expect to need fewer.')
+        said = 'With goal = "best", votes go to the closest race, so expect to need fewer.'
+        notes.append(Note(said, code="goal_needs_fewer"))
     return replace(found, notes=[*found.notes, *notes])
 
 
-def _not_resampled(ranking: Ranking) -> list[str]:
-    cluster = read_cluster(ranking.cluster)
-    return [n for n in ("voter", "prompt") if cluster != "auto" and n not in (cluster or ())]
-
-
-def _from_settings(config: Config) -> tuple[dict[str, Any], list[str]]:
-    ranking, notes = config.ranking, []
+def _from_settings(config: Config) -> tuple[dict[str, Any], list[Note]]:
+    ranking, notes = config.ranking, list[Note]()
     options = {
         "ties": ranking.ties,
         "confidence_level": ranking.confidence,
         "votes_per_voter": config.study.quota,
     }
-    for name in _not_resampled(ranking):
+    for name in filterfalse(ranking.resamples_by, ("voter", "prompt")):
         options[f"{name}_sd"] = 0
-        notes.append(f"The ranking does not resample {name}s, so it speaks of these {name}s only.")
-    names = ("method", "style", "controls", "weights", "reweight", "per_voter")
-    if changed := ranking.changed(names):
-        notes.append(
+        said = f"The ranking does not resample {name}s, so it speaks of these {name}s only."
+        notes.append(Note(said, code="not_resampled", noun=name))
+    if ignored := ranking.ignored("plan"):
+        said = (
             f"The plan is for a plain Bradley-Terry fit, and does not allow for these settings: "
-            f"{', '.join(changed)}. Expect to need more."
+            f"{', '.join(ignored)}. Expect to need more."
         )
+        notes.append(Note(said, code="ignored_settings", settings=ignored))
     return options, notes
 
 
 def _from_pool(source: VoteSource, asked: Mapping[str, Any]) -> dict[str, Any]:
-    from arena.store import pool  # late, as in Source.of
-
     assert source.folder
     config = source.config
     with source.folder.db.read() as connection:
@@ -103,10 +101,9 @@ def _cost(source: VoteSource) -> float | None:
         for name, model in source.config.models.items()
         if model.price and not model.retired
     }
-    nothing = VoteSet(source.votes().frame.iloc[:0], (), {}, False)
-    board = with_call_stats(rank_votes(nothing, Ranking()), source)
-    for one in board.figures:
-        if math.isfinite(one.mean_cost) and one.model not in board.retired:
+    retired = source.retired_models()
+    for one in call_stats(source, public=False):
+        if math.isfinite(one.mean_cost) and one.model not in retired:
             costs[one.model] = one.mean_cost
     return fmean(costs.values()) if costs else None
 

@@ -1,23 +1,22 @@
-"""The analysis as it was promised before the votes, and how today's departs from it."""
+"""Preregistration: the analysis as frozen before the votes, and how a report deviates from it."""
 
 import json
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from arena.analysis.fit import Population
-from arena.analysis.model_stats import roster
-from arena.analysis.query import Selection, Where
+from arena.analysis.protocols import model_protocols
+from arena.analysis.query import VoteQuery, select_votes
 from arena.analysis.source import VoteSource
 from arena.config import Ranking
+from arena.store import exclusions, pool, settings
+from arena.store.engine.database import Connection
 from arena.text import counted
 from arena.vote_set import number_of_votes
 from ratings import Plan
-
-if TYPE_CHECKING:
-    from sqlalchemy import Connection
 
 KEY = "frozen_plans"
 _SIZE = ("votes", "voters", "prompts")
@@ -25,6 +24,8 @@ _SIZE = ("votes", "voters", "prompts")
 
 @dataclass(frozen=True)
 class Registration:
+    """One freezing of the plan, as it is stored."""
+
     time: str
     votes_cast: int
     """All that were stored by then, whether they count or not."""
@@ -56,10 +57,10 @@ class Deviation:
 
 @dataclass(frozen=True)
 class RegisteredPlan:
-    """The first record is the promise. Later ones amend it, and hide no departure from it."""
+    """The first record is the promise. Later ones amend it, and hide no deviation from it."""
 
     records: tuple[Registration, ...]
-    departures: tuple[Deviation, ...]
+    deviations: tuple[Deviation, ...]
     older_votes: int
     """Votes that are dated before the first record, though stored after it."""
 
@@ -73,7 +74,7 @@ class RegisteredPlan:
             )
         if again := len(self.records) - 1:
             sentences.append(f"Frozen again {counted(again, 'time')}.")
-        names = ", ".join(one.setting for one in self.departures)
+        names = ", ".join(one.setting for one in self.deviations)
         kept = f"departs from {'the first plan' if again else 'it'} in {names}"
         return " ".join(
             [*sentences, f"This analysis {kept if names else 'keeps to its settings'}."]
@@ -90,7 +91,6 @@ class RegisteredPlan:
 def freeze(source: VoteSource, plan: Plan) -> list[Registration]:
     """Add a record of the settings as they stand. Returns all the records, oldest first."""
     from arena.store import (
-        pool,
         settings,  # late, as in Source.of
     )
 
@@ -108,8 +108,8 @@ def freeze(source: VoteSource, plan: Plan) -> list[Registration]:
     return records
 
 
-def frozen_plan(
-    source: VoteSource, ranking: Ranking, population: Population, where: Where, dates: Selection
+def registered_plan(
+    source: VoteSource, ranking: Ranking, population: Population, query: VoteQuery
 ) -> RegisteredPlan | None:
     """How an analysis with these choices stands to the arena's frozen plan, if it has one."""
     if source.folder is None:
@@ -123,25 +123,24 @@ def frozen_plan(
         _settings(source, ranking, population),
         _settings(source, config.ranking, config.population),
     )
-    departures = [
+    deviations = [
         Deviation(name, first.settings[name], used[name], _cause(name, used[name] == filed[name]))
         for name in _changed(first.settings, used)
     ]
-    narrowed = {"where": dict(where), "since": dates.since, "until": dates.until}
-    departures += [
+    where = {condition.column: str(condition) for condition in query.conditions}
+    narrowed = {"where": where, "since": query.since, "until": query.until}
+    deviations += [
         Deviation(name, None, value if name == "where" else str(value), "a flag")
         for name, value in narrowed.items()
         if value
     ]
-    frame, older = source.votes("all").frame, 0
+    frame, older = select_votes(source, VoteQuery(judges="all", every_metric=True)).frame, 0
     if not first.votes_cast and "time" in frame:
         older = number_of_votes(frame[frame["time"] < datetime.fromisoformat(first.time)])
-    return RegisteredPlan(tuple(records), tuple(departures), older)
+    return RegisteredPlan(tuple(records), tuple(deviations), older)
 
 
-def _records(connection: "Connection") -> list[Registration]:
-    from arena.store import settings
-
+def _records(connection: Connection) -> list[Registration]:
     return [Registration(**record) for record in settings.get(connection, KEY) or ()]
 
 
@@ -150,18 +149,16 @@ def _settings(source: VoteSource, ranking: Ranking, population: Population) -> d
         "population": {name: dict(shares) for name, shares in population.items()},
         "aliases": dict(source.config.aliases),
         "goal": source.config.study.goal,
-        "contestants": sorted(roster(source)),
+        "contestants": sorted(model_protocols(source)),
         "exclusions": _exclusions(source),
     }
 
 
 def _exclusions(source: VoteSource) -> dict[str, int]:
     """How many things of each kind the operator has set aside."""
-    from arena.store.exclusions import by_operator
-
     assert source.folder
     with source.folder.db.read() as connection:
-        return dict(Counter(ruling.kind for ruling in by_operator(connection)))
+        return dict(Counter(one.kind for one in exclusions.by_operator(connection)))
 
 
 def _changed(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:

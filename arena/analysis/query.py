@@ -1,71 +1,257 @@
-"""Keep only the votes whose columns hold given values."""
+"""``select_votes``: the one place that decides which votes count, for every way in."""
 
-import difflib
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
+from typing import Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from arena.domain import mark_sides
+from arena.analysis import anonymity
+from arena.analysis.columns import find_column, missing_label, nearest
+from arena.analysis.source import VoteSource
 from arena.errors import ArenaError
-from arena.files.columns import column_name
 from arena.text import listed
-from arena.vote_set import VoteSet, number_of_votes
+from arena.vote_set import MIN_VOTERS, TooFewVoters, VoteSet, number_of_people, voter_columns
+from ratings.internal import Note
 
-Where = Mapping[str, Sequence[str]]
-"""A vote must match every column, with any one of its values. An empty value means missing."""
-
-_EXAMPLES = 8
+_ALIASES_SHOWN = 5
 
 
-def select(votes: VoteSet, where: Where) -> VoteSet:
-    """The matching votes, with the others added to the count of those left out."""
-    if votes.frame.empty or not where:
+@dataclass(frozen=True)
+class Condition:
+    """A filter: ``column`` holds one of ``values`` (empty means missing), or is within bounds."""
+
+    column: str
+    values: tuple[str, ...] = ()
+    low: float = -math.inf
+    high: float = math.inf
+
+    def __post_init__(self) -> None:
+        if self.low > self.high:
+            message = f"The range of {self.column} runs backwards. Put the smaller number first."
+            raise ArenaError(message, code="range_backwards", column=self.column)
+
+    @property
+    def bounds(self) -> str:
+        """The range in words; empty when there is none."""
+        ends = (("at least", self.low), ("at most", self.high))
+        return " and ".join(f"{word} {end:.15g}" for word, end in ends if math.isfinite(end))
+
+    def __str__(self) -> str:
+        values = sorted({value or missing_label(self.column) for value in self.values})
+        return " or ".join([self.bounds, *values] if self.bounds else values)
+
+
+@dataclass(frozen=True)
+class VoteQuery:
+    """Which votes are asked for. By default, those behind the leaderboard."""
+
+    conditions: tuple[Condition, ...] = ()
+    since: date | None = None
+    until: date | None = None
+    """Both days are included, and run by UTC."""
+    judges: str | None = None
+    """``people``, ``all`` or an LLM judge's name. By default, as configured."""
+    every_metric: bool = False
+    """Keep the votes on every metric, for a use that tells them apart."""
+    simulated: bool = True
+    aliases: bool = True
+
+    def __post_init__(self) -> None:
+        if self.since and self.until and self.since > self.until:
+            message = f"The dates run backwards, {self.since} to {self.until}. Swap them."
+            raise ArenaError(message, code="dates_backwards", since=self.since, until=self.until)
+
+    @classmethod
+    def of(
+        cls,
+        values: Iterable[tuple[str, str]] = (),
+        lows: Iterable[tuple[str, str]] = (),
+        highs: Iterable[tuple[str, str]] = (),
+        since: str | None = None,
+        until: str | None = None,
+    ) -> Self:
+        """The query for filters as they were typed, each a column and a text."""
+        values, low, high = list(values), dict(lows), dict(highs)
+        conditions = (
+            Condition(
+                column,
+                tuple(sorted({value for name, value in values if name == column})),
+                _bound(low.get(column), column, -math.inf),
+                _bound(high.get(column), column, math.inf),
+            )
+            for column in sorted({*dict(values), *low, *high})
+        )
+        return cls(tuple(conditions), _date(since), _date(until))
+
+    @property
+    def filtered(self) -> bool:
+        return bool(self.conditions or self.since or self.until)
+
+
+def select_votes(
+    source: VoteSource, query: VoteQuery | None = None, *, public: bool = False
+) -> VoteSet:
+    """The votes that count, with the others counted as left out under the first reason that fits.
+
+    The order is fixed, so that every way in gives one account: aliases, judges, simulated votes,
+    dates, conditions by column, and metric.
+
+    ``public`` votes are for readers or for publication. They can be filtered only by attributes,
+    and neither here nor later narrowed to fewer than five voters picked out of more.
+    """
+    query, votes = query or VoteQuery(), replace(source.unselected(), public=public)
+    if votes.frame.empty:
         return votes
-    whole, votes = votes.frame, replace(votes, filtered=True)
-    for name, values in where.items():
-        column = find_column(whole, name, "to filter by")
-        present, cells = whole[column].dropna().unique(), votes.frame[column]
-        keep = cells.isna() & ("" in values)
-        for value in values:
-            matches = [held for held in present if _matches(held, value)]
-            keep |= cells.isin(matches)
-            if value and not matches:
-                note = f"No vote has {column} {value!r}. {_examples(list(present))}"
-                votes = replace(votes, notes=(*votes.notes, note))
-        wanted = " or ".join(value or "missing" for value in values)
-        votes = keep_only(votes, keep, f"{column} is not {wanted}")
+    if query.aliases:
+        votes = _under_aliases(votes, source.config.aliases)
+    votes = _by_judges(votes, query.judges or source.config.ranking.judges)
+    if not query.simulated and "simulated" in votes.frame:
+        real = ~votes.frame["simulated"].isin([True])
+        votes = replace(votes.keep_only(real, Note("simulated", code="simulated")), simulated=False)
+    if public:
+        votes = replace(votes, min_voters=min(MIN_VOTERS, number_of_people(votes.frame)))
+    if query.filtered and len(votes.frame):
+        votes = _filtered(votes, query)
+    return votes if query.every_metric else _on_one_metric(votes)
+
+
+def judged_by(frame: pd.DataFrame) -> str:
+    """Who cast these votes, in a few words. It is empty if people cast them all."""
+    names = ", ".join(_llm_judges(frame))
+    return f"{names} and people" if names and frame["llm_judge"].isna().any() else names
+
+
+def label_if_llm_judged(conclusion: str, judges: str) -> str:
+    """A conclusion that cannot be quoted as people's if it is not theirs alone."""
+    return f"LLM-judged, with votes by {judges}. {conclusion}" if judges else conclusion
+
+
+def _under_aliases(votes: VoteSet, aliases: Mapping[str, str]) -> VoteSet:
+    """Rename and merge models. Nothing stored changes, so an alias can be undone."""
+    if not aliases:
+        return votes
+    sides = {side: votes.frame[side].cat for side in ("model_a", "model_b")}
+    names = sorted({name for side in sides.values() for name in side.categories})
+    if unknown := [name for name in aliases if name not in names]:
+        others = [name for name in names if name not in aliases and name not in aliases.values()]
+        said = f"No vote names {listed(unknown)}, of [aliases] in arena.toml."
+        said += nearest(unknown[0], others, cutoff=0.8)
+        votes = votes.with_note(Note(said, code="unused_aliases", names=unknown))
+    if not (used := {name: aliases[name] for name in names if name in aliases}):
+        return votes
+    shown = [f"{old!r} counts as {new!r}" for old, new in used.items()][:_ALIASES_SHOWN]
+    more = f", and {len(used) - len(shown):,} more" if len(used) > len(shown) else ""
+    said = f"By [aliases] in arena.toml, {', '.join(shown)}{more}."
+    models = pd.Index(sorted({aliases.get(name, name) for name in names}), dtype="str")
+    renamed = {}
+    for column, side in sides.items():
+        places = models.get_indexer(pd.Index([aliases.get(name, name) for name in side.categories]))
+        renamed[column] = pd.Categorical.from_codes(places[side.codes], categories=models)
+    votes = replace(votes, frame=votes.frame.assign(**renamed))
+    votes = votes.with_note(Note(said, code="aliases", aliases=used))
+    apart = renamed["model_a"].codes != renamed["model_b"].codes
+    return votes.keep_only(apart, "self-battle under an alias")
+
+
+def _llm_judges(frame: pd.DataFrame) -> list[str]:
+    return sorted(map(str, frame["llm_judge"].dropna().unique())) if "llm_judge" in frame else []
+
+
+def _by_judges(votes: VoteSet, judges: str | None) -> VoteSet:
+    """People's and LLMs' votes are never pooled unasked. The default is people, or a lone judge."""
+    frame, present = votes.frame, _llm_judges(votes.frame)
+    word = judges.lower() if judges else None
+    if word == "all" or frame.empty:
+        return votes
+    if judges and word != "people":
+        if judges not in present:
+            known = f"people, all, {listed(present)}" if present else "people: no LLM cast any"
+            message = f"No vote is by the LLM judge {judges!r}. For judges, choose {known}."
+            raise ArenaError(message, code="unknown_judge", judge=judges, judges=present)
+        votes = votes.keep_only(frame["llm_judge"].notna(), "cast by people")
+        return votes.keep_only(votes.frame["llm_judge"] == judges, "by another LLM judge")
+    if not present or (word is None and len(present) == 1 and frame["llm_judge"].notna().all()):
+        return votes
+    note = Note(
+        f"Votes by an LLM judge ({listed(present)}) are left out.",
+        code="llm_votes_left_out",
+        advice="To count them, give --judges NAME or --judges all, or set judges under [ranking].",
+        judges=present,
+    )
+    votes = votes.keep_only(frame["llm_judge"].isna(), Note("by an LLM judge", code="llm_judged"))
+    return votes if word else votes.with_note(note)
+
+
+def _filtered(votes: VoteSet, query: VoteQuery) -> VoteSet:
+    whole, public = votes.frame, votes.public
+    resolve = anonymity.find_attribute if public else find_column
+    conditions = [
+        replace(one, column=resolve(whole, one.column, "to filter by")) for one in query.conditions
+    ]
+    votes = _within_dates(replace(votes, filtered=True), query)
+    for condition in sorted(conditions, key=lambda one: one.column):
+        votes = _matching(votes, condition, whole)
+    # That nobody has some mix of attributes says as much about people as that one person has.
+    if (
+        public
+        and votes.frame.empty
+        and any(anonymity.of_voters(whole, c.column) for c in conditions)
+    ):
+        raise TooFewVoters
     return votes
 
 
-def keep_only(votes: VoteSet, keep: "pd.Series[bool] | NDArray[np.bool_]", reason: str) -> VoteSet:
-    """The rows marked in ``keep``, with the others left out for ``reason``."""
-    if keep.all():
+def _within_dates(votes: VoteSet, query: VoteQuery) -> VoteSet:
+    if not (query.since or query.until):
         return votes
-    left_out = votes.left_out | {reason: number_of_votes(votes.frame[~keep])}
-    frame = votes.frame[keep]
-    mark_sides(frame)
-    return replace(votes, frame=frame, left_out=left_out)
+    if "time" not in votes.frame:
+        message = "These votes have no time column. Add one, or leave the dates out."
+        raise ArenaError(message, code="no_time_column")
+    votes = votes.keep_only(votes.frame["time"].notna(), "no date")
+    for day, word, passes in (
+        (query.since, "before", np.greater_equal),
+        (query.until, "after", np.less_equal),
+    ):
+        if day:
+            days = votes.frame["time"].to_numpy("M8[us]").astype("M8[D]")
+            votes = votes.keep_only(passes(days, np.datetime64(day)), f"{word} {day}")
+    return votes
 
 
-def find_column(frame: pd.DataFrame, name: str, purpose: str) -> str:
-    """The column that a person means by ``name``."""
-    columns = [str(column) for column in frame.columns]
-    for spelling in (name, column_name(name)):
-        if spelling in columns:
-            return spelling
-    nearest = difflib.get_close_matches(name, columns, n=1)
-    hint = f"Did you mean {nearest[0]!r}? " if nearest else ""
-    raise ArenaError(
-        f"The votes have no column {name!r} {purpose}. {hint}They have: {', '.join(columns)}."
-    )
+def _matching(votes: VoteSet, condition: Condition, whole: pd.DataFrame) -> VoteSet:
+    """Apply one condition. ``whole`` holds the votes before any filter."""
+    column, cells, public = condition.column, whole[condition.column], votes.public
+    present = list(cells.dropna().unique()) if condition.values else []
+    parts = {value: _holding(cells, value, present) for value in condition.values}
+    if condition.bounds:
+        if cells.dtype.kind not in "iuf":
+            message = f"The votes cannot be filtered by a range of {column!r}: it is not a number."
+            raise ArenaError(message, code="not_numeric", column=column)
+        parts[condition.bounds] = cells.between(condition.low, condition.high).fillna(False)
+    for value, part in parts.items():
+        # Each part on its own, or a rare value could be ticked beside a common one.
+        if votes.too_few(voter_columns(whole)[part]):
+            raise TooFewVoters
+        if public and not part.any() and anonymity.of_voters(whole, column):
+            raise TooFewVoters
+        if value and value in condition.values and not part.any():
+            said = f"No vote has {column} {value!r}." + ("" if public else _examples(present))
+            votes = votes.with_note(Note(said, code="no_such_value", column=column, value=value))
+    keep = pd.concat(parts, axis=1).any(axis=1)
+    return votes.keep_only(keep.loc[votes.frame.index], f"{column} is not {condition}")
 
 
-def _matches(held: object, typed: str) -> bool:
+def _holding(cells: pd.Series, typed: str, present: list[object]) -> "pd.Series[bool]":
+    if not typed or (cells.name == "llm_judge" and typed == missing_label("llm_judge")):
+        return cells.isna()
+    return cells.isin([held for held in present if _equals(held, typed)])
+
+
+def _equals(held: object, typed: str) -> bool:
     """Text must be equal, so that 3.10 is not 3.1. Numbers and flags may be spelled any way."""
     if pd.api.types.is_bool(held):
         return typed.lower() in (("true", "yes", "1") if held else ("false", "no", "0"))
@@ -77,124 +263,12 @@ def _matches(held: object, typed: str) -> bool:
     return str(held) == typed
 
 
-def _examples(present: Sequence[object]) -> str:
-    if not present:
-        return "That column is empty."
-    shown = ", ".join(repr(str(value)) for value in present[:_EXAMPLES])
-    more = len(present) - _EXAMPLES
-    return f"Its values are {shown}" + (f" and {more:,} more." if more > 0 else ".")
+def _examples(present: list[object]) -> str:
+    return f" Its values are {listed(map(str, present))}." if present else " That column is empty."
 
 
-@dataclass(frozen=True)
-class Condition:
-    """One column must hold one of ``values`` (empty means missing), or lie within the bounds."""
-
-    column: str
-    values: tuple[str, ...] = ()
-    low: float = -math.inf
-    high: float = math.inf
-
-    @property
-    def bounds(self) -> str:
-        """The range in words; empty when there is none."""
-        ends = (("at least", self.low), ("at most", self.high))
-        return " and ".join(f"{word} {end:.15g}" for word, end in ends if math.isfinite(end))
-
-    def __str__(self) -> str:
-        wanted = [self.bounds] if self.bounds else []
-        return " or ".join([*wanted, *(value or "missing" for value in self.values)])
-
-    def apply(self, votes: VoteSet) -> VoteSet:
-        if not self.bounds:
-            return select(votes, {self.column: self.values})
-        cells = votes.frame[self.column]
-        keep = cells.between(self.low, self.high) | (cells.isna() & ("" in self.values))
-        return keep_only(votes, keep, f"{self.column} is not {self}")
-
-
-@dataclass(frozen=True)
-class Selection:
-    conditions: tuple[Condition, ...] = ()
-    since: date | None = None
-    until: date | None = None
-    """Both days are included, and run by UTC."""
-
-    def __post_init__(self) -> None:
-        if self.since and self.until and self.since > self.until:
-            raise ArenaError(f"The dates run backwards, {self.since} to {self.until}. Swap them.")
-
-    def apply(self, votes: VoteSet) -> VoteSet:
-        """The selected votes, with the others added to the count of those left out."""
-        if votes.frame.empty:
-            return votes
-        if self != Selection():
-            votes = replace(votes, filtered=True)
-        for condition in self.conditions:
-            votes = condition.apply(votes)
-        if not (self.since or self.until):
-            return votes
-        if "time" not in votes.frame:
-            raise ArenaError("These votes have no time column. Add one, or leave the dates out.")
-        votes = keep_only(votes, votes.frame["time"].notna(), "no date")
-        for day, word, passes in (
-            (self.since, "before", np.greater_equal),
-            (self.until, "after", np.less_equal),
-        ):
-            if day:
-                days = votes.frame["time"].to_numpy("M8[us]").astype("M8[D]")
-                votes = keep_only(votes, passes(days, np.datetime64(day)), f"{word} {day}")
-        return votes
-
-
-def read_date(text: str | None) -> date | None:
-    if not text or not text.strip():
-        return None
-    try:
-        return date.fromisoformat(text.strip())
-    except ValueError:
-        raise ArenaError(f"{text[:40]!r} is not a date. Write it like 2025-01-31.") from None
-
-
-_HOW = "--judges NAME or --judges all, or set judges under [ranking]"
-
-
-def llm_judges(frame: pd.DataFrame) -> list[str]:
-    """The models that cast any of these votes."""
-    return sorted(map(str, frame["llm_judge"].dropna().unique())) if "llm_judge" in frame else []
-
-
-def by_judges(votes: VoteSet, judges: str | None) -> VoteSet:
-    """The votes of ``people``, ``all`` or one judge. By default people's, or a lone judge's."""
-    frame, present = votes.frame, llm_judges(votes.frame)
-    word = judges.lower() if judges else None
-    if word == "all" or frame.empty:
-        return votes
-    if judges and word != "people":
-        if judges not in present:
-            known = f"people, all, {listed(present)}" if present else "people: no LLM cast any"
-            raise ArenaError(f"No vote is by the LLM judge {judges!r}. For judges, choose {known}.")
-        votes = keep_only(votes, frame["llm_judge"].notna(), "cast by people")
-        return keep_only(votes, votes.frame["llm_judge"] == judges, "by another LLM judge")
-    if not present or (word is None and len(present) == 1 and frame["llm_judge"].notna().all()):
-        return votes
-    note = f"Votes by an LLM judge ({listed(present)}) are left out. To count them, give {_HOW}."
-    votes = keep_only(votes, frame["llm_judge"].isna(), "by an LLM judge")
-    return replace(votes, notes=(*votes.notes, note))
-
-
-def judged_by(frame: pd.DataFrame) -> str:
-    """Who cast these votes, in a few words. It is empty if people cast them all."""
-    names = ", ".join(llm_judges(frame))
-    return f"{names} and people" if names and frame["llm_judge"].isna().any() else names
-
-
-def label_if_llm_judged(conclusion: str, judges: str) -> str:
-    """A conclusion that cannot be quoted as people's if it is not theirs alone."""
-    return f"LLM-judged, with votes by {judges}. {conclusion}" if judges else conclusion
-
-
-def one_metric(votes: VoteSet) -> VoteSet:
-    """If the votes have several metrics, those of the overall one, and those that name none."""
+def _on_one_metric(votes: VoteSet) -> VoteSet:
+    """Of several metrics, the overall one counts, with the votes that name none."""
     if "metric" not in votes.frame or votes.frame["metric"].dtype != "category":
         return votes
     cells = votes.frame["metric"]
@@ -205,9 +279,38 @@ def one_metric(votes: VoteSet) -> VoteSet:
     overall = [metric for metric in metrics if metric.lower().startswith("overall")]
     if len(overall) != 1:
         raise ArenaError(
-            f"{several} Choose one with --where metric=NAME, or with the page's filter. "
-            "To pool them, rename the column."
+            several,
+            code="several_metrics",
+            advice="Choose one with --where metric=NAME (in Python, metric=). "
+            "To pool them, rename the column.",
+            metrics=metrics,
         )
-    note = f"{several} Only {overall[0]!r} counts here; --where metric=NAME takes another."
-    votes = keep_only(votes, cells.isna() | (cells == overall[0]), f"metric is not {overall[0]}")
-    return replace(votes, notes=(*votes.notes, note))
+    note = Note(
+        f"{several} Only {overall[0]!r} counts here.",
+        code="overall_metric",
+        advice="--where metric=NAME takes another (in Python, metric=).",
+        metric=overall[0],
+        metrics=metrics,
+    )
+    keep = cells.isna() | (cells == overall[0])
+    return votes.keep_only(keep, f"metric is not {overall[0]}").with_note(note)
+
+
+def _bound(text: str | None, column: str, default: float) -> float:
+    if not text:
+        return default
+    number = pd.to_numeric(text.strip(), errors="coerce")
+    if not math.isfinite(number):
+        message = f"{text[:40]!r} is not a number. Bound {column} with one like 12.5."
+        raise ArenaError(message, code="bad_bound", column=column)
+    return float(number)
+
+
+def _date(text: str | None) -> date | None:
+    if not text or not text.strip():
+        return None
+    try:
+        return date.fromisoformat(text.strip())
+    except ValueError:
+        message = f"{text[:40]!r} is not a date. Write it like 2025-01-31."
+        raise ArenaError(message, code="bad_date") from None

@@ -1,161 +1,138 @@
-"""Where votes come from: an arena's folder, or a votes file."""
+"""``VoteSource``: where votes come from, which is a votes file or an arena's folder."""
 
-import difflib
-from collections.abc import Callable, Hashable, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Hashable
 from dataclasses import replace
 from pathlib import Path
 from threading import Lock
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from arena.analysis.query import by_judges, keep_only
 from arena.config import FILE_NAME, Config, load_config, with_settings
-from arena.domain import mark_sides
 from arena.errors import ArenaError
 from arena.files.options import STANDARD_INPUT, ReadOptions
 from arena.files.votes import read_vote_set
 from arena.privacy import hide_held_out
-from arena.text import listed
 from arena.vote_set import VoteSet
-
-_SHOWN = 5
-
-
-def with_aliases(votes: VoteSet, aliases: Mapping[str, str]) -> VoteSet:
-    """``aliases`` gives each name's last name. A battle within a merged model is left out."""
-    if not aliases or votes.frame.empty:
-        return votes
-    sides = {side: votes.frame[side].cat for side in ("model_a", "model_b")}
-    names = sorted({name for side in sides.values() for name in side.categories})
-    votes = replace(votes, notes=(*votes.notes, *_notes(names, aliases)))
-    if aliases.keys().isdisjoint(names):
-        return votes
-    models = pd.Index(sorted({aliases.get(name, name) for name in names}), dtype="str")
-    renamed = {}
-    for column, side in sides.items():
-        places = models.get_indexer(pd.Index([aliases.get(name, name) for name in side.categories]))
-        renamed[column] = pd.Categorical.from_codes(places[side.codes], categories=models)
-    votes = replace(votes, frame=votes.frame.assign(**renamed))
-    apart = renamed["model_a"].codes != renamed["model_b"].codes
-    return keep_only(votes, apart, "self-battle under an alias")
-
-
-def _notes(names: list[str], aliases: Mapping[str, str]) -> list[str]:
-    notes = []
-    if used := [f"{name!r} counts as {aliases[name]!r}" for name in names if name in aliases]:
-        more = f", and {len(used) - _SHOWN:,} more" if len(used) > _SHOWN else ""
-        notes.append(f"By [aliases] in arena.toml, {', '.join(used[:_SHOWN])}{more}.")
-    if unknown := [name for name in aliases if name not in names]:
-        others = [name for name in names if name not in aliases and name not in aliases.values()]
-        nearest = difflib.get_close_matches(unknown[0], others, n=1, cutoff=0.8)
-        hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-        notes.append(f"No vote names {listed(unknown)}, of [aliases] in arena.toml.{hint}")
-    return notes
-
 
 if TYPE_CHECKING:
     from arena.folder import Folder
+    from arena.store.feedback import FeedbackRow
 
 
-class VoteSource:
-    """Votes and their configuration. Threads may share one."""
+class VoteSource(ABC):
+    """Votes and their configuration, for ``select_votes``. Threads may share one.
 
-    def __init__(
-        self,
-        config: Config,
-        read: Callable[[], VoteSet],
-        version: Callable[[], Hashable],
-        folder: "Folder | None" = None,
-    ) -> None:
+    The methods with a body answer for a source that holds nothing but votes.
+    """
+
+    folder: "Folder | None" = None
+
+    def __init__(self, config: Config) -> None:
         self.config = config
-        self.folder = folder
-        self._read = read
-        self.version = version
         self._lock = Lock()
         self._latest: tuple[Hashable, VoteSet] | None = None
-        self._judged: dict[str | None, VoteSet] = {}
 
-    @classmethod
-    def of(cls, folder: "Folder") -> Self:
-        from arena.store.frames import vote_set  # late: ranking a file needs no database library
+    @abstractmethod
+    def version(self) -> Hashable:
+        """A value that is quick to get, and changes whenever the votes may have."""
 
-        return cls(folder.config, lambda: vote_set(folder.db), folder.db.version, folder)
+    @abstractmethod
+    def _read(self) -> VoteSet: ...
 
-    @classmethod
-    def of_file(cls, path: Path, reading: ReadOptions) -> Self:
-        """A votes file, under the aliases of the current folder's ``arena.toml``."""
-        aliases, piped = load_config(Path(FILE_NAME)).aliases, path == STANDARD_INPUT
-        config = Config(title="Standard input" if piped else path.name, aliases=aliases)
-        reading = reading.with_aliases(aliases)
-        # Standard input can be read only once, so its version never changes.
-        return cls(config, lambda: read_vote_set(path, reading), lambda: piped or _stamp(path))
-
-    def votes(self, judges: str | None = None) -> VoteSet:
-        """The votes as they stand: the very same object for as long as they do not change.
-
-        Aliases are applied, and only the votes of ``judges`` count: by default, as configured.
-        """
-        judges = judges or self.config.ranking.judges
+    def unselected(self) -> VoteSet:
+        """Every judge's votes on every metric, read again only when the version changes."""
         with self._lock:
             # The version is taken first, so a vote that lands during the read forces another.
             version = self.version()
             if self._latest is None or self._latest[0] != version:
-                self._latest, self._judged = None, {}  # or two readings would be held at once
-                votes = _without_held_out_text(self._read())
-                mark_sides(votes.frame)
-                self._latest = version, with_aliases(votes, self.config.aliases)
-            if judges not in self._judged:
-                self._judged[judges] = by_judges(self._latest[1], judges)
-            return self._judged[judges]
+                self._latest = None  # or two copies would be held at once
+                self._latest = version, self._read()
+            return self._latest[1]
+
+    def prompt_texts(self) -> tuple[dict[str, str], frozenset[str]]:
+        """Each text that is not held out, by its id in the votes frame, and the ids in the pool."""
+        return {}, frozenset()
+
+    def calls(self, *, open_battles: bool) -> pd.DataFrame | None:
+        """A row for each call to a model that gave an answer or failed."""
+        return None
+
+    def retired_models(self) -> frozenset[str]:
+        return frozenset()
+
+    def reasons(self) -> list["FeedbackRow"]:
+        """The feedback in which a voter ticked a reason."""
+        return []
+
+    def voter_ids(self) -> dict[str, int]:
+        """Each voter's id in the database, by the pseudonym that the votes frame has."""
+        return {}
 
     def close(self) -> None:
         if self.folder:
             self.folder.db.close()
 
 
+class FileVotes(VoteSource):
+    """A votes file, under the aliases of the current folder's ``arena.toml``."""
+
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        aliases = load_config(Path(FILE_NAME)).aliases
+        title = "Standard input" if path == STANDARD_INPUT else path.name
+        super().__init__(Config(title=title, aliases=aliases))
+        self._path, self._options = path, options.with_aliases(aliases)
+
+    def version(self) -> Hashable:
+        if self._path == STANDARD_INPUT:
+            return None  # it can be read only once
+        try:
+            status = self._path.stat()
+        except OSError:
+            return None  # the reader will say what is wrong
+        return status.st_mtime_ns, status.st_size
+
+    def _read(self) -> VoteSet:
+        votes = read_vote_set(self._path, self._options)
+        return replace(votes, frame=hide_held_out(votes.frame))
+
+
 def open_source(
-    path: Path, reading: ReadOptions | None = None, judges: str | None = None
+    path: Path, options: ReadOptions | None = None, judges: str | None = None
 ) -> VoteSource:
     """Open an arena's folder, a votes file, or ``-``. ``judges`` overrides the configured ones."""
-    source = _open(path, reading or ReadOptions())
+    source = _open(path, options or ReadOptions())
     if judges is not None:
         ranking = with_settings(source.config.ranking, {"judges": judges.strip()})
         source.config = source.config.model_copy(update={"ranking": ranking})
     return source
 
 
-def _open(path: Path, reading: ReadOptions) -> VoteSource:
+def _open(path: Path, options: ReadOptions) -> VoteSource:
     if path == STANDARD_INPUT:
-        return VoteSource.of_file(path, reading)
+        return FileVotes(path, options)
     try:
         is_folder, exists = path.is_dir(), path.exists()
     except OSError as error:
-        raise ArenaError(f"Cannot open {path}: {error.strerror}. Check the path.") from None
+        message = f"Cannot open {path}: {error.strerror}. Check the path."
+        raise ArenaError(message, code="cannot_open", path=path) from None
     if is_folder:
+        from arena.analysis.arena_votes import ArenaVotes  # late: a file needs no database library
         from arena.folder import open_folder
 
-        if reading.columns or reading.llm_judge is not None or reading.encoding is not None:
+        if options != ReadOptions():
             raise ArenaError(
-                f"--column, --encoding and --llm-judge describe a file, and {path} is a folder. "
-                "Name a votes file, or choose among an arena's judges with --judges."
+                f"--column, --llm-judge and --encoding describe a file, and {path} is a folder. "
+                "Name a votes file, or choose among an arena's judges with --judges.",
+                code="file_options_for_folder",
+                path=path,
             )
-        return VoteSource.of(open_folder(path))
+        return ArenaVotes(open_folder(path))
     if not exists:
-        raise ArenaError(f"{path} does not exist. Name a votes file or an arena's folder.")
+        message = f"{path} does not exist. Name a votes file or an arena's folder."
+        raise ArenaError(message, code="no_such_source", path=path)
     if path.name == FILE_NAME or (path.suffix == ".db" and path.with_name(FILE_NAME).exists()):
-        raise ArenaError(f"{path} is one part of an arena. Name its folder instead: {path.parent}")
-    return VoteSource.of_file(path, reading)
-
-
-def _without_held_out_text(votes: VoteSet) -> VoteSet:
-    frame = hide_held_out(votes.frame)
-    return votes if frame is votes.frame else replace(votes, frame=frame)
-
-
-def _stamp(path: Path) -> tuple[int, int] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None  # the reader will say what is wrong
-    return status.st_mtime_ns, status.st_size
+        message = f"{path} is one part of an arena. Name its folder instead: {path.parent}"
+        raise ArenaError(message, code="part_of_an_arena", path=path)
+    return FileVotes(path, options)

@@ -1,11 +1,10 @@
-"""Aim the next pairs, and close a decided arena, beside the voting and never in its way."""
+"""Background thread that updates pair probabilities, and closes the arena once it is decided."""
 
 import hashlib
 import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from threading import Event, Thread
 from typing import Any
 
@@ -15,11 +14,11 @@ import pandas as pd
 import ratings
 from arena.analysis.fit import as_arena_errors
 from arena.analysis.leaderboard import rank_votes
-from arena.analysis.query import keep_only, one_metric
+from arena.analysis.query import VoteQuery, select_votes
 from arena.analysis.source import VoteSource
-from arena.background.cache import Fits
+from arena.background.cache import Analyses
 from arena.background.results import Results
-from arena.config import Config, Ranking
+from arena.config import Config
 from arena.errors import ArenaError, StorageError
 from arena.store import exclusions, pool, settings
 from arena.store.contestants import all_contestants, versions
@@ -53,7 +52,7 @@ class PairUpdater:
         with suppress(StorageError):  # the thread says why, and tries again
             self._reopen()
         stop = Event()
-        thread = Thread(target=self._work, args=(stop,), name="steering", daemon=True)
+        thread = Thread(target=self._work, args=(stop,), name="pair-updater", daemon=True)
         thread.start()
         try:
             yield
@@ -64,31 +63,31 @@ class PairUpdater:
 
     def refresh(self) -> None:
         """Does nothing if this process or another has dealt with these votes already."""
-        basis = self._basis(self._db.version())
+        fingerprint = self._fingerprint(self._db.version())
         with self._db.read() as connection:
-            if settings.computed_from(connection) == basis:
+            if settings.computed_from(connection) == fingerprint:
                 return
             is_open = settings.get(connection, settings.CLOSED) is None
         closing = is_open and self._config.study.close_when_decided
         try:
-            version, found, decision = self._results.wait_for(_findings, closing, after=self._last)
+            version, found, decision = self._results.wait_for(_assess, closing, after=self._last)
         except StorageError:
             raise
         except ArenaError:
-            self._store(None, basis)  # even coverage is better than an aim that grows ever staler
+            self._store(None, fingerprint)  # even coverage is better than stale probabilities
             raise
         finally:
             self._last = time.time()
-        self._store(found, self._basis(version), decision)
+        self._store(found, self._fingerprint(version), decision)
 
-    def _basis(self, version: object) -> str:
+    def _fingerprint(self, version: object) -> str:
         return f"{version} {self._settings}"
 
     def _store(
-        self, found: PairTargets | None, basis: str, decision: Decision | None = None
+        self, found: PairTargets | None, fingerprint: str, decision: Decision | None = None
     ) -> None:
         with self._db.write() as connection:
-            settings.put_pair_targets(connection, found, basis)
+            settings.put_pair_targets(connection, found, fingerprint)
             if decision and settings.get(connection, settings.CLOSED) is None:
                 settings.put(connection, settings.CLOSED, decision)
 
@@ -121,29 +120,30 @@ def rest_seconds(worked: float) -> float:
     return max(LEAST_REST_SECONDS, worked * (1 / WORKING_SHARE - 1))
 
 
-def _findings(fits: Fits, closing: bool) -> tuple[object, PairTargets | None, Decision | None]:
-    """The version of the votes, their aim, and any reason to close. It writes nothing."""
-    source = fits.source
+def _assess(
+    analyses: Analyses, closing: bool
+) -> tuple[object, PairTargets | None, Decision | None]:
+    """The version of the votes, their pair targets, and any reason to close. Writes nothing."""
+    source = analyses.source
     assert source.folder
     # The version is taken first, so a vote that lands during the work forces another round.
     version = source.version()
     with source.folder.db.read() as connection:
         names = _in_play(connection, source.config)
-    votes = _of_people(source)
+    votes = select_votes(source, VoteQuery(judges="people", simulated=False))
     with as_arena_errors():
-        found = _aim(votes.frame, names, source.config.study.goal)
+        found = _pair_targets(votes.frame, names, source.config.study.goal)
     return version, found, _decision(votes, set(names.values()), source.config) if closing else None
 
 
 def _decision(votes: VoteSet, in_play: set[str], config: Config) -> Decision | None:
     if "voter" in votes.frame and votes.frame["voter"].nunique() < MIN_CLUSTERS:
         return None  # the first to arrive must not end the study for everyone
-    resamples = config.ranking.resamples or Ranking().resamples
-    ranking = config.ranking.model_copy(update={"method": "bt", "resamples": resamples})
+    ranking = config.ranking.with_intervals().model_copy(update={"method": "bt"})
     try:
         board = rank_votes(votes, ranking, population=config.population)
     except ArenaError:
-        return None  # the leaderboard says why, and the aim still holds
+        return None  # the leaderboard says why, and the pair targets still hold
     verdict = board.verdict
     # A model that has no vote yet is not in the verdict, and might be the best.
     if not verdict or verdict.state == "undecided" or in_play - set(board.table.index):
@@ -154,16 +154,9 @@ def _decision(votes: VoteSet, in_play: set[str], config: Config) -> Decision | N
         "contenders": list(verdict.contenders),
         "sentence": verdict.sentence,
         "margin": ranking.margin,
-        "votes": board.account.counted,
+        "votes": board.counts.counted,
         "time": time.time(),
     }
-
-
-def _of_people(source: VoteSource) -> VoteSet:
-    votes = source.votes("people")
-    if "simulated" in votes.frame:
-        votes = keep_only(votes, ~votes.frame["simulated"].isin([True]), "simulated")
-    return one_metric(replace(votes, simulated=False))
 
 
 def _in_play(connection: Connection, config: Config) -> dict[int, str]:
@@ -178,7 +171,7 @@ def _in_play(connection: Connection, config: Config) -> dict[int, str]:
     return {one.id: config.aliases.get(one.name, one.name) for one in playing}
 
 
-def _aim(frame: pd.DataFrame, names: dict[int, str], goal: str) -> PairTargets | None:
+def _pair_targets(frame: pd.DataFrame, names: dict[int, str], goal: str) -> PairTargets | None:
     """Contestants that an alias merges share their model's chances, and have none together."""
     model, models = pd.factorize(pd.Index(names.values()))
     if frame.empty or len(models) < 2:

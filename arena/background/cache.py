@@ -1,103 +1,58 @@
-"""The results that visitors ask for, each fitted once until the votes change."""
+"""The cache of results that pages show, each worked out once until the votes change."""
 
-from collections import OrderedDict
+from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from functools import cached_property
 from threading import Lock
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-from arena.analysis.anonymity import MIN_VOTERS, Facets, check_population, find_facets
-from arena.analysis.audit import AuditCache, AuditResult
+from cachetools import LRUCache
+
+from arena.analysis.anonymity import Facets, find_facets
+from arena.analysis.audit import AuditResult, audit_votes, find_suspects
 from arena.analysis.fit import has_style
-from arena.analysis.groups import GroupsResult, make_groups
-from arena.analysis.leaderboard import RankingResult, rank_votes
-from arena.analysis.model_stats import Reasons, reasons_by_model, with_call_stats
-from arena.analysis.query import Selection
+from arena.analysis.groups import GroupsResult, group_votes, query_for_groups
+from arena.analysis.leaderboard import RankingResult, rank_votes, with_call_stats
+from arena.analysis.model_stats import Reasons, reasons_by_model
+from arena.analysis.query import VoteQuery, select_votes
 from arena.analysis.source import VoteSource
 from arena.config import Ranking
 from arena.errors import ArenaError
-from arena.vote_set import VoteSet
+from arena.vote_set import MIN_VOTERS, VoteSet
 
-if TYPE_CHECKING:
-    from arena.analysis.audit import SuspectCache, Suspects
+CACHE_SIZE = 32
 
-MOST_BOARDS = 16
+T = TypeVar("T")
 
 
-class BoardCache:
-    """Keeps the boards most lately used. Threads may share one."""
+class Cache:
+    """Keeps the values most lately used, each with its version. Threads may share one."""
 
-    def __init__(self, source: VoteSource) -> None:
-        self._source = source
+    def __init__(self) -> None:
+        self._values = LRUCache[Hashable, tuple[object, Any]](CACHE_SIZE)
         self._lock = Lock()
-        self._latest: tuple[VoteSet, Facets] | None = None
-        self._boards: OrderedDict[tuple[Ranking, Selection], RankingResult] = OrderedDict()
+        self._computing = defaultdict[str, Lock](Lock)
 
-    def facets(self) -> Facets:
+    def get(self, kind: str, key: Hashable, version: object, compute: Callable[[], T]) -> T:
+        """One value of a ``kind`` is computed at a time.
+
+        So a crowd of readers leaves processor time for voters, and an audit holds up no board.
+        """
         with self._lock:
-            return self._current()[1]
-
-    def board(self, ranking: Ranking, selection: Selection | None = None) -> RankingResult:
-        """The board of a selection, if it is one that a visitor may see."""
-        key = ranking, selection or Selection()
-        # One fit at a time, so that a crowd of readers leaves processor time for the voters.
-        with self._lock:
-            votes, facets = self._current()
-            if key not in self._boards:
-                selected, population = facets.apply(key[1], votes), self._source.config.population
-                if ranking.reweight and ranking.method == "bt":
-                    check_population(selected.frame, population)
-                self._boards[key] = rank_votes(selected, ranking, population=population)
-                if len(self._boards) > MOST_BOARDS:
-                    self._boards.popitem(last=False)
-            self._boards.move_to_end(key)
-            return self._boards[key]
-
-    def _current(self) -> tuple[VoteSet, Facets]:
-        votes = self._source.votes()
-        if self._latest is None or votes is not self._latest[0]:
-            self._latest = votes, find_facets(votes.frame)
-            self._boards.clear()
-        return self._latest
-
-
-class GroupsCache:
-    """The groups that a visitor may see, until the votes change. Threads may share one."""
-
-    def __init__(self, source: VoteSource) -> None:
-        self._source = source
-        self._lock = Lock()
-        self._votes: VoteSet | None = None
-        self._found: dict[str | None, GroupsResult] = {}
-
-    def groups(self, by: str | None) -> GroupsResult:
-        with self._lock:
-            votes = self._source.votes()
-            if votes is not self._votes:
-                self._votes, self._found = votes, {}
-            if by and by not in self._found and len(votes.frame) and not self._offers(votes, by):
-                raise ArenaError(
-                    f"The votes cannot be grouped by {by[:40]!r}. Choose an attribute on the "
-                    f"Groups page; each group needs {MIN_VOTERS} voters."
-                )
-            return self._get(votes, by if len(votes.frame) else None)
-
-    def _offers(self, votes: VoteSet, by: str) -> bool:
-        if by in find_facets(votes.frame).by_column:
-            return True
-        search = self._get(votes, None).search
-        return search is not None and by in search.attributes.index
-
-    def _get(self, votes: VoteSet, by: str | None) -> GroupsResult:
-        if by not in self._found:
-            ranking = self._source.config.ranking
-            self._found[by] = make_groups(votes, ranking, by, min_voters=MIN_VOTERS)
-        return self._found[by]
+            computing = self._computing[kind]
+        with computing:
+            with self._lock:
+                kept = self._values.get((kind, key))
+            if kept is None or kept[0] != version:
+                kept = version, compute()
+                with self._lock:
+                    self._values[kind, key] = kept
+        value: T = kept[1]
+        return value
 
 
 @dataclass(frozen=True)
-class Outline:
+class VoteSummary:
     """What a page must know of the votes, besides any fit."""
 
     facets: Facets
@@ -106,47 +61,68 @@ class Outline:
     columns: frozenset[str]
 
 
-class Fits:
-    """All that the pages draw from the votes. No result holds the votes themselves."""
+class Analyses:
+    """All that pages draw from the votes. No result holds the votes themselves."""
 
     def __init__(self, source: VoteSource) -> None:
-        self.source = source
-        self._boards, self._groups = BoardCache(source), GroupsCache(source)
-        self._audit = AuditCache(source)
+        self.source, self._cache = source, Cache()
 
-    def outline(self) -> Outline:
-        votes = self.source.votes()
-        styled, columns = has_style(votes.frame), frozenset(votes.frame.columns)
-        return Outline(self._boards.facets(), votes.simulated, styled, columns)
+    def summary(self) -> VoteSummary:
+        def summarise() -> VoteSummary:
+            votes = self._public(VoteQuery(every_metric=True))
+            styled, columns = has_style(votes.frame), frozenset(votes.frame.columns)
+            return VoteSummary(find_facets(votes), votes.simulated, styled, columns)
 
-    def board(self, ranking: Ranking, selection: Selection) -> RankingResult:
-        return with_call_stats(self._boards.board(ranking, selection), self.source, public=True)
+        return self._cached("summary", None, summarise)
+
+    def board(self, ranking: Ranking, query: VoteQuery) -> RankingResult:
+        population = self.source.config.population
+        board = self._cached(
+            "board", (ranking, query), lambda: rank_votes(self._public(query), ranking, population)
+        )
+        return with_call_stats(board, self.source, public=True)  # calls change without the votes
 
     def reasons(self) -> Reasons | None:
-        return reasons_by_model(self.source)
+        return self._cached("reasons", None, lambda: reasons_by_model(self.source))
 
-    def groups(self, by: str | None) -> GroupsResult:
-        return self._groups.groups(by)
+    def groups(self, ranking: Ranking, by: str | None) -> GroupsResult:
+        if by and not self._may_group_by(by):
+            raise ArenaError(
+                f"The votes cannot be grouped by {by[:40]!r}. Choose an attribute on the "
+                f"Groups page; each group needs {MIN_VOTERS} voters.",
+                code="not_an_attribute",
+                column=by,
+            )
+        query = query_for_groups(VoteQuery(), by)
+        return self._cached(
+            "groups", (ranking, by), lambda: group_votes(self._public(query), ranking, by)
+        )
 
     def audit(self) -> AuditResult:
-        return self._audit.audit()
+        source, ranking = self.source, self.source.config.ranking
+        return self._cached("audit", None, lambda: audit_votes(self._public(), source, ranking))
 
-    def suspects(self) -> "Suspects":
-        return self._suspects.suspects()
+    def suspects(self) -> dict[int, list[str]]:
+        return self._cached("suspects", None, lambda: find_suspects(self.source))
 
-    @cached_property
-    def _suspects(self) -> "SuspectCache":
-        from arena.analysis.audit import SuspectCache  # late: a file needs no database library
+    def _may_group_by(self, by: str) -> bool:
+        if by in self.summary().facets.by_column:
+            return True
+        search = self.groups(self.source.config.ranking, None).search
+        return search is None or by in search.attributes.index
 
-        assert self.source.folder
-        return SuspectCache(self.source, self.source.folder.db)
+    def _public(self, query: VoteQuery | None = None) -> VoteSet:
+        return select_votes(self.source, query, public=True)
+
+    def _cached(self, kind: str, key: Hashable, compute: Callable[[], T]) -> T:
+        return self._cache.get(kind, key, self.source.version(), compute)
 
 
 class Job(NamedTuple):
-    """A call that can be remembered, or sent to another process."""
+    """A call on ``Analyses`` that can be remembered, or sent to another process."""
 
     function: Callable[..., Any]
     arguments: tuple[Hashable, ...] = ()
 
-    def do(self, fits: Fits) -> Any:
-        return self.function(fits, *self.arguments)
+    def run(self, analyses: Analyses) -> Any:
+        return self.function(analyses, *self.arguments)

@@ -1,4 +1,4 @@
-"""A process of low priority that reads and fits, so that a server's interpreter is free for votes.
+"""The worker process, which fits at low priority so that the server is free for votes.
 
 Jobs and their results travel as pickles through its standard input and output, which only its
 parent holds. It ends as soon as that input closes, however the parent died.
@@ -10,7 +10,7 @@ import pickle
 import subprocess
 import sys
 import traceback
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -19,13 +19,12 @@ from threading import Lock, Thread
 from types import MappingProxyType
 from typing import IO, Any, NamedTuple
 
-from arena.analysis.source import VoteSource
-from arena.background.cache import Fits, Job
+from arena.analysis.arena_votes import ArenaVotes
+from arena.background.cache import Analyses, Job
 from arena.config import Config
 from arena.errors import ArenaError, StorageError
 from arena.folder import Folder, open_folder
 from arena.store import revision
-from arena.store.frames import vote_set
 from arena.store.revision import Revision
 
 _NICENESS = 10
@@ -33,33 +32,33 @@ _ONE_THREAD = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
 _LOST = "The process that fits the votes has stopped. Another will be started."
 
 
-class Done(NamedTuple):
-    outcome: Any
+class JobOutcome(NamedTuple):
+    value: Any
     """What the job returned, or the ``ArenaError`` that it raised."""
     read: Revision
     """When its votes were read."""
 
 
-class Worker:
+class FitProcess:
     """Starts its process when there is first a job, and again if that dies. Threads take turns."""
 
     def __init__(self, folder: Folder, config: Config) -> None:
         self._arena = folder.path.resolve(), config
-        self._turn = Lock()
+        self._lock = Lock()
         self._process: subprocess.Popen[bytes] | None = None
 
-    def run(self, job: Job, after: float = 0) -> Done:
+    def run(self, job: Job, after: float = 0) -> JobOutcome:
         """Do the job on votes that were read later than ``after``, and since the last decision."""
-        with self._turn:
+        with self._lock:
             try:
                 process = self._process = self._process or self._start()
                 assert process.stdin
                 assert process.stdout
                 _send(process.stdin, (self._arena, job, after))
-                answer: Done | StorageError = pickle.load(process.stdout)
+                answer: JobOutcome | StorageError = pickle.load(process.stdout)
             except (OSError, EOFError, ValueError, pickle.UnpicklingError) as error:
                 self.stop()
-                raise StorageError(_LOST) from error
+                raise StorageError(_LOST, code="fit_process_lost") from error
         if isinstance(answer, StorageError):
             raise answer
         return answer
@@ -84,28 +83,26 @@ class Worker:
         )
 
 
-class _Reader:
-    """Keeps one reading of the votes for as many jobs as it will serve."""
+class _Snapshot(ArenaVotes):
+    """The votes as of one revision, which serve as many jobs as they are recent enough for."""
 
     def __init__(self, path: Path, config: Config) -> None:
-        folder = replace(open_folder(path), config=config)
-        self._db, self._read = folder.db, revision.now(folder.db)
-        source = VoteSource(config, lambda: vote_set(folder.db), lambda: self._read.version, folder)
-        self._fits = Fits(source)
+        super().__init__(replace(open_folder(path), config=config))
+        self._revision, self._analyses = revision.now(self._db), Analyses(self)
 
-    def do(self, job: Job, after: float) -> Done:
-        now = revision.now(self._db)
-        unchanged = now.version == self._read.version
-        if unchanged or now.decision != self._read.decision or self._read.time <= after:
-            self._read = now
-            if not unchanged:
-                self._fits = Fits(self._fits.source)  # lets the old votes go first
+    def version(self) -> Hashable:
+        return self._revision.version
+
+    def run(self, job: Job, after: float) -> JobOutcome:
+        now, last = revision.now(self._db), self._revision
+        if now.version == last.version or now.decision != last.decision or last.time <= after:
+            self._revision = now
         try:
-            return Done(job.do(self._fits), self._read)
+            return JobOutcome(job.run(self._analyses), self._revision)
         except StorageError:
             raise
         except ArenaError as error:
-            return Done(error, self._read)
+            return JobOutcome(error, self._revision)
 
 
 def _read_only(items: dict[Any, Any]) -> Mapping[Any, Any]:
@@ -131,17 +128,19 @@ def _listen(jobs: SimpleQueue[Any]) -> None:
 def work() -> None:
     if hasattr(os, "nice"):
         os.nice(_NICENESS)
-    answers, sys.stdout, reader = sys.stdout.buffer, sys.stderr, None
+    answers, sys.stdout, snapshot = sys.stdout.buffer, sys.stderr, None
     jobs: SimpleQueue[Any] = SimpleQueue()
     Thread(target=_listen, args=(jobs,), daemon=True).start()
     while True:
         arena, job, after = jobs.get()
         try:
-            reader = reader or _Reader(*arena)
-            answer: object = reader.do(job, after)
+            snapshot = snapshot or _Snapshot(*arena)
+            answer: object = snapshot.run(job, after)
         except Exception as error:  # the server logs it, and tells a visitor to try again
             known = isinstance(error, ArenaError)
-            answer = StorageError(str(error) if known else traceback.format_exc())
+            answer = StorageError(
+                str(error) if known else traceback.format_exc(), code="fit_failed"
+            )
         try:
             _send(answers, answer)
         except BrokenPipeError:

@@ -1,22 +1,26 @@
-"""What the pages show: fitted on the spot while that costs voters nothing, and else in advance."""
+"""Results for pages: fitted on the spot while that costs voters nothing, else in advance."""
 
+import copy
 import logging
 import time
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from threading import Condition, Thread, current_thread
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
-from arena.analysis.query import Selection
+from arena.analysis.query import VoteQuery
 from arena.analysis.source import VoteSource
-from arena.background.cache import Fits, Job
-from arena.background.fit_process import Done, Worker
+from arena.background.cache import Analyses, Job
+from arena.background.fit_process import FitProcess, JobOutcome
 from arena.config import Config
 from arena.errors import ArenaError, NotReady, StorageError
 from arena.folder import Folder
 from arena.store import revision
 from arena.store.revision import Revision
+from ratings.internal import Note
 
+EXACT_UP_TO = 20_000
+"""Votes. A busy arena is fitted in the background however small it is."""
 WORKING_SHARE = 0.2
 LEAST_REST_SECONDS = 2.0
 PATIENCE_SECONDS = 3.0
@@ -31,6 +35,8 @@ _NOT_READY = "This is being worked out from the latest votes. Try again in a few
 
 _log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 
 class Staleness(NamedTuple):
     """How far a result is behind the arena."""
@@ -39,32 +45,94 @@ class Staleness(NamedTuple):
     now: Revision
 
     @property
-    def sentence(self) -> str:
+    def sentence(self) -> Note:
         if self.now.version == self.read.version:
-            return "Up to date: nothing has changed since these votes were read."
+            return Note(
+                "Up to date: nothing has changed since these votes were read.", code="fresh"
+            )
         seconds, newer = max(0, self.now.time - self.read.time), self.now.votes - self.read.votes
         age = f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:,.0f} min"
         missing = f"{newer:,} newer vote{'s are' if newer > 1 else ' is'}"
-        return f"As of {age} ago: {missing if newer > 0 else 'a later change is'} not counted yet."
+        said = f"As of {age} ago: {missing if newer > 0 else 'a later change is'} not counted yet."
+        return Note(said, code="stale", seconds=seconds, newer_votes=newer)
+
+
+@dataclass(frozen=True)
+class Result(Generic[T]):
+    value: T
+    staleness: Staleness | None = None
+    """None if it is exact."""
+
+
+class Results:
+    """The results service, of which a site has one. Threads may share it."""
+
+    def __init__(self, source: VoteSource) -> None:
+        self.source = source
+        self._analyses = Analyses(source)
+        self._fitter: BackgroundFitter | None = None
+        if source.folder:
+            # late: a votes file needs no database library
+
+            board = Job(Analyses.board, (source.config.ranking, VoteQuery()))
+            front_page = Job(Analyses.summary), board, Job(Analyses.reasons)
+            self._fitter = BackgroundFitter(source.folder, source.config, front_page)
+
+    def now(self) -> Revision | None:
+        return self._fitter.now() if self._fitter else None
+
+    def get(
+        self, function: Callable[..., T], *arguments: Hashable, now: Revision | None = None
+    ) -> Result[T]:
+        """What a method of ``Analyses`` gives. Raises ``NotReady`` rather than keep a page waiting.
+
+        A page that needs several results looks up ``now`` once.
+        """
+        job = Job(function, arguments)
+        if self._fitter is None:
+            return Result(job.run(self._analyses))
+        if _is_heavy(now := now or self._fitter.now()):
+            return Result(*self._fitter.latest(job, now))
+        self._fitter.remember(job, value := job.run(self._analyses), now)
+        return Result(value)
+
+    def wait_for(self, function: Callable[..., T], *arguments: Hashable, after: float) -> T:
+        """For work that no page waits on. Its votes were read later than ``after``."""
+        job, fitter = Job(function, arguments), self._fitter
+        in_background = fitter is not None and _is_heavy(fitter.now())
+        found: T = fitter.run(job, after) if fitter and in_background else job.run(self._analyses)
+        return found
+
+    def keep_ready(self) -> None:
+        """Have the leaderboard fitted before anybody asks, if they would have to wait for it."""
+        if self._fitter and _is_heavy(now := self._fitter.now()):
+            self._fitter.keep_ready(now)
+
+    def close(self) -> None:
+        if self._fitter:
+            self._fitter.stop()
 
 
 @dataclass
-class _Kept:
+class _KeptJob:
     asked: float
-    done: Done | None = None
+    done: JobOutcome | None = None
     failure: StorageError | None = None
     stale: bool = False
     """Whether somebody has found it behind the votes."""
 
 
 class BackgroundFitter:
-    """Its thread and its worker start when first needed. The ``standing`` jobs are always kept."""
+    """Keeps the results that people look at nearly up to date, in a bounded share of one core.
 
-    def __init__(self, folder: Folder, config: Config, standing: Sequence[Job]) -> None:
-        self._db, self._standing = folder.db, standing
-        self._worker = Worker(folder, config)
+    Its thread and its process start when first needed. The jobs in ``always`` are never dropped.
+    """
+
+    def __init__(self, folder: Folder, config: Config, always: Sequence[Job]) -> None:
+        self._db, self._always = folder.db, always
+        self._process = FitProcess(folder, config)
         self._changed = Condition()
-        self._kept: dict[Job, _Kept] = {}
+        self._kept: dict[Job, _KeptJob] = {}
         self._waiting = 0
         self._thread: Thread | None = None
 
@@ -82,41 +150,41 @@ class BackgroundFitter:
                 self._waiting -= 1
             done, failure = kept.done, kept.failure
         if done is None or done.read.decision < now.decision:
-            raise StorageError(str(failure)) if failure else NotReady(_NOT_READY)
+            raise copy.copy(failure) if failure else NotReady(_NOT_READY, code="not_ready")
         return _value(done), Staleness(done.read, now)
 
     def remember(self, job: Job, value: object, now: Revision) -> None:
         """Keep a result that was fitted on the spot, to show should the arena become busy."""
         with self._changed:
-            self._ask(job, now).done = Done(value, now)
+            self._ask(job, now).done = JobOutcome(value, now)
 
     def keep_ready(self, now: Revision) -> None:
         with self._changed:
-            for job in self._standing:
+            for job in self._always:
                 self._ask(job, now)
             if self._thread is None:
-                self._thread = Thread(target=self._work, name="refits", daemon=True)
+                self._thread = Thread(target=self._work, name="fitter", daemon=True)
                 self._thread.start()
-            elif self._is_called():
+            elif self._has_work():
                 self._changed.notify_all()
 
-    def do(self, job: Job, after: float) -> Any:
-        return _value(self._worker.run(job, after))
+    def run(self, job: Job, after: float) -> Any:
+        return _value(self._process.run(job, after))
 
     def stop(self) -> None:
         with self._changed:
             self._thread, self._kept = None, {}
             self._changed.notify_all()
-        self._worker.stop()
+        self._process.stop()
 
-    def _ask(self, job: Job, now: Revision) -> _Kept:
-        kept = self._kept.setdefault(job, _Kept(now.time))
+    def _ask(self, job: Job, now: Revision) -> _KeptJob:
+        kept = self._kept.setdefault(job, _KeptJob(now.time))
         if kept.done and kept.done.read.decision < now.decision:
             kept.done = None
         kept.asked = now.time
         kept.stale = kept.done is not None and kept.done.read.version != now.version
         if len(self._kept) > MOST_KEPT:
-            others = (one for one in self._kept if one not in self._standing)
+            others = (one for one in self._kept if one not in self._always)
             del self._kept[min(others, key=lambda one: self._kept[one].asked)]
         return kept
 
@@ -132,13 +200,13 @@ class BackgroundFitter:
             if began >= rested:
                 rested = ended + max(LEAST_REST_SECONDS, (ended - began) * (1 / WORKING_SHARE - 1))
             with self._changed:
-                self._changed.wait_for(self._is_called, rested - ended)
+                self._changed.wait_for(self._has_work, rested - ended)
 
-    def _is_called(self) -> bool:
+    def _has_work(self) -> bool:
         missing = any(not (kept.done or kept.failure) for kept in self._kept.values())
         return missing or self._thread is not current_thread()
 
-    def _due(self, *, refreshing: bool) -> list[tuple[Job, _Kept, float]]:
+    def _due(self, *, refreshing: bool) -> list[tuple[Job, _KeptJob, float]]:
         """One reading serves a whole round: any that is newer than all those that it replaces."""
         with self._changed:
             since = time.time() - IDLE_SECONDS
@@ -154,10 +222,10 @@ class BackgroundFitter:
                     after = max(after, kept.done.read.time)
         return [*missing, *((job, kept, after) for job, kept in stale)]
 
-    def _fit(self, job: Job, kept: _Kept, after: float) -> None:
+    def _fit(self, job: Job, kept: _KeptJob, after: float) -> None:
         done, failure = kept.done, None
         try:
-            done = self._worker.run(job, after)
+            done = self._process.run(job, after)
         except StorageError as error:
             failure = error
             if str(error) != str(kept.failure) and self._thread is current_thread():
@@ -167,76 +235,11 @@ class BackgroundFitter:
             self._changed.notify_all()
 
 
-def _value(done: Done) -> Any:
-    if isinstance(done.outcome, ArenaError):
-        raise ArenaError(str(done.outcome))  # a new one, or the kept one's traceback would grow
-    return done.outcome
+def _value(done: JobOutcome) -> Any:
+    if isinstance(done.value, ArenaError):
+        raise copy.copy(done.value)  # or the kept one's traceback would grow
+    return done.value
 
 
-if TYPE_CHECKING:
-    from arena.store.revision import Revision
-
-EXACT_UP_TO = 20_000
-"""Votes. A busy arena is fitted in the background however small it is."""
-
-T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Result(Generic[T]):
-    value: T
-    lag: "Staleness | None" = None
-    """None if it is exact."""
-
-
-class Results:
-    """One for a whole site. Threads may share it."""
-
-    def __init__(self, source: VoteSource) -> None:
-        self.source = source
-        self._fits = Fits(source)
-        self._refits: BackgroundFitter | None = None
-        if source.folder:
-            # late: a votes file needs no database library
-
-            board = Job(Fits.board, (source.config.ranking, Selection()))
-            front_page = Job(Fits.outline), board, Job(Fits.reasons)
-            self._refits = BackgroundFitter(source.folder, source.config, front_page)
-
-    def now(self) -> "Revision | None":
-        return self._refits.now() if self._refits else None
-
-    def get(
-        self, function: Callable[..., T], *arguments: Hashable, now: "Revision | None" = None
-    ) -> Result[T]:
-        """What a method of ``Fits`` gives. Raises ``NotReady`` rather than keep a page waiting.
-
-        A page that needs several results looks up ``now`` once.
-        """
-        job = Job(function, arguments)
-        if self._refits is None:
-            return Result(job.do(self._fits))
-        if _is_heavy(now := now or self._refits.now()):
-            return Result(*self._refits.latest(job, now))
-        self._refits.remember(job, value := job.do(self._fits), now)
-        return Result(value)
-
-    def wait_for(self, function: Callable[..., T], *arguments: Hashable, after: float) -> T:
-        """For work that no page waits on. Its votes were read later than ``after``."""
-        job, refits = Job(function, arguments), self._refits
-        in_background = refits is not None and _is_heavy(refits.now())
-        found: T = refits.do(job, after) if refits and in_background else job.do(self._fits)
-        return found
-
-    def keep_ready(self) -> None:
-        """Have the leaderboard fitted before anybody asks, if they would have to wait for it."""
-        if self._refits and _is_heavy(now := self._refits.now()):
-            self._refits.keep_ready(now)
-
-    def close(self) -> None:
-        if self._refits:
-            self._refits.stop()
-
-
-def _is_heavy(now: "Revision") -> bool:
+def _is_heavy(now: Revision) -> bool:
     return now.busy or now.votes > EXACT_UP_TO

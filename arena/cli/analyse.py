@@ -1,135 +1,29 @@
-"""The ``rank`` command."""
+"""The commands that analyse votes: ``rank``, ``groups``, ``audit``, ``report`` and ``plan``."""
 
 import shutil
 from contextlib import closing, nullcontext
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import BadParameter, Option
 
 from arena.cli.options import (
-    Columns,
     DryRun,
-    Encoding,
-    Judges,
-    LlmJudge,
+    FilterOptions,
     SourceArgument,
-    make_reading,
+    SourceOptions,
+    option_groups,
     show_reading,
 )
-from arena.cli.output import Kind, Output, Where, choose_format, deliver, note, read_conditions
-from arena.cli.ranking_options import RankingOptions, takes_fit
+from arena.cli.output import Kind, Output, choose_format, deliver, note
+from arena.cli.ranking_options import RankingOptions
 from arena.render.formats import Format
+from arena.text import printable
 
-
-@takes_fit
-def rank(
-    source: SourceArgument = Path(),
-    *,
-    fit: RankingOptions,
-    judges: Judges = None,
-    column: Columns = None,
-    llm_judge: LlmJudge = None,
-    encoding: Encoding = None,
-    dry_run: DryRun = False,
-    kind: Kind = None,
-    output: Output = None,
-) -> None:
-    """Rank the models and show which ranks overlap.
-
-    The defaults for the fit are under [ranking] in arena.toml.
-    """
-    kind = choose_format(kind, output, source)
-
-    from arena.analysis.leaderboard import rank_votes
-    from arena.analysis.model_stats import with_call_stats
-    from arena.analysis.source import open_source
-    from arena.render import wording
-    from arena.render.leaderboard import export
-
-    with closing(open_source(source, make_reading(column, llm_judge, encoding), judges)) as opened:
-        if dry_run:
-            show_reading(opened)
-            return
-        ranking, population = fit.ranking(opened.config), fit.population(opened.config)
-        board = rank_votes(fit.dates.apply(opened.votes()), ranking, fit.conditions, population)
-        board = with_call_stats(board, opened)
-    deliver(export(board, kind, width=shutil.get_terminal_size().columns), kind, output)
-    if output or kind.tabular:
-        note(*map(wording.printable, [*wording.lead(board), wording.summary(board)]))
-    note(*(f"Note: {wording.printable(remark)}" for remark in wording.remarks(board)))
-
-
-def groups(
-    source: SourceArgument = Path(),
-    by: Annotated[
-        str | None, Option(metavar="COLUMN", help="Compare the groups of this one attribute.")
-    ] = None,
-    where: Where = None,
-    judges: Judges = None,
-    column: Columns = None,
-    llm_judge: LlmJudge = None,
-    encoding: Encoding = None,
-    dry_run: DryRun = False,
-    kind: Kind = None,
-    output: Output = None,
-) -> None:
-    """Test whether groups of voters or prompts disagree.
-
-    Without --by, screen every attribute and split the votes into a tree.
-    """
-    kind, conditions = choose_format(kind, output, source), read_conditions(where)
-
-    from arena.analysis.groups import make_groups
-    from arena.analysis.query import select
-    from arena.analysis.source import open_source
-    from arena.render.groups import export_groups, lead, remarks
-    from arena.render.wording import printable
-
-    with closing(open_source(source, make_reading(column, llm_judge, encoding), judges)) as opened:
-        if dry_run:
-            show_reading(opened)
-            return
-        found = make_groups(select(opened.votes(), conditions), opened.config.ranking, by)
-    deliver(export_groups(found, kind, width=shutil.get_terminal_size().columns), kind, output)
-    if output or kind.tabular:
-        note(*map(printable, [*lead(found), found.account.sentence]))
-    note(*(f"Note: {printable(remark)}" for remark in remarks(found)))
-
-
-def audit(
-    source: SourceArgument = Path(),
-    where: Where = None,
-    judges: Judges = None,
-    column: Columns = None,
-    llm_judge: LlmJudge = None,
-    encoding: Encoding = None,
-    dry_run: DryRun = False,
-    kind: Kind = None,
-    output: Output = None,
-) -> None:
-    """Check how far the ranking can be trusted."""
-    kind, conditions = choose_format(kind, output, source), read_conditions(where)
-
-    from arena.analysis.audit import make_audit
-    from arena.analysis.source import open_source
-    from arena.render.audit import export_audit, lead
-    from arena.render.wording import printable
-
-    with closing(open_source(source, make_reading(column, llm_judge, encoding), judges)) as opened:
-        if dry_run:
-            show_reading(opened)
-            return
-        result = make_audit(opened, conditions)
-    deliver(export_audit(result, kind, width=shutil.get_terminal_size().columns), kind, output)
-    if output or kind.tabular:
-        note(*map(printable, lead(result)))
-    note(*(f"Note: {printable(remark)}" for remark in result.notes))
-    if any(f.name == "suspect voters" and f.status == "flagged" for f in result.findings):
-        first = "" if opened.folder else "import the votes into an arena, audit that, and "
-        note(f"To set a voter aside, {first}run: arena exclude voter ID --reason TEXT")
-
+if TYPE_CHECKING:
+    from arena.errors import ArenaError
+    from ratings.internal import Note
 
 File = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The HTML file to write.")]
 Bundle = Annotated[
@@ -138,17 +32,129 @@ Bundle = Annotated[
 ]
 
 
-@takes_fit
+@option_groups
+def rank(
+    source: SourceArgument = Path(),
+    *,
+    filters: FilterOptions,
+    fit: RankingOptions,
+    opening: SourceOptions,
+    dry_run: DryRun = False,
+    kind: Kind = None,
+    output: Output = None,
+) -> None:
+    """Rank the models and show which ranks overlap.
+
+    The defaults for the fit are under [ranking] in arena.toml.
+    """
+    kind, query = choose_format(kind, output, source), filters.query()
+
+    from arena.analysis.advice import advised
+    from arena.analysis.leaderboard import rank_votes, with_call_stats
+    from arena.analysis.query import select_votes
+    from arena.render import wording
+    from arena.render.leaderboard import export
+
+    with closing(opening.open(source)) as opened:
+        if dry_run:
+            show_reading(opened)
+            return
+        ranking, population = fit.ranking(opened.config), fit.population(opened.config)
+        board = rank_votes(select_votes(opened, query), ranking, population)
+        board = advised(with_call_stats(board, opened, public=False), _advice)
+    deliver(export(board, kind, width=shutil.get_terminal_size().columns), kind, output)
+    if output or kind.tabular:
+        note(*map(printable, [*wording.lead(board), wording.summary(board)]))
+    note(*(f"Note: {printable(text)}" for text in wording.notes(board)))
+
+
+def _advice(about: "Note | ArenaError", how: str = "use --cluster {}") -> str:
+    """``ratings`` advises an argument, for which the command line has a flag or a key."""
+    if about.code != "few_clusters":
+        return about.advice
+    noun, cluster = about.values["noun"], about.values["cluster"] or "none"
+    return f"For a result about these {noun}s only, {how.format(cluster)}." if how else ""
+
+
+@option_groups
+def groups(
+    source: SourceArgument = Path(),
+    *,
+    by: Annotated[
+        str | None, Option(metavar="COLUMN", help="Compare the groups of this one attribute.")
+    ] = None,
+    filters: FilterOptions,
+    opening: SourceOptions,
+    dry_run: DryRun = False,
+    kind: Kind = None,
+    output: Output = None,
+) -> None:
+    """Test whether groups of voters or prompts disagree.
+
+    Without --by, screen every attribute and split the votes into a tree.
+    """
+    kind, query = choose_format(kind, output, source), filters.query()
+
+    from arena.analysis.advice import advised
+    from arena.analysis.groups import group_votes, query_for_groups
+    from arena.analysis.query import select_votes
+    from arena.render.groups import export_groups, lead
+
+    with closing(opening.open(source)) as opened:
+        if dry_run:
+            show_reading(opened)
+            return
+        votes = select_votes(opened, query_for_groups(query, by))
+        found = group_votes(votes, opened.config.ranking, by)
+    # Only an arena has settings, and the search does not follow this one.
+    how = 'set cluster = "{}" under [ranking]' if by and opened.folder else ""
+    found = advised(found, lambda about: _advice(about, how))
+    deliver(export_groups(found, kind, width=shutil.get_terminal_size().columns), kind, output)
+    if output or kind.tabular:
+        note(*map(printable, [*lead(found), found.counts.sentence]))
+    note(*(f"Note: {printable(text)}" for text in found.notes))
+
+
+@option_groups
+def audit(
+    source: SourceArgument = Path(),
+    *,
+    filters: FilterOptions,
+    opening: SourceOptions,
+    dry_run: DryRun = False,
+    kind: Kind = None,
+    output: Output = None,
+) -> None:
+    """Check how far the ranking can be trusted."""
+    kind, query = choose_format(kind, output, source), filters.query()
+
+    from arena.analysis.audit import audit_votes
+    from arena.analysis.query import select_votes
+    from arena.render.audit import export_audit, lead
+
+    with closing(opening.open(source)) as opened:
+        if dry_run:
+            show_reading(opened)
+            return
+        result = audit_votes(select_votes(opened, query), opened, opened.config.ranking)
+    deliver(export_audit(result, kind, width=shutil.get_terminal_size().columns), kind, output)
+    if output or kind.tabular:
+        note(*map(printable, lead(result)))
+    note(*(f"Note: {printable(text)}" for text in result.notes))
+    if any(f.name == "suspect voters" and f.status == "flagged" for f in result.findings):
+        first = "" if opened.folder else "import the votes into an arena, audit that, and "
+        note(f"To set a voter aside, {first}run: arena exclude voter ID --reason TEXT")
+
+
+@option_groups
 def report(
     source: SourceArgument = Path(),
     *,
     output: File,
     bundle: Bundle = None,
+    filters: FilterOptions,
     fit: RankingOptions,
-    judges: Judges = None,
-    column: Columns = None,
-    llm_judge: LlmJudge = None,
-    encoding: Encoding = None,
+    opening: SourceOptions,
 ) -> None:
     """Write one offline HTML file to publish: ranking, groups, audit and methods.
 
@@ -159,23 +165,21 @@ def report(
             "End the name in .html. For a PDF, print that file from a browser.",
             param_hint="--output",
         )
-    reading = make_reading(column, llm_judge, encoding)
+    query = filters.query()
 
     from arena.analysis.report import make_report
-    from arena.analysis.source import open_source
     from arena.files.write import write_atomically
     from arena.render import wording
     from arena.render.report.page import bundle_files, report_html, require_room, written
 
     if bundle:
         require_room(bundle)
-    with closing(open_source(source, reading, judges)) as opened:
-        ranking, population = fit.ranking(opened.config), fit.population(opened.config)
-        study = make_report(opened, ranking, population, fit.conditions, fit.dates)
-    html = report_html(study, bundled=bundle is not None)
-    with written(bundle, bundle_files(study)) if bundle else nullcontext():
+    with closing(opening.open(source)) as opened:
+        data = make_report(opened, query, fit.ranking(opened.config), fit.population(opened.config))
+    html = report_html(data, bundled=bundle is not None)
+    with written(bundle, bundle_files(data)) if bundle else nullcontext():
         write_atomically(output, html.encode())
-    note(*map(wording.printable, [*wording.lead(study.board), wording.summary(study.board)]))
+    note(*map(printable, [*wording.lead(data.board), wording.summary(data.board)]))
     note(f"Wrote {output}" + (f", and its bundle in {bundle}." if bundle else "."))
 
 
@@ -184,6 +188,7 @@ class PlanFormat(StrEnum):
     JSON = "json"
 
 
+@option_groups
 def plan(
     source: SourceArgument = Path(),
     *,
@@ -213,10 +218,7 @@ def plan(
     freeze: Annotated[
         bool, Option("--freeze", help="Record the analysis settings, for the report to hold to.")
     ] = False,
-    judges: Judges = None,
-    column: Columns = None,
-    llm_judge: LlmJudge = None,
-    encoding: Encoding = None,
+    opening: SourceOptions,
     kind: Annotated[
         PlanFormat | None, Option("--format", help="Default: from the suffix of -o, or else table.")
     ] = None,
@@ -245,14 +247,12 @@ def plan(
 
     from arena.analysis import preregistration
     from arena.analysis.plan import make_plan
-    from arena.analysis.source import open_source
     from arena.folder import is_arena
     from arena.render.plan import freezing_notes, plan_bytes
 
     # Only the current folder may be bare: any other path without an arena is a slip.
     bare = source == Path() and not is_arena(source) and not freeze
-    reading = make_reading(column, llm_judge, encoding)
-    with nullcontext() if bare else closing(open_source(source, reading, judges)) as opened:
+    with nullcontext() if bare else closing(opening.open(source)) as opened:
         if freeze and opened and not opened.folder:
             raise BadParameter("Name an arena's folder, not a file.", param_hint="--freeze")
         found = make_plan(opened, {name: v for name, v in asked.items() if v is not None})

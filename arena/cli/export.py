@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Option
 
-from arena.cli.options import Dir
+from arena.cli.options import Dir, FilterOptions, option_groups
 from arena.cli.output import note, refuse_terminal
+from arena.text import printable
 
 if TYPE_CHECKING:
     from arena.export.tables import DataExport, ExportOptions
@@ -25,7 +26,7 @@ class Content(StrEnum):
     DATABASE = "database"
 
 
-class Layout(StrEnum):
+class ExportLayout(StrEnum):
     FASTCHAT = "fastchat"
     CHAT = "chat"
 
@@ -39,12 +40,14 @@ File = Annotated[
 ]
 
 
+@option_groups
 def export(
     what: What,
     file: File,
+    *,
     directory: Dir = Path(),
     layout: Annotated[
-        Layout | None,
+        ExportLayout | None,
         Option(help="fastchat: votes in FastChat's columns. chat: preferences as messages."),
     ] = None,
     held_out: Annotated[
@@ -56,15 +59,18 @@ def export(
     llm_judges: Annotated[
         bool, Option("--llm-judges", help="Add LLM judges' votes to the same two.")
     ] = False,
+    filters: FilterOptions,
 ) -> None:
     """Write votes, responses, preferences, voters or comments to a file. Voters get pseudonyms.
 
     Two are for you alone. approvals: whom to pay on Prolific, by their ids there. database: a
     backup of everything, as a SQLite file, made while voting goes on.
     """
-    suits = {Layout.FASTCHAT: Content.VOTES, Layout.CHAT: Content.PREFERENCES}
+    suits = {ExportLayout.FASTCHAT: Content.VOTES, ExportLayout.CHAT: Content.PREFERENCES}
     if layout and suits[layout] is not what:
         raise BadParameter(f"{layout} is a layout of {suits[layout]}.", param_hint="--layout")
+    if filters != FilterOptions() and what not in (Content.VOTES, Content.PREFERENCES):
+        raise BadParameter(f"Only votes and preferences can be filtered, not {what}.")
     if what is Content.DATABASE:
         _back_up(directory, file)
         return
@@ -74,12 +80,12 @@ def export(
     from arena.export.tables import ExportOptions, protect
     from arena.files.write import encoder_for, write_atomically
     from arena.folder import open_folder
-    from arena.render.wording import printable
 
     encode = encoder_for(file)
+    options = ExportOptions(held_out, simulated, llm_judges, filters.query())
     folder = open_folder(directory)
     with closing(folder.db) as db:
-        data = _gather(folder, what, layout, ExportOptions(held_out, simulated, llm_judges))
+        data = _gather(folder, what, layout, options)
         note(*map(printable, data.notes))
         protect(db, file, empty=data.frame.empty)
     write_atomically(file, data.encoded(encode))
@@ -97,7 +103,7 @@ def _back_up(directory: Path, file: Path) -> None:
 
 
 def _gather(
-    folder: "Folder", what: Content, layout: Layout | None, asked: "ExportOptions"
+    folder: "Folder", what: Content, layout: ExportLayout | None, options: "ExportOptions"
 ) -> "DataExport":
     from arena.export import tables
     from arena.export.preferences import export_preferences
@@ -105,13 +111,13 @@ def _gather(
     db = folder.db
     match what:
         case Content.VOTES if layout:
-            return tables.export_fastchat(db, asked)
+            return tables.export_fastchat(folder, options)
         case Content.VOTES:
-            return tables.export_votes(db, asked)
+            return tables.export_votes(folder, options)
         case Content.RESPONSES:
-            return tables.export_responses(db, asked)
+            return tables.export_responses(db, options)
         case Content.PREFERENCES:
-            return export_preferences(db, asked, chat=layout is Layout.CHAT)
+            return export_preferences(folder, options, chat=layout is ExportLayout.CHAT)
         case Content.VOTERS:
             return tables.export_voters(db)
         case Content.APPROVALS:

@@ -1,24 +1,28 @@
 """Arguments and options that several commands share."""
 
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import BadParameter, Option, echo
 
+from arena.errors import ArenaError
 from arena.files.options import ReadOptions
 from arena.text import printable
+
+if TYPE_CHECKING:
+    from arena.analysis.query import VoteQuery
+    from arena.analysis.source import VoteSource
 
 Dir = Annotated[Path, typer.Option("--dir", help="The arena's folder.")]
 SourceArgument = Annotated[
     Path, typer.Argument(metavar="[SOURCE]", help="An arena's folder, a votes file, or -.")
 ]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The port; 0 picks a free one.")]
-
-
-if TYPE_CHECKING:
-    from arena.analysis.source import VoteSource
-
 Columns = Annotated[
     list[str] | None,
     Option(
@@ -38,7 +42,91 @@ Judges = Annotated[
 DryRun = Annotated[bool, Option("--dry-run", help="Show how the file is read, and stop.")]
 
 
-def make_reading(
+def option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of each dataclass that a command takes, as options of the command."""
+    own = inspect.signature(command).parameters
+    groups: dict[str, Any] = {
+        name: one.annotation for name, one in own.items() if is_dataclass(one.annotation)
+    }
+
+    @wraps(command)
+    def run(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = group(**{field.name: values.pop(field.name) for field in fields(group)})
+        command(**values)
+
+    parameters = [
+        parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for name, one in own.items()
+        for parameter in (
+            inspect.signature(groups[name]).parameters.values() if name in groups else [one]
+        )
+    ]
+    vars(run)["__signature__"] = inspect.Signature(parameters)
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+@dataclass(frozen=True)
+class SourceOptions:
+    """How to open a source of votes."""
+
+    judges: Judges = None
+    column: Columns = None
+    llm_judge: LlmJudge = None
+    encoding: Encoding = None
+
+    def open(self, path: Path) -> "VoteSource":
+        from arena.analysis.source import open_source
+
+        options = read_options(self.column, self.llm_judge, self.encoding)
+        return open_source(path, options, self.judges)
+
+
+@dataclass(frozen=True)
+class FilterOptions:
+    """Which of its votes count."""
+
+    where: Annotated[
+        list[str] | None, Option(metavar="COL=VALUE", help="Count only these votes. Repeatable.")
+    ] = None
+    low: Annotated[
+        list[str] | None,
+        Option("--min", metavar="COL=NUMBER", help="Count votes with at least this. Repeatable."),
+    ] = None
+    high: Annotated[
+        list[str] | None,
+        Option("--max", metavar="COL=NUMBER", help="Count votes with at most this. Repeatable."),
+    ] = None
+    since: Annotated[
+        str | None, Option(metavar="DATE", help="Count votes from this day (UTC) on.")
+    ] = None
+    until: Annotated[
+        str | None, Option(metavar="DATE", help="Count votes up to the end of this day.")
+    ] = None
+
+    def query(self) -> "VoteQuery":
+        from arena.analysis.query import VoteQuery
+
+        given = {"--where": self.where, "--min": self.low, "--max": self.high}
+        values, lows, highs = (
+            [_pair(t, flag) for t in texts or []] for flag, texts in given.items()
+        )
+        try:
+            return VoteQuery.of(values, lows, highs, self.since, self.until)
+        except ArenaError as error:
+            flags = "--min/--max" if "column" in error.values else "--since/--until"
+            raise BadParameter(str(error), param_hint=flags) from None
+
+
+def _pair(text: str, flag: str) -> tuple[str, str]:
+    column, equals, value = (part.strip() for part in text.partition("="))
+    if not (column and equals and (value or flag == "--where")):
+        raise BadParameter(f"Write COL=VALUE, not {text!r}.", param_hint=flag)
+    return column, value
+
+
+def read_options(
     columns: list[str] | None, llm_judge: str | None = None, encoding: str | None = None
 ) -> ReadOptions:
     named: dict[str, str] = {}
@@ -53,14 +141,10 @@ def make_reading(
 
 def show_reading(source: "VoteSource") -> None:
     """What ``--dry-run`` prints: how the votes were understood, and the first few."""
-    from arena.analysis.leaderboard import VoteCounts
-    from arena.analysis.query import judged_by, label_if_llm_judged
+    from arena.analysis.query import VoteQuery, judged_by, label_if_llm_judged, select_votes
 
-    votes = source.votes()
-    lines = [
-        *votes.notes,
-        label_if_llm_judged(VoteCounts.of(votes).sentence, judged_by(votes.frame)),
-    ]
+    votes = select_votes(source, VoteQuery(every_metric=True))
+    lines = [*votes.notes, label_if_llm_judged(votes.counts.sentence, judged_by(votes.frame))]
     if len(votes.frame):
         shown = votes.frame.columns.intersection(["model_a", "model_b", "winner", "count"])
         lines += ["The first votes:", *votes.frame[shown].head().to_string(index=False).split("\n")]

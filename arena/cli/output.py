@@ -11,16 +11,6 @@ from typer import BadParameter, Option
 from arena.render.formats import Format
 from arena.text import printable
 
-
-def note(*lines: str) -> None:
-    """Tell the person at the terminal."""
-    for line in lines:
-        print(*map(printable, line.split("\n")), sep="\n", file=sys.stderr, flush=True)
-
-
-Where = Annotated[
-    list[str] | None, Option(metavar="COL=VALUE", help="Count only these votes. Repeatable.")
-]
 Kind = Annotated[
     Format | None, Option("--format", help="Default: from the suffix of -o, or else table.")
 ]
@@ -29,14 +19,10 @@ Output = Annotated[
 ]
 
 
-def read_conditions(texts: list[str] | None) -> dict[str, list[str]]:
-    conditions: dict[str, list[str]] = {}
-    for text in texts or []:
-        column, equals, value = text.partition("=")
-        if not equals or not column.strip():
-            raise BadParameter(f"Write COL=VALUE, not {text!r}.", param_hint="--where")
-        conditions.setdefault(column.strip(), []).append(value.strip())
-    return conditions
+def note(*lines: str) -> None:
+    """Tell the person at the terminal."""
+    for line in lines:
+        print(*map(printable, line.split("\n")), sep="\n", file=sys.stderr, flush=True)
 
 
 def _format_for(output: Path | None) -> Format:

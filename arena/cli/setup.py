@@ -19,7 +19,7 @@ from arena.cli.options import (
     LlmJudge,
     Port,
     SourceArgument,
-    make_reading,
+    read_options,
     show_reading,
 )
 from arena.cli.output import note
@@ -73,9 +73,10 @@ def serve(
     log_level: Annotated[LogLevel, typer.Option(help="How much to log.")] = LogLevel.INFO,
 ) -> None:
     """Serve the site. For a votes file, only the analysis pages."""
+    from arena.analysis.query import VoteQuery, select_votes
     from arena.analysis.source import open_source
 
-    opened = open_source(source, make_reading(column, llm_judge, encoding), judges)
+    opened = open_source(source, read_options(column, llm_judge, encoding), judges)
     if new_secret and (dry_run or opened.folder is None):
         opened.close()
         raise typer.BadParameter("It needs an arena's folder, and no --dry-run.", param_hint=_NEW)
@@ -91,7 +92,8 @@ def serve(
         url = base_url(url)
     root_path = server.sub_path(url)
     if opened.folder is None or opened.config.ranking.judges:
-        opened.votes()  # a bad file or an unknown judge is refused here, not on a page
+        # A bad file or an unknown judge is refused here, not on a page.
+        select_votes(opened, VoteQuery(every_metric=True))
     with server.listen(host, port) as listener:
         from arena.web.app import create_app
 
@@ -141,7 +143,7 @@ def import_files(
     from arena.folder import open_folder
     from arena.importing.run import NOTHING_STORED, dry_run_copy, import_tables
 
-    reading = make_reading(column, llm_judge, encoding)
+    reading = read_options(column, llm_judge, encoding)
     place = dry_run_copy(directory) if dry_run else nullcontext(open_folder(directory))
     with place as folder, closing(folder.db) as db, _progress_bar() as progress:
         reading = reading.with_aliases(folder.config.aliases)

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterable
 from ipaddress import ip_network
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
@@ -262,10 +261,35 @@ class Ranking(ConfigSection):
     resamples: int = Field(default=1000, ge=0, le=100_000)
     seed: int = Field(default=0, ge=0)
 
-    def changed(self, names: Iterable[str]) -> list[str]:
-        """Those of these settings that differ from their defaults."""
-        defaults = Ranking()
-        return [name for name in names if getattr(self, name) != getattr(defaults, name)]
+    def ignored(self, by: Literal["method", "groups", "plan"] = "method") -> list[str]:
+        """The settings that differ from their defaults, and that this analysis has no use for."""
+        adjustments = ("style", "controls", "weights", "reweight", "per_voter")
+        names = {
+            "method": ("ties", "position", "anchor", *adjustments) if self.method == "elo" else (),
+            "groups": ("method", "ties", "position", *adjustments),
+            "plan": ("method", *adjustments),
+        }[by]
+        return [name for name in names if getattr(self, name) != getattr(Ranking(), name)]
+
+    def effective(self) -> "Ranking":
+        """These settings, with those that the method ignores back at their defaults."""
+        return Ranking(**self.model_dump(exclude=set(self.ignored())))
+
+    @property
+    def clusters(self) -> str | list[str] | None:
+        """``cluster`` as ``ratings`` takes it."""
+        word = self.cluster.strip().lower()
+        if word in ("auto", "none"):
+            return word if word == "auto" else None
+        return [name.strip() for name in self.cluster.split(",")]
+
+    def resamples_by(self, column: str) -> bool:
+        return self.clusters == "auto" or column in (self.clusters or ())
+
+    def with_intervals(self, least: int = 1) -> "Ranking":
+        """These settings, with the default number of resamples if they have under ``least``."""
+        enough = self.resamples >= least
+        return self if enough else self.model_copy(update={"resamples": Ranking().resamples})
 
 
 class Config(ConfigSection):

@@ -4,21 +4,22 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from arena.analysis.arena_votes import ArenaVotes
+from arena.analysis.query import select_votes
 from arena.domain import Exchange
-from arena.export.tables import DataExport, ExportOptions, leave_out, left_out_notes, unasked_votes
-from arena.store.engine.database import Database
-from arena.store.frames import vote_set
+from arena.export.tables import DataExport, ExportOptions, selection_notes, unmixed_query
+from arena.folder import Folder
 from arena.store.listings import conversations
 from arena.text import counted
-from ratings.internal import style_counts
+from ratings.internal import Note, style_counts
 
 _CARRIED = ("voter", "battle_id", "count", "simulated", "llm_judge")
 
 
-def export_preferences(db: Database, asked: ExportOptions, *, chat: bool = False) -> DataExport:
+def export_preferences(folder: Folder, options: ExportOptions, *, chat: bool = False) -> DataExport:
     """A pair for each vote, as plain texts or, with ``chat``, as lists of messages."""
-    votes = vote_set(db, battle_ids=True)
-    exchanges, matched, held = conversations(db)
+    votes = select_votes(ArenaVotes(folder), unmixed_query(options)).with_battle_ids()
+    exchanges, matched, held = conversations(folder.db)
     frame, ids = votes.frame, votes.frame["battle_id"]
 
     def among(battles: set[int]) -> NDArray[np.bool_]:
@@ -29,21 +30,23 @@ def export_preferences(db: Database, asked: ExportOptions, *, chat: bool = False
         del exchanges[battle]
     same = {b for b, said in exchanges.items() if all(e.response_a == e.response_b for e in said)}
     longer = {battle for battle, said in exchanges.items() if len(said) > 1}
-    reasons = unasked_votes(frame, asked) | {
+    reasons = {
         "tie": (frame["winner"] == "tie").to_numpy(),
         "both bad": (frame["winner"] == "both_bad").to_numpy(),
         "the responses shown are not known": ~among(set(exchanges)),
-        "held out (--held-out adds them)": among(held) & (not asked.held_out),
+        "held out (--held-out adds them)": among(held) & (not options.held_out),
         "the same response on both sides": among(same),
         "several turns (--layout chat adds them)": among(longer) & (not chat),
     }
-    frame, left_out = leave_out(frame, reasons)
-    notes = left_out_notes(votes.left_out | left_out)
+    for reason, applies in reasons.items():
+        votes = votes.keep_only(~applies[frame.index.get_indexer(votes.frame.index)], reason)
+    frame, notes = votes.frame, selection_notes(votes)
     if joined := int(frame["battle_id"].isin(matched).sum()):
-        notes.append(
+        said = (
             f"Imported votes do not keep what was shown, so for {counted(joined, 'pair')} the "
             "responses are each model's only one to that prompt in the pool."
         )
+        notes.append(Note(said, code="responses_from_pool", pairs=joined))
     return DataExport(_pairs(frame, exchanges, chat), "preference pair", tuple(notes))
 
 

@@ -1,14 +1,13 @@
 """An arena's votes, responses and voters as tables to hand out."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from arena.admin.prolific_payments import approval_frame
+from arena.analysis.arena_votes import ArenaVotes
+from arena.analysis.query import VoteQuery, select_votes
 from arena.errors import ArenaError
 from arena.files.write import Encoder
 from arena.folder import Folder
@@ -16,21 +15,24 @@ from arena.privacy import held_out_rows, hide_held_out, personal_columns
 from arena.render.wording import SIMULATED
 from arena.store import content, feedback, pool
 from arena.store.engine.database import Database
-from arena.store.frames import response_frame, vote_set, voter_frame
+from arena.store.frames import response_frame, voter_frame
 from arena.text import counted, listed
-from arena.vote_set import number_of_votes
+from arena.vote_set import VoteSet, number_of_votes
+from ratings.internal import Note
 
 _MOST_SINGLE_VOTES = 20_000_000
 _FASTCHAT_NAMES = {"prompt": "question_id", "voter": "judge", "time": "tstamp"}
+_ADDED_BY = {"simulated": "--simulated", "llm_judged": "--llm-judges"}
 
 
 @dataclass(frozen=True)
 class ExportOptions:
-    """What goes into an export only on request."""
+    """What goes into an export only on request, and any filters on its votes."""
 
     held_out: bool = False
     simulated: bool = False
     llm_judges: bool = False
+    query: VoteQuery = field(default_factory=VoteQuery)
 
 
 @dataclass(frozen=True)
@@ -53,15 +55,25 @@ class DataExport:
         return encode(self.frame, [SIMULATED, *self.notes] if self.simulated else self.notes)
 
 
-def export_votes(db: Database, asked: ExportOptions) -> DataExport:
-    """The votes that count, with simulated ones and LLM judges' marked."""
-    votes = vote_set(db, battle_ids=True, private=True)
-    frame, notes = _impersonal(_with_draws(db, votes.frame))
-    if not asked.held_out and (held := held_out_rows(frame)).any():
-        frame = hide_held_out(frame)
-        number = counted(number_of_votes(frame[held]), "vote")
-        notes.append(f"Held-out prompts are named by id alone, in {number}.")
-    return DataExport(frame, "vote", (*notes, *left_out_notes(votes.left_out)))
+def export_votes(folder: Folder, options: ExportOptions) -> DataExport:
+    """Every judge's votes on every metric, marked, so that the file ranks as the arena does."""
+    query = replace(options.query, judges="all", every_metric=True, aliases=False)
+    return _votes_table(folder, select_votes(ArenaVotes(folder, private=True), query), options)
+
+
+def unmixed_query(options: ExportOptions) -> VoteQuery:
+    """For files whose readers ignore our marks: one metric, and real people unless asked."""
+    judges = "all" if options.llm_judges else "people"
+    return replace(options.query, judges=judges, simulated=options.simulated, aliases=False)
+
+
+def _votes_table(folder: Folder, votes: VoteSet, options: ExportOptions) -> DataExport:
+    frame, notes = _impersonal(_with_draws(folder.db, votes.with_battle_ids().frame))
+    if not options.held_out and (held := held_out_rows(frame)).any():
+        frame, number = hide_held_out(frame), number_of_votes(frame[held])
+        said = f"Held-out prompts are named by id alone, in {counted(number, 'vote')}."
+        notes.append(Note(said, code="held_out_by_id", votes=number))
+    return DataExport(frame.reset_index(drop=True), "vote", (*notes, *selection_notes(votes)))
 
 
 def _with_draws(db: Database, frame: pd.DataFrame) -> pd.DataFrame:
@@ -77,19 +89,21 @@ def _with_draws(db: Database, frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def export_fastchat(db: Database, asked: ExportOptions) -> DataExport:
-    """A row for each vote. Its readers ignore our marks, so kinds of voter mix only on request."""
-    votes = export_votes(db, asked)
-    reasons = unasked_votes(votes.frame, asked)
-    if np.logical_or.reduce(list(reasons.values())).all():
-        kinds = votes.frame[votes.frame.columns.intersection(["simulated", "llm_judge"])]
-        reasons = {} if len(kinds.drop_duplicates()) == 1 else reasons
-    frame, left_out = leave_out(votes.frame, reasons)
+def export_fastchat(folder: Folder, options: ExportOptions) -> DataExport:
+    """A row for each vote. An arena with one kind of voter exports that kind unasked."""
+    source, query = ArenaVotes(folder, private=True), unmixed_query(options)
+    marks = source.unselected().frame.reindex(columns=["simulated", "llm_judge"])
+    if len(marks.drop_duplicates()) == 1:
+        query = replace(query, judges="all", simulated=True)
+    votes = _votes_table(folder, select_votes(source, query), options)
+    frame = votes.frame
     if "count" in frame:
         if number_of_votes(frame) > _MOST_SINGLE_VOTES:
             raise ArenaError(
                 f"FastChat's layout has a row for each vote, and there are over "
-                f"{_MOST_SINGLE_VOTES:,}. Leave out --layout, and their counts are kept."
+                f"{_MOST_SINGLE_VOTES:,}. Leave out --layout, and their counts are kept.",
+                code="too_many_rows",
+                limit=_MOST_SINGLE_VOTES,
             )
         frame = frame.loc[frame.index.repeat(frame["count"])].drop(columns="count")
     theirs = {name: f"vote_{name}" for name in _FASTCHAT_NAMES.values()}
@@ -98,19 +112,20 @@ def export_fastchat(db: Database, asked: ExportOptions) -> DataExport:
         time=(frame["time"] - pd.Timestamp(0, tz="UTC")).dt.total_seconds(),
         anony=True,
     ).rename(columns=theirs | _FASTCHAT_NAMES)
-    notes = (*votes.notes, *left_out_notes(left_out))
-    return replace(votes, frame=frame.reset_index(drop=True), notes=notes)
+    return replace(votes, frame=frame.reset_index(drop=True))
 
 
-def export_responses(db: Database, asked: ExportOptions) -> DataExport:
+def export_responses(db: Database, options: ExportOptions) -> DataExport:
     frame, notes = response_frame(db, held_out=True), []
-    if not asked.held_out:
+    if not options.held_out:
         everything, frame = len(frame), response_frame(db)
         if held := everything - len(frame):
-            notes.append(f"Left out, held out (--held-out adds them): {counted(held, 'response')}.")
+            said = f"Left out, held out (--held-out adds them): {counted(held, 'response')}."
+            notes.append(Note(said, code="held_out_responses", responses=held))
     if "withheld" in frame:
         number = counted(int(frame["withheld"].notna().sum()), "response")
-        notes.append(f"Marked as withheld from voters, for naming the model or maker: {number}.")
+        said = f"Marked as withheld from voters, for naming the model or maker: {number}."
+        notes.append(Note(said, code="withheld_responses"))
     return DataExport(frame, "response", tuple(notes))
 
 
@@ -128,43 +143,32 @@ def export_comments(db: Database) -> DataExport:
         time=pd.to_datetime(frame["time"], unit="s", utc=True).dt.floor("s"),
         counted=frame["battle_id"].isin(feedback.counted_battles(db)),
     )
-    return DataExport(frame, "remark", ("Comments are as typed, and may identify a person.",))
+    warning = Note("Comments are as typed, and may identify a person.", code="personal_comments")
+    return DataExport(frame, "remark", (warning,))
 
 
 def export_approvals(folder: Folder) -> DataExport:
-    warning = "This list holds Prolific ids, so keep it to yourself."
+    warning = Note("This list holds Prolific ids, so keep it to yourself.", code="personal_ids")
     return DataExport(approval_frame(folder), "participant", (warning,))
 
 
 def _impersonal(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     names = personal_columns(frame)
-    notes = [f"Columns left out, as they may identify a person: {listed(names)}."] if names else []
+    said = f"Columns left out, as they may identify a person: {listed(names)}."
+    notes: list[str] = [Note(said, code="personal_columns", columns=names)] if names else []
     return frame.drop(columns=names), notes
 
 
-def unasked_votes(frame: pd.DataFrame, asked: ExportOptions) -> dict[str, NDArray[np.bool_]]:
-    """The rows that no person cast and nobody asked for, by reason."""
-    marks = frame.reindex(columns=["simulated", "llm_judge"])
-    simulated, judged = marks["simulated"].isin([True]), marks["llm_judge"].notna()
-    return {
-        "simulated (--simulated adds them)": simulated.to_numpy() & (not asked.simulated),
-        "by an LLM judge (--llm-judges adds them)": judged.to_numpy() & (not asked.llm_judges),
-    }
-
-
-def leave_out(
-    frame: pd.DataFrame, reasons: Mapping[str, NDArray[np.bool_]]
-) -> tuple[pd.DataFrame, dict[str, int]]:
-    """The other rows, and how many votes went for each reason, taking the first that fits."""
-    keep, left_out = np.ones(len(frame), dtype=bool), {}
-    for reason, applies in reasons.items():
-        left_out[reason] = number_of_votes(frame[keep & applies])
-        keep &= ~applies
-    return frame[keep], left_out
-
-
-def left_out_notes(left_out: Mapping[str, int]) -> list[str]:
-    return [f"Left out, {why}: {counted(n, 'vote')}." for why, n in left_out.items() if n]
+def selection_notes(votes: VoteSet) -> list[str]:
+    """The notes on the votes, then each reason for leaving some out, with any flag for them."""
+    notes = list(votes.notes)
+    for why, number in votes.left_out.items():
+        flag = _ADDED_BY.get(why.code) if isinstance(why, Note) else None
+        said = (
+            f"Left out, {why}{f' ({flag} adds them)' if flag else ''}: {counted(number, 'vote')}."
+        )
+        notes.append(Note(said, code="left_out", reason=why, votes=number))
+    return notes
 
 
 def protect(db: Database, path: Path, *, empty: bool) -> None:
@@ -175,4 +179,5 @@ def protect(db: Database, path: Path, *, empty: bool) -> None:
         imported = path.name in content.source_names(connection).values()
     if imported or empty:
         reason = "was imported into this arena" if imported else "exists, and there are no rows"
-        raise ArenaError(f"{path} {reason}, so it was not replaced. Choose another name.")
+        message = f"{path} {reason}, so it was not replaced. Choose another name."
+        raise ArenaError(message, code="would_replace", path=path, imported=imported)

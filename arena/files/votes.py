@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from arena.domain import OUTCOMES, RECORDED, in_name_order, mark_sides
+from arena.domain import OUTCOMES, RECORDED, in_name_order
 from arena.errors import ArenaError
 from arena.files import columns
 from arena.files.columns import renamed_columns
@@ -89,7 +89,6 @@ def read_vote_set(source: TableInput, options: ReadOptions | None = None) -> Vot
     if "anony" in data:
         reasons["not blind"] = ~flags(table, "anony", default=True)
     votes = _leave_out(pd.DataFrame(data, copy=False), reasons)
-    mark_sides(votes.frame)
     simulated = "simulated" in data and bool(votes.frame["simulated"].any())
     return replace(votes, notes=(*notes, *_summary(table, roles, votes.frame)), simulated=simulated)
 

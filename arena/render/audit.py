@@ -13,9 +13,10 @@ from arena.render.formats import Format
 from arena.render.leaderboard import FORMAT_VERSION, json_text, table_bytes
 from arena.render.templating import render
 from arena.render.text_tables import column_widths, pipe_table, sentence
-from ratings.internal import Finding
+from ratings import Finding
 
 _LONGEST_CELL = 120
+_PAGE_ROWS, _TEXT_ROWS = 30, 15
 
 
 @dataclass(frozen=True)
@@ -53,18 +54,15 @@ def _cell(unit: str, value: object) -> str:
     return wording.signed(value) if unit in ("effect", "shift") else wording.points(value)
 
 
-_PAGE_ROWS, _TEXT_ROWS = 30, 15
-
-
 def audit_html(audit: AuditResult) -> Markup:
     """The conclusion and findings. Whatever may be published needs a public ``audit``."""
     findings = [(item, evidence_table(item.evidence, _PAGE_ROWS)) for item in audit.findings]
-    return render("audit.html", audit=audit, findings=findings, remarks=audit.notes)
+    return render("audit.html", audit=audit, findings=findings, notes=audit.notes)
 
 
 def lead(audit: AuditResult) -> list[str]:
     warning = [wording.SIMULATED] if audit.simulated else []
-    return [*warning, audit.conclusion, audit.account.sentence]
+    return [*warning, audit.conclusion, audit.counts.sentence]
 
 
 def export_audit(audit: AuditResult, kind: Format, *, width: int = 80) -> bytes:
@@ -92,7 +90,7 @@ def _as_json(audit: AuditResult) -> str:
             "conclusion": audit.conclusion,
             "simulated": audit.simulated,
             "findings": findings,
-            "votes": asdict(audit.account),
+            "votes": asdict(audit.counts),
             "notes": audit.notes,
         }
     )

@@ -1,4 +1,4 @@
-"""The common scale on which the intervals of one ranking are drawn."""
+"""Charts as plain values for templates to draw: the rating axis, heat maps and the cost plot."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -10,12 +10,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arena.analysis.leaderboard import RankingResult
-from arena.render.leaderboard_rows import LeaderboardRow, LeaderboardSection, money, sections
+from arena.render.call_stats import money
+from arena.render.leaderboard_rows import LeaderboardRow, LeaderboardSection, sections
 
 _MARGIN = 0.04
 _MOST_STEPS = 5
 # Without a floor, a gap of two points would be drawn as wide as the page.
 _LEAST_SPAN = 40.0
+BLOCK = 15
+FEW_BATTLES = 10
+_RATE_EDGES = (0.25, 0.35, 0.45, 0.55, 0.65, 0.75)
+_COUNT_SHADES = 5
+_LOG_FROM = 20
+"""The ratio of dearest to cheapest beyond which an even scale would crowd the cheap ones."""
+_ROOM_FOR_FREE = 0.18
+_MOST_TICKS = 4
 
 
 @dataclass(frozen=True)
@@ -45,12 +54,6 @@ class Axis:
         return f"{min(max(share, 0), 1):.2%}"
 
 
-BLOCK = 15
-FEW_BATTLES = 10
-_RATE_EDGES = (0.25, 0.35, 0.45, 0.55, 0.65, 0.75)
-_COUNT_SHADES = 5
-
-
 @dataclass(frozen=True, eq=False)
 class HeatMap:
     name: str
@@ -73,7 +76,7 @@ class HeatMap:
 
 def heat_maps(board: RankingResult) -> tuple[HeatMap, HeatMap]:
     """Win rates and battle counts, in the order of the board."""
-    rates, battles = board.meetings.grids(list(board.table.index))
+    rates, battles = board.head_to_head.grids(list(board.table.index))
     met = battles > 0
     # Shaded by distance from even, so that a pair's two squares always mirror each other.
     steps = np.digitize(np.abs(rates - 0.5).round(9), [0.05, 0.15, 0.25], right=True)
@@ -105,12 +108,6 @@ def _count_edges(most: float) -> list[int]:
     return [1, *[edge for edge in ladder[1:] if edge <= most][1 - _COUNT_SHADES :]]
 
 
-_LOG_FROM = 20
-"""The ratio of dearest to cheapest beyond which an even scale would crowd the cheap ones."""
-_ROOM_FOR_FREE = 0.18
-_MOST_TICKS = 4
-
-
 @dataclass(frozen=True)
 class Point:
     row: LeaderboardRow
@@ -139,7 +136,7 @@ class CostPlot:
 
 def cost_plots(board: RankingResult) -> list[CostPlot]:
     """One for each separate ranking with two priced contestants, unless all of them are free."""
-    costs = {one.model: one.mean_cost for one in board.figures if math.isfinite(one.mean_cost)}
+    costs = {one.model: one.mean_cost for one in board.call_stats if math.isfinite(one.mean_cost)}
     plots = []
     for section in sections(board):
         rows = [row for row in section.rows if row.model in costs]

@@ -1,7 +1,6 @@
-"""The tables and sentences that every view of groups shares."""
+"""Groups as tables, HTML and files."""
 
 import math
-import sys
 from collections.abc import Mapping
 from dataclasses import asdict
 
@@ -17,6 +16,9 @@ from arena.render.leaderboard_rows import LeaderboardRow, sections_of
 from arena.render.templating import render
 from arena.render.text_tables import TextTable, write
 from arena.text import counted
+
+_MOST_GROUPS = 8
+_MOST_MODELS = 30
 
 
 def p_text(p_value: float) -> str:
@@ -119,25 +121,21 @@ def boards(groups: GroupsResult) -> list[TextTable]:
     ]
 
 
-def remarks(groups: GroupsResult) -> list[str]:
-    """The notes on the whole, then those on a single group's board."""
-    shown = {name: board.notes for name, board in groups.boards.items()}
-    shared = [n for n in next(iter(shown.values()), ()) if all(n in own for own in shown.values())]
-    notes = dict.fromkeys([*groups.notes, *shared])
-    return [*notes, *(f"{name}: {n}" for name, own in shown.items() for n in own if n not in notes)]
-
-
-_MOST_GROUPS = 8
-_MOST_MODELS = 30
-
-
-def groups_html(groups: GroupsResult, links: Mapping[str, str] | None = None) -> Markup:
+def groups_html(
+    groups: GroupsResult, links: Mapping[str, str] | None = None, switches: str = ""
+) -> Markup:
     """The conclusion, then its evidence. ``links`` leads from attributes to their comparisons."""
     return render(
         "groups.html",
         groups=groups,
-        tables=sys.modules[__name__],
-        remarks=remarks(groups),
+        reversals=reversals(groups),
+        screen=screen(groups),
+        movers=movers(groups),
+        boards=boards(groups),
+        size_text=size_text,
+        p_text=p_text,
+        switches=switches,
+        notes=groups.notes,
         plot=groups_plot(groups) if groups.boards else "",
         links=links or {},
     )
@@ -183,9 +181,9 @@ def export_groups(groups: GroupsResult, kind: Format, *, width: int = 80) -> byt
     first = [screen(groups), tree(groups)] if groups.search else []
     tables = [*first, movers(groups), *boards(groups)]
     blocks: list[str | TextTable] = [*lead(groups), *(table for table in tables if table.rows)]
-    blocks.append(groups.account.sentence)
+    blocks.append(groups.counts.sentence)
     if kind is not Format.TABLE:
-        blocks += remarks(groups)
+        blocks += groups.notes
     return write(blocks, kind, width).encode()
 
 
@@ -202,7 +200,7 @@ def _as_rows(groups: GroupsResult, kind: Format) -> bytes:
     else:
         table = attributes(groups)
         more = {"ratings": _ratings(groups)} if groups.boards else {}
-    notes = [*lead(groups), groups.account.sentence, *remarks(groups)]
+    notes = [*lead(groups), groups.counts.sentence, *groups.notes]
     return table_bytes(table, kind, notes, simulated=groups.simulated, more=more)
 
 
@@ -228,6 +226,6 @@ def _document(groups: GroupsResult) -> dict[str, object]:
         "differences": one.differences.to_dict("records") if one else [],
         "reversals": one.reversals.to_dict("records") if one else [],
         "detectable": one.detectable if one else None,
-        "votes": asdict(groups.account),
-        "notes": remarks(groups),
+        "votes": asdict(groups.counts),
+        "notes": groups.notes,
     }

@@ -1,4 +1,4 @@
-"""A board as the bytes of a file, in each format that is offered."""
+"""A leaderboard as HTML, and as the bytes of a file in each format."""
 
 import json
 import math
@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from arena.analysis.leaderboard import RankingResult
 from arena.files.write import csv_bytes, excel_bytes, parquet_bytes
-from arena.render import leaderboard_rows, wording
+from arena.render import call_stats, wording
 from arena.render.charts import Axis, cost_plots
 from arena.render.formats import Format
 from arena.render.leaderboard_rows import LeaderboardSection, sections
@@ -37,7 +37,7 @@ def export(board: RankingResult, kind: Format, *, width: int = 80) -> bytes:
 
 
 def _as_rows(board: RankingResult, kind: Format) -> bytes:
-    notes = [*wording.lead(board), wording.summary(board), *wording.remarks(board)]
+    notes = [*wording.lead(board), wording.summary(board), *wording.notes(board)]
     table, effects = board.table.reset_index(names="model"), board.effects.reset_index(names="name")
     table = table.assign(llm_judge=board.llm_judge) if board.llm_judge else table
     return table_bytes(table, kind, notes, simulated=board.simulated, more={"effects": effects})
@@ -68,16 +68,16 @@ def _as_json(board: RankingResult) -> str:
         "llm_judge": board.llm_judge or None,
         "models": board.table.reset_index(names="model").to_dict("records"),
         "effects": board.effects.reset_index(names="name").to_dict("records"),
-        "votes": asdict(board.account),
+        "votes": asdict(board.counts),
         "tie_rate": board.share("ties"),
         "both_bad_rate": board.share("both_bad"),
         "weighting": asdict(board.weighting) if board.weighting else None,
         "settings": board.settings,
         "notes": board.notes,
     }
-    if board.figures:
+    if board.call_stats:
         document["calls"] = [
-            asdict(one) | {"retired": one.model in board.retired} for one in board.figures
+            asdict(one) | {"retired": one.model in board.retired} for one in board.call_stats
         ]
     return json_text(document)
 
@@ -105,23 +105,23 @@ def conclusion_html(board: RankingResult) -> Markup:
 
 
 def board_html(board: RankingResult) -> Markup:
-    """A table for each separate ranking, any figures, how to read them, and the notes."""
+    """A table for each separate ranking, any call statistics, how to read them, and the notes."""
     tables = [(section, _axis(section)) for section in sections(board)]
     return render(
-        "board.html", board=board, tables=tables, figures=figures_html(board), wording=wording
+        "board.html", board=board, tables=tables, call_stats=call_stats_html(board), wording=wording
     )
 
 
-def figures_html(board: RankingResult) -> Markup:
+def call_stats_html(board: RankingResult) -> Markup:
     """Failures, speed and cost, and rating against cost. Empty when there are no calls."""
-    if not board.figures:
+    if not board.call_stats:
         return Markup()
     return render(
-        "figures.html",
+        "call_stats.html",
         board=board,
-        title=leaderboard_rows.TITLE,
-        grid=leaderboard_rows.grid(board),
-        legend=leaderboard_rows.legend(board),
+        title=call_stats.TITLE,
+        grid=call_stats.grid(board),
+        legend=call_stats.legend(board),
         plots=cost_plots(board),
         wording=wording,
     )

@@ -1,4 +1,4 @@
-"""A board as plain text in columns. A name is never cut or split, so it can be copied."""
+"""Tables as plain text, Markdown and LaTeX. A name is never cut or split, so it can be copied."""
 
 import re
 import textwrap
@@ -8,13 +8,16 @@ from dataclasses import dataclass
 from rich.cells import cell_len
 
 from arena.analysis.leaderboard import RankingResult
-from arena.render import leaderboard_rows, wording
+from arena.render import call_stats, wording
 from arena.render.formats import Format
 from arena.render.leaderboard_rows import LeaderboardSection, headings, sections
 
 _GAP = "  "
 _NAME = 1
 _OVERLAPS = -1
+_MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]<>|&~$]")
+_MARKDOWN_BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[#+-]))")
+_LATEX_SPECIAL = re.compile(r"[\\~^<>|\[\]&%$#_{}*`\"\N{EN DASH}]|-(?=-)")
 
 
 def as_text(board: RankingResult, width: int = 80) -> str:
@@ -29,8 +32,8 @@ def as_text(board: RankingResult, width: int = 80) -> str:
         footer.append(wording.LEVEL)
     footer.append(wording.summary(board))
     blocks.append("\n".join(paragraph(text, width) for text in footer))
-    if board.figures:
-        blocks += [_figures(board, width), paragraph(leaderboard_rows.legend(board), width)]
+    if board.call_stats:
+        blocks += [_call_stats(board, width), paragraph(call_stats.legend(board), width)]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -58,9 +61,9 @@ def _section_table(board: RankingResult, section: LeaderboardSection, width: int
     return _ruled(section.heading, grid, widths, flush_left, width)
 
 
-def _figures(board: RankingResult, width: int) -> str:
-    grid = [[*map(wording.printable, cells)] for cells in leaderboard_rows.grid(board)]
-    return _ruled(leaderboard_rows.TITLE, grid, column_widths(grid), [0], width)
+def _call_stats(board: RankingResult, width: int) -> str:
+    grid = [[*map(wording.printable, cells)] for cells in call_stats.grid(board)]
+    return _ruled(call_stats.TITLE, grid, column_widths(grid), [0], width)
 
 
 def column_widths(grid: list[list[str]]) -> list[int]:
@@ -99,11 +102,6 @@ def line(cells: list[str], widths: list[int], flush_left: list[int]) -> str:
     return _GAP.join(padded).rstrip()
 
 
-_MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]<>|&~$]")
-_MARKDOWN_BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[#+-]))")
-_LATEX_SPECIAL = re.compile(r"[\\~^<>|\[\]&%$#_{}*`\"\N{EN DASH}]|-(?=-)")
-
-
 def as_markdown(board: RankingResult) -> str:
     """The conclusion, a pipe table for each separate ranking, and the notes."""
     blocks = [markdown_block(sentence) for sentence in wording.lead(board)]
@@ -133,7 +131,7 @@ def as_latex(board: RankingResult) -> str:
 
 def _footnotes(board: RankingResult) -> list[str]:
     legend = [] if board.table.empty else [wording.RANK_RANGE]
-    return [wording.summary(board), *legend, *wording.remarks(board)]
+    return [wording.summary(board), *legend, *wording.notes(board)]
 
 
 def _markdown_table(board: RankingResult, section: LeaderboardSection) -> str:

@@ -1,4 +1,4 @@
-"""The words and number formats that every view of a board shares."""
+"""The sentences and number formats that every view of a leaderboard shares."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -13,13 +13,27 @@ from ratings.internal import PEEKING, STYLES
 
 _SMALL_LEAD = "A lead can be real and still be smaller than the margin."
 _SELECTED = "The verdict allows for checking again and again, but not for trying many filters."
+SIMULATED = "Simulated votes: these results include made-up voters and say nothing of the models."
+RANK_RANGE = (
+    "The rank range runs from the best to the worst place that the votes allow. "
+    "Within it, the model's place is too close to call."
+)
+SEPARATE = "Ratings and ranks cannot be compared between these separate rankings."
+STYLE = (
+    "A style effect is what a typical difference between two responses is worth. Style can go "
+    "with substance, so neither board is the true one, and a move may be within the rank range."
+)
+LEVEL = "Letters only tell apart models that share a place."
+UNKNOWN = "n/a"
+DASH = "\N{EN DASH}"
+_MOVERS = 5
 
 
 def headline(board: RankingResult) -> str:
     """The verdict. Where there can be none, what the table shows."""
     if not (verdict := board.verdict):
         return board.conclusion
-    label = f"verdict{' on the selected votes' if board.selected else ''}"
+    label = f"verdict{' on the selected votes' if board.filtered else ''}"
     if verdict.state == "undecided":
         made_up = " (simulated votes)" if board.simulated else ""
         return label_if_llm_judged(
@@ -31,11 +45,11 @@ def headline(board: RankingResult) -> str:
 
 def _next_step(board: RankingResult, verdict: Verdict) -> str:
     """A reader is told to keep voting only where more votes here would add to this very board."""
-    if board.collecting and not (board.simulated or board.llm_judge or board.selected):
+    if board.collecting and not (board.simulated or board.llm_judge or board.filtered):
         return verdict.sentence
     if verdict.votes_needed:
         return f"It would take about {counted(verdict.votes_needed, 'more vote')}."
-    reason = verdict.sentence.removeprefix("Keep voting: ")
+    reason: str = verdict.sentence.values.get("reason", verdict.sentence)
     return reason[0].upper() + reason[1:]
 
 
@@ -52,10 +66,10 @@ def explanation(board: RankingResult) -> str:
         parts.append(PEEKING)
     elif verdict.state == "equivalent" and _some_are_apart(board, verdict):
         parts.append(_SMALL_LEAD)
-    if board.selected and verdict.state != "undecided":
+    if board.filtered and verdict.state != "undecided":
         parts.append(_SELECTED)
     if verdict.limit:  # its sentence gives no number, and its notes do
-        parts += [note for note in verdict.notes if note != PEEKING]
+        parts += [note for note in verdict.notes if note.code != PEEKING.code]
     return " ".join(parts)
 
 
@@ -77,22 +91,6 @@ def as_record(board: RankingResult) -> dict[str, object] | None:
         "sentence": headline(board),
         "explanation": explanation(board),
     }
-
-
-SIMULATED = "Simulated votes: these results include made-up voters and say nothing of the models."
-RANK_RANGE = (
-    "The rank range runs from the best to the worst place that the votes allow. "
-    "Within it, the model's place is too close to call."
-)
-SEPARATE = "Ratings and ranks cannot be compared between these separate rankings."
-STYLE = (
-    "A style effect is what a typical difference between two responses is worth. Style can go "
-    "with substance, so neither board is the true one, and a move may be within the rank range."
-)
-LEVEL = "Letters only tell apart models that share a place."
-UNKNOWN = "n/a"
-DASH = "\N{EN DASH}"
-_MOVERS = 5
 
 
 def contestant(name: str, *, retired: bool) -> str:
@@ -160,10 +158,10 @@ def movers(board: RankingResult) -> list[str]:
 def account(board: RankingResult) -> str:
     """What became of the votes, and how many of those counted chose neither side."""
     if not board.leaderboard:
-        return board.account.sentence
+        return board.counts.sentence
     rates = f"Ties {board.share('ties'):.1%}, both bad {board.share('both_bad'):.1%}."
     weighting = f" {board.weighting.sentence}" if board.weighting else ""
-    return f"{board.account.sentence} {rates}{weighting}"
+    return f"{board.counts.sentence} {rates}{weighting}"
 
 
 def summary(board: RankingResult) -> str:
@@ -188,6 +186,6 @@ def effects(board: RankingResult) -> list[str]:
     return [*sentences, STYLE] if board.without_style else sentences
 
 
-def remarks(board: RankingResult) -> list[str]:
+def notes(board: RankingResult) -> list[str]:
     """What is said under the table: fitted effects, then cautions."""
     return [*effects(board), *board.notes]

@@ -62,7 +62,7 @@ def _position(column: Any, words: tuple[str, ...]) -> Any:
     return case({word: index for index, word in enumerate(words)}, value=column, else_=-1)
 
 
-def vote_set(db: Database, *, battle_ids: bool = False, private: bool = False) -> VoteSet:
+def vote_set(db: Database, *, private: bool = False) -> VoteSet:
     """The votes that no exclusion sets aside, in the order in which they were stored.
 
     Only ``private`` votes have held-out text, and columns that may identify a person.
@@ -101,13 +101,12 @@ def vote_set(db: Database, *, battle_ids: bool = False, private: bool = False) -
     of_prompts = _spread({prompt.id: prompt.attributes for prompt in prompts}, rows["prompt_id"])
     owners = {"vote": of_votes, "voter": people, "prompt": of_prompts, "response": of_responses}
     _add_attributes(columns, owners)
-    if battle_ids:
-        columns["battle_id"] = pd.Series(rows["battle_id"])
     frame = pd.DataFrame(columns, copy=False)
     if not private:
         frame = hide_held_out(frame.drop(columns=personal_columns(frame)))
     cast_here = not rows["source_id"].all()
-    return VoteSet(frame, (), left_out, bool(simulated.any()), collecting=cast_here)
+    ids = rows["battle_id"].copy()  # a view would keep all the rows alive
+    return VoteSet(frame, (), left_out, bool(simulated.any()), cast_here, battle_ids=ids)
 
 
 def of_voters(voters: list[content.StoredVoter], ids: Ids) -> Columns:

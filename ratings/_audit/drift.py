@@ -18,15 +18,17 @@ def drift(context: AuditContext) -> Finding:
     if "time" not in context.frame:
         return unchecked(_NAME, needs_columns("This check needs a time column.", "time"))
     try:
-        moment = pd.factorize(read_times(column(context.frame, "time")), sort=True)[0]
+        moment, times = pd.factorize(read_times(column(context.frame, "time")), sort=True)
     except RatingsError as error:
         return unchecked(_NAME, error)
     rows = np.flatnonzero(moment >= 0)
     so_far = np.bincount(moment[rows], context.votes.count[rows], 1).cumsum()
-    table = _shifts(context, rows, moment[rows] > np.abs(so_far - so_far[-1] / 2).argmin())
+    last_early = np.abs(so_far - so_far[-1] / 2).argmin()
+    table = _shifts(context, rows, moment[rows] > last_early)
     if table.empty:
         reason = f"This check needs a model with {MIN_VOTES} early and {MIN_VOTES} late votes."
         return unchecked(_NAME, Note(reason, code="needs_early_and_late_votes", minimum=MIN_VOTES))
+    late_after = pd.Timestamp(times[last_early]).isoformat()
     moved = table[(table["low"] > 0) | (table["high"] < 0)]
     if moved.empty:
         missed = ((table["high"] - table["low"]) / 2).median()
@@ -35,6 +37,7 @@ def drift(context: AuditContext) -> Finding:
             f"A shift of about {missed:.0f} points could have been missed.",
             code="no_drift",
             detectable=missed,
+            late_after=late_after,
         )
         return checked(_NAME, False, sentence, table)
     moves = listed(f"{model} ({shift:+.0f} points)" for model, shift in moved.to_numpy()[:, :2])
@@ -43,6 +46,7 @@ def drift(context: AuditContext) -> Finding:
         "The models, the prompts or the voters may have changed.",
         code="drift",
         models=moved["model"],
+        late_after=late_after,
     )
     return checked(_NAME, True, sentence, table)
 

@@ -4,7 +4,6 @@ import platform
 import shlex
 from importlib.metadata import version
 
-from arena.analysis.fit import unused_settings
 from arena.analysis.report import ReportData
 from arena.config import Ranking
 from arena.render import wording
@@ -19,27 +18,27 @@ def versions() -> str:
     return f"{packages}, Python {platform.python_version()}"
 
 
-def warnings(study: ReportData) -> list[str]:
+def warnings(report: ReportData) -> list[str]:
     """What must go wherever a result does."""
-    found = [wording.SIMULATED] if study.board.simulated else []
-    if judges := study.board.llm_judge:
+    found = [wording.SIMULATED] if report.board.simulated else []
+    if judges := report.board.llm_judge:
         found.append(f"LLM judge: these votes are by {judges}. A judge's taste is not a person's.")
     return found
 
 
-def paragraph(study: ReportData) -> str:
+def paragraph(report: ReportData) -> str:
     """Fit to paste into a paper."""
     made = f"Made with {versions()}."
-    if not study.board.leaderboard:
+    if not report.board.leaderboard:
         return f"No vote counts, so nothing was fitted. {made}"
-    return " ".join([_data(study), *_fit(study), _uncertainty(study), made])
+    return " ".join([_data(report), *_fit(report), _uncertainty(report), made])
 
 
-def command(study: ReportData) -> str:
+def command(report: ReportData) -> str:
     """Run in the bundle. Its votes are already selected, so only the fit needs flags."""
     words = ["arena", "report", VOTES_FILE, "-o", "rebuilt.html"]
     defaults = Ranking().model_dump()
-    for name, value in _settings(study).items():
+    for name, value in report.board.ranking.model_dump().items():
         flag = name.replace("_", "-")
         if value == defaults[name] and name != "seed":
             continue
@@ -49,32 +48,27 @@ def command(study: ReportData) -> str:
             words += [f"--control={column}" for column in value]
         else:
             words.append(f"--{flag}={value}")
-    for column, shares in study.population.items():
+    for column, shares in report.population.items():
         words += [f"--target={column}={value}:{share}" for value, share in shares.items()]
     return shlex.join(words)
 
 
-def _settings(study: ReportData) -> dict[str, object]:
-    ranking = study.board.ranking
-    return ranking.model_dump(exclude=set(unused_settings(ranking)))
-
-
-def _data(study: ReportData) -> str:
-    frame, board = study.frame, study.board
-    parts = [f"{counted(board.account.counted, 'vote')} on {counted(len(board.table), 'model')}"]
+def _data(report: ReportData) -> str:
+    frame, board = report.frame, report.board
+    parts = [f"{counted(board.counts.counted, 'vote')} on {counted(len(board.table), 'model')}"]
     for word, role in (("from", "voter"), ("over", "prompt")):
         if role in frame:
             parts.append(f"{word} {counted(frame[role].nunique(), role)}")
     if "time" in frame and frame["time"].notna().any():
         parts.append(f"dated {frame['time'].min():%Y-%m-%d} to {frame['time'].max():%Y-%m-%d}")
-    asked = f" The arena asks: “{study.question}”" if study.question else ""
+    asked = f" The arena asks: “{report.question}”" if report.question else ""
     judged = f" The votes are LLM-judged, by {board.llm_judge}." if board.llm_judge else ""
     made_up = " They include simulated votes." if board.simulated else ""
     return f"The ranking rests on {', '.join(parts)}.{judged}{made_up}{asked}"
 
 
-def _fit(study: ReportData) -> list[str]:
-    board, ranking = study.board, study.board.ranking
+def _fit(report: ReportData) -> list[str]:
+    board, ranking = report.board, report.board.ranking
     scale = "on a scale where 400 points are odds of ten to one"
     if ranking.method == "elo":
         return [f"Ratings are Elo ratings {scale}. A tie or a both-bad vote is half a win."]
@@ -94,8 +88,8 @@ def _fit(study: ReportData) -> list[str]:
     return sentences
 
 
-def _uncertainty(study: ReportData) -> str:
-    board, ranking = study.board, study.board.ranking
+def _uncertainty(report: ReportData) -> str:
+    board, ranking = report.board, report.board.ranking
     if board.table["low"].isna().all():
         return f"There are no intervals (seed {ranking.seed})."
     clusters = " or ".join(map(str, board.settings["cluster"]))

@@ -1,4 +1,4 @@
-"""A study as one HTML file, from the same parts as the site's pages."""
+"""The report as one HTML file, from the same parts as the site's pages, and its bundle."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -22,41 +22,40 @@ from arena.render.templating import render
 from arena.render.text_tables import paragraph
 
 _STYLESHEETS = ("site", "analysis", "audit", "report")
+_README = "README.txt"
 
 
-def report_html(study: ReportData, *, bundled: bool) -> Markup:
-    board, static = study.board, files("arena.render") / "static"
+def report_html(report: ReportData, *, bundled: bool) -> Markup:
+    board, static = report.board, files("arena.render") / "static"
     return render(
         "report/report.html",
-        study=study,
+        report=report,
         board=board,
         style=Markup("\n".join((static / f"{n}.css").read_text("utf-8") for n in _STYLESHEETS)),
-        warnings=methods.warnings(study),
+        warnings=methods.warnings(report),
         ranking=board_html(board),
         maps=heat_maps(board) if len(board.table) > 1 else (),
         with_figures=len(board.table) <= BLOCK,
         few=FEW_BATTLES,
-        groups=None if isinstance(study.groups, str) else groups_html(study.groups),
-        audit=None if isinstance(study.audit, str) else audit_html(study.audit),
-        methods=methods.paragraph(study),
-        command=methods.command(study) if bundled and board.leaderboard else None,
+        groups=None if isinstance(report.groups, str) else groups_html(report.groups),
+        audit=None if isinstance(report.audit, str) else audit_html(report.audit),
+        methods=methods.paragraph(report),
+        command=methods.command(report) if bundled and board.leaderboard else None,
         wording=wording,
     )
 
 
-_README = "README.txt"
-
-
-def bundle_files(study: ReportData) -> dict[str, bytes]:
+def bundle_files(report: ReportData) -> dict[str, bytes]:
     from arena.render.report.plots import plot_files  # late: matplotlib takes a second
 
-    if not study.board.leaderboard:
-        raise ArenaError("No vote counts, so there is nothing to bundle. Leave out --bundle.")
+    if not report.board.leaderboard:
+        message = "No vote counts, so there is nothing to bundle. Leave out --bundle."
+        raise ArenaError(message, code="nothing_to_bundle")
     return {
-        methods.VOTES_FILE: csv_bytes(without_prompt_texts(study.frame)),
-        "ranking.csv": export(study.board, Format.CSV),
-        **plot_files(study.board, methods.warnings(study)),
-        _README: _readme(study).encode(),
+        methods.VOTES_FILE: csv_bytes(without_prompt_texts(report.frame)),
+        "ranking.csv": export(report.board, Format.CSV),
+        **plot_files(report.board, methods.warnings(report)),
+        _README: _readme(report).encode(),
     }
 
 
@@ -65,7 +64,9 @@ def require_room(folder: Path, names: Iterable[str] = (methods.VOTES_FILE, _READ
     if taken := [name for name in names if os.path.lexists(folder / name)]:
         raise ArenaError(
             f"{folder} already holds {', '.join(taken)}, and a bundle replaces nothing. "
-            "Give --bundle a new folder."
+            "Give --bundle a new folder.",
+            code="bundle_would_replace",
+            names=taken,
         )
 
 
@@ -80,9 +81,8 @@ def written(folder: Path, files: Mapping[str, bytes]) -> Iterator[None]:
                     path.mkdir()
                     undo.callback(_remove, path.rmdir)
         except OSError as error:
-            raise ArenaError(
-                f"Cannot create the folder {folder}: {error.strerror}. Give --bundle another."
-            ) from None
+            message = f"Cannot create the folder {folder}: {error.strerror}. Give --bundle another."
+            raise ArenaError(message, code="cannot_create_folder", path=folder) from None
         for name, data in files.items():
             undo.callback(_remove, (folder / name).unlink)
             write_atomically(folder / name, data)
@@ -95,21 +95,21 @@ def _remove(how: Callable[[], None]) -> None:
         how()
 
 
-def _readme(study: ReportData) -> str:
+def _readme(report: ReportData) -> str:
     def prose(*texts: str) -> list[str]:
         return [paragraph(text, 80) for text in texts]
 
     blocks = [
-        *prose(study.title, *methods.warnings(study), wording.headline(study.board)),
+        *prose(report.title, *methods.warnings(report), wording.headline(report.board)),
         "To rebuild the ratings and intervals, run this in this folder:",
-        f"    {methods.command(study)}",
+        f"    {methods.command(report)}",
         "The rebuilt report should show this data hash:",
-        f"    {study.data_hash}",
+        f"    {report.data_hash}",
         *prose(
             f"{methods.VOTES_FILE} holds the selected votes, with pseudonyms for voters and "
             "numbers for prompts. ranking.csv holds the table in full precision.",
-            wording.account(study.board),
-            methods.paragraph(study),
+            wording.account(report.board),
+            methods.paragraph(report),
         ),
     ]
     return "\n\n".join(blocks) + "\n"

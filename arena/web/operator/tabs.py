@@ -12,50 +12,57 @@ from fastapi import Response
 from markupsafe import Markup
 
 from arena.admin.exclusions import list_exclusions
-from arena.background.cache import Fits
+from arena.background.cache import Analyses
 from arena.background.results import Results
 from arena.errors import ArenaError, NotReady
-from arena.export import tables as tables
+from arena.export import tables
 from arena.export.tables import DataExport, ExportOptions
 from arena.files.write import encoder_for
 from arena.folder import Folder
 from arena.render import wording
-from arena.render.leaderboard import figures_html
+from arena.render.leaderboard import call_stats_html
 from arena.store import attention_checks, exclusions, listings, settings
 from arena.store.erasure import FORGOTTEN
 from arena.store.exclusions import UNDONE
 from arena.store.labels import pseudonyms
 from arena.web.layout import render
-from arena.web.results.board import Query, Views, freshness
+from arena.web.results.board import BoardPages, freshness
+from arena.web.results.controls import UrlQuery
 
 
-class Offer(NamedTuple):
+class OfferedDownload(NamedTuple):
     about: str
     gather: Callable[[], DataExport]
 
 
-def on_offer(folder: Folder) -> dict[str, Offer]:
+def on_offer(folder: Folder) -> dict[str, OfferedDownload]:
     db = folder.db
     offers = {
-        "votes.csv": Offer(
-            "The votes that count.", partial(tables.export_votes, db, ExportOptions())
+        "votes.csv": OfferedDownload(
+            "The votes that count.", partial(tables.export_votes, folder, ExportOptions())
         ),
-        "voters.csv": Offer("Pseudonyms and attributes.", partial(tables.export_voters, db)),
-        "comments.csv": Offer("As voters typed them.", partial(tables.export_comments, db)),
-        "responses.csv": Offer(
+        "voters.csv": OfferedDownload(
+            "Pseudonyms and attributes.", partial(tables.export_voters, db)
+        ),
+        "comments.csv": OfferedDownload(
+            "As voters typed them.", partial(tables.export_comments, db)
+        ),
+        "responses.csv": OfferedDownload(
             "The pool, without held-out prompts.",
             partial(tables.export_responses, db, ExportOptions()),
         ),
     }
     if folder.config.study.access == "prolific":
         about = "Whom to pay, by Prolific id. Keep it to yourself."
-        offers["approvals.csv"] = Offer(about, partial(tables.export_approvals, folder))
+        offers["approvals.csv"] = OfferedDownload(about, partial(tables.export_approvals, folder))
     return offers
 
 
 def download(folder: Folder, name: str) -> Response:
     if (offer := on_offer(folder).get(name)) is None:
-        raise ArenaError("There is no such download. Choose one from the list.")
+        raise ArenaError(
+            "There is no such download. Choose one from the list.", code="no_such_download"
+        )
     data = offer.gather().encoded(encoder_for(Path(name)))
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     return Response(data, headers=headers, media_type="text/csv")
@@ -74,12 +81,14 @@ _ONLY = MappingProxyType({"voters": ("flagged",), "battles": ("comments", "repor
 class OperatorViews:
     def __init__(self, results: Results, folder: Folder) -> None:
         self._results, self._folder, self._db = results, folder, folder.db
-        self._boards = Views(results)
+        self._boards = BoardPages(results)
 
     def show(self, tab: str, query: Mapping[str, str], token: str) -> Markup:
         choices, only, before = _ONLY.get(tab, ()), query.get("only", ""), query.get("before", "")
         if only not in ("", *choices) or not re.fullmatch("[0-9]{0,9}", before):
-            raise ArenaError("There is no such list. Choose one from the tabs.")
+            raise ArenaError(
+                "There is no such list. Choose one from the tabs.", code="no_such_list"
+            )
         lists = {"voters": self._voters, "battles": self._battles, "aside": self._aside}
         gather = partial(lists[tab], only, int(before or _NEWEST)) if tab in lists else None
         values = gather() if gather else self._progress()
@@ -87,7 +96,7 @@ class OperatorViews:
         return render(f"operator/{tab}.html", **shared, **values)
 
     def _progress(self) -> dict[str, object]:
-        found = self._boards.board(Query.of([]))
+        found = self._boards.board(UrlQuery.of([]))
         board = found.value
         closing = self._folder.config.study.close_when_decided
         with self._db.read() as connection:
@@ -101,17 +110,17 @@ class OperatorViews:
             "headline": wording.headline(board),
             "explanation": wording.explanation(board),
             "account": wording.account(board),
-            "counted": board.account.counted,
+            "counted": board.counts.counted,
             "needed": board.verdict.votes_needed if board.verdict and undecided else None,
-            "figures": figures_html(board),
-            "reasons": self._results.get(Fits.reasons).value,
+            "call_stats": call_stats_html(board),
+            "reasons": self._results.get(Analyses.reasons).value,
             "freshness": freshness(found),
             "downloads": on_offer(self._folder),
         }
 
     def _voters(self, only: str, before: int) -> dict[str, object]:
         try:
-            found = self._results.get(Fits.suspects)
+            found = self._results.get(Analyses.suspects)
             suspects, note = found.value, freshness(found)
         except NotReady:  # the list itself needs no fit
             suspects, note = {}, render("freshness.html", sentence=_NO_FLAGS_YET)

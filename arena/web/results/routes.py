@@ -1,4 +1,4 @@
-"""The leaderboard page and its downloads."""
+"""The routes of the results pages: leaderboard, head to head, heat maps, groups and audit."""
 
 import math
 from collections.abc import Callable
@@ -11,8 +11,10 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from markupsafe import Markup
 
-from arena.analysis.leaderboard import CATEGORY, RankingResult, Record
-from arena.background.cache import Fits
+from arena.analysis.advice import advised
+from arena.analysis.head_to_head import CATEGORY, Record
+from arena.analysis.leaderboard import RankingResult
+from arena.background.cache import Analyses, VoteSummary
 from arena.background.results import Results
 from arena.errors import ArenaError
 from arena.render import wording
@@ -21,11 +23,28 @@ from arena.render.charts import FEW_BATTLES, blocks, heat_maps
 from arena.render.formats import Format
 from arena.render.groups import attributes, groups_html
 from arena.render.leaderboard import board_html, conclusion_html, export
-from arena.web.layout import page, render
-from arena.web.results.board import Query, View, Views, explain, freshness, problem, read_selection
+from arena.web.layout import render
+from arena.web.results.board import BoardPages, BoardView, explain, freshness, problem, results_page
+from arena.web.results.controls import UrlQuery, page_advice, scope_switches
+
+_AUDIT_STYLE = Markup('<link rel="stylesheet" href="static/audit.css">')
 
 
-def head_to_head(view: View) -> Markup:
+class _Download(NamedTuple):
+    kind: Format
+    label: str
+    media_type: str
+
+
+_DOWNLOADS = (
+    _Download(Format.CSV, "CSV", "text/csv"),
+    _Download(Format.JSON, "JSON", "application/json"),
+    _Download(Format.MARKDOWN, "Markdown", "text/markdown"),
+    _Download(Format.LATEX, "LaTeX", "text/x-tex"),
+)
+
+
+def _head_to_head(view: BoardView) -> Markup:
     board, models = view.board, list(view.board.table.index)
     first = view.query.get("a") or next((m for m in models if m != view.query.get("b")), "")
     second = view.query.get("b") or next((m for m in models if m != first), "")
@@ -38,7 +57,7 @@ def head_to_head(view: View) -> Markup:
         "gap": [wording.signed(points) for points in (gap, low, high)],
         "chance": [wording.chance(points) for points in (gap, low, high)],
         "has_interval": math.isfinite(low) and math.isfinite(high),
-        "record": board.meetings.record(first, second),
+        "record": board.head_to_head.record(first, second),
         "categories": _categories(view, first, second),
     }
     sentence = _sentence(board, first, second, low, high)
@@ -69,18 +88,18 @@ def _sentence(board: RankingResult, first: str, second: str, low: float, high: f
     return f"{lead}."
 
 
-def _categories(view: View, first: str, second: str) -> dict[str, Record]:
+def _categories(view: BoardView, first: str, second: str) -> dict[str, Record]:
     """Only what the filters would show: a group of voters is not split any further."""
-    facet = view.facets.by_column.get(CATEGORY)
-    selection = read_selection(view.query)
-    narrowed = selection.conditions or selection.since or selection.until
-    if facet is None or view.facets.about_voters(selection) or (facet.of_voters and narrowed):
+    facets, query = view.facets.by_column, view.query.votes()
+    facet = facets.get(CATEGORY)
+    of_voters = any(c.column in facets and facets[c.column].of_voters for c in query.conditions)
+    if facet is None or of_voters or (facet.of_voters and query.filtered):
         return {}
-    records = view.board.meetings.by_category(first, second)
+    records = view.board.head_to_head.by_category(first, second)
     return {name: records[name] for name in facet.values if name in records}
 
 
-def heat_map_page(view: View) -> Markup:
+def _heat_maps(view: BoardView) -> Markup:
     board = view.board
     if not board.leaderboard:
         return render("heat_maps.html", view=view, board=board, wording=wording, maps=None)
@@ -101,36 +120,24 @@ def heat_map_page(view: View) -> Markup:
     )
 
 
-class _Download(NamedTuple):
-    kind: Format
-    label: str
-    media_type: str
-
-
-_DOWNLOADS = (
-    _Download(Format.CSV, "CSV", "text/csv"),
-    _Download(Format.JSON, "JSON", "application/json"),
-    _Download(Format.MARKDOWN, "Markdown", "text/markdown"),
-    _Download(Format.LATEX, "LaTeX", "text/x-tex"),
-)
-
-
 def leaderboard_router(results: Results) -> APIRouter:
     """Each view of the board, and ``/leaderboard`` with a suffix for each download."""
-    routes, views = APIRouter(), Views(results)
-    tabs: dict[str, Callable[[View], Markup]] = {
+    routes, pages = APIRouter(), BoardPages(results)
+    tabs: dict[str, Callable[[BoardView], Markup]] = {
         "leaderboard": _ranking,
-        "head-to-head": head_to_head,
-        "heat-maps": heat_map_page,
+        "head-to-head": _head_to_head,
+        "heat-maps": _heat_maps,
     }
     for tab, content in tabs.items():
-        routes.add_api_route(f"/{tab}", _shower(views, tab, content))
+        routes.add_api_route(f"/{tab}", _page_route(pages, tab, content))
     for download in _DOWNLOADS:
-        routes.add_api_route(f"/leaderboard{download.kind.suffix}", _sender(views, download))
+        routes.add_api_route(
+            f"/leaderboard{download.kind.suffix}", _download_route(pages, download)
+        )
     return routes
 
 
-def _ranking(view: View) -> Markup:
+def _ranking(view: BoardView) -> Markup:
     return render(
         "leaderboard.html",
         view=view,
@@ -141,16 +148,16 @@ def _ranking(view: View) -> Markup:
     )
 
 
-def _shower(
-    views: Views, tab: str, content: Callable[[View], Markup]
+def _page_route(
+    pages: BoardPages, tab: str, content: Callable[[BoardView], Markup]
 ) -> Callable[[Request], Response]:
     def show(request: Request) -> Response:
-        return views.show(request, tab, content)
+        return pages.show(request, tab, content)
 
     return show
 
 
-def _sender(views: Views, download: _Download) -> Callable[[Request], Response]:
+def _download_route(pages: BoardPages, download: _Download) -> Callable[[Request], Response]:
     headers = {
         "Content-Disposition": f'attachment; filename="leaderboard{download.kind.suffix}"',
         "Cache-Control": "no-cache",
@@ -158,9 +165,10 @@ def _sender(views: Views, download: _Download) -> Callable[[Request], Response]:
 
     def send(request: Request) -> Response:
         try:
-            found = views.board(Query.of(request.query_params.multi_items()))
-            notes = (found.lag.sentence,) if found.lag else ()
-            data = export(replace(found.value, notes=(*notes, *found.value.notes)), download.kind)
+            found = pages.board(UrlQuery.of(request.query_params.multi_items()))
+            notes = (found.staleness.sentence,) if found.staleness else ()
+            board = advised(replace(found.value, notes=(*notes, *found.value.notes)))
+            data = export(board, download.kind)
         except ArenaError as error:
             return PlainTextResponse(*explain(error))
         return Response(data, headers=headers, media_type=download.media_type)
@@ -169,43 +177,47 @@ def _sender(views: Views, download: _Download) -> Callable[[Request], Response]:
 
 
 def groups_router(results: Results) -> APIRouter:
-    routes, source = APIRouter(), results.source
+    routes = APIRouter()
 
     @routes.get("/groups")
-    def show(by: str = "") -> Response:
-        status, simulated, voting = HTTPStatus.OK, False, source.folder is not None
+    def show(request: Request) -> Response:
+        status, simulated = HTTPStatus.OK, False
         try:
-            simulated = results.get(Fits.outline).value.simulated
-            groups = results.get(Fits.groups, by or None)
-            links = {n: f"groups?{urlencode({'by': n})}" for n in attributes(groups.value)["name"]}
-            html = freshness(groups) + groups_html(groups.value, links)
+            summary = results.get(Analyses.summary).value
+            simulated = summary.simulated
+            html = _groups(results, summary, UrlQuery.of(request.query_params.multi_items()))
         except ArenaError as error:
             html, status = problem("Groups", error)
-        return page(
-            source.config, "groups", html, simulated=simulated, voting=voting, status_code=status
-        )
+        return results_page(results, "groups", html, status, simulated=simulated)
 
     return routes
 
 
-_STYLE = Markup('<link rel="stylesheet" href="static/audit.css">')
+def _groups(results: Results, summary: VoteSummary, query: UrlQuery) -> Markup:
+    """Only a comparison by one attribute has switches: the search always allows for everything."""
+    ranking, by, switches = results.source.config.ranking, query.get("by") or None, Markup()
+    ranking = query.only("voters", "prompts").ranking(ranking, summary) if by else ranking
+    found = results.get(Analyses.groups, ranking, by)
+    groups = advised(found.value, page_advice) if by else advised(found.value)
+    if groups.comparison:
+        offered = scope_switches(ranking, summary, query, groups.notes)
+        switches = render("switches.html", tab="groups", query=query, switches=offered)
+    links = {name: f"groups?{urlencode({'by': name})}" for name in attributes(groups)["name"]}
+    return freshness(found) + groups_html(groups, links, switches)
 
 
 def audit_router(results: Results) -> APIRouter:
-    routes, source = APIRouter(), results.source
+    routes = APIRouter()
 
     @routes.get("/audit")
     def audit() -> Response:
         status, simulated = HTTPStatus.OK, False
         try:
-            found = results.get(Fits.audit)
-            html = _STYLE + freshness(found) + audit_html(found.value)
+            found = results.get(Analyses.audit)
+            html = _AUDIT_STYLE + freshness(found) + audit_html(advised(found.value, page_advice))
             simulated = found.value.simulated
         except ArenaError as error:
             html, status = problem("Audit", error)
-        voting = source.folder is not None
-        return page(
-            source.config, "audit", html, simulated=simulated, voting=voting, status_code=status
-        )
+        return results_page(results, "audit", html, status, simulated=simulated)
 
     return routes

@@ -10,6 +10,7 @@ from arena.admin import erasure
 from arena.admin.exclusions import list_exclusions, set_excluded
 from arena.admin.invitations import invitation_frame, invite
 from arena.analysis.arena_votes import ArenaVotes
+from arena.analysis.query import select_votes
 from arena.domain import Answer
 from arena.files.voters import Invitee
 from arena.importing.run import import_votes
@@ -67,19 +68,19 @@ def test_no_byte_of_an_imported_voter_is_left_while_the_arena_is_open(imported, 
     set_excluded(imported.db, "battle", ["1"], "the lady from Quuxville", undo=False)
     set_excluded(imported.db, "battle", ["3"], "a test", undo=False)
     source = ArenaVotes(imported)
-    assert "Quuxville" in set(source.votes().frame["town"])
+    assert "Quuxville" in set(select_votes(source).frame["town"])
     assert traces(imported)
 
     result = run("forget", "Zelda Quux", "--yes", "--dir", imported.path)
     assert result.code == 0
     assert "panel.csv\n  zelda.csv" in result.err
     assert traces(imported) == traces(imported, b"zelda") == []
-    assert source.votes().left_out == {
+    assert select_votes(source).left_out == {
         "voter set aside: reason erased": 5,
         "voter set aside: forgotten": 6,
         "battle set aside: a test": 1,
     }
-    assert set(source.votes().frame["town"]) == {"Leeds"}
+    assert set(select_votes(source).frame["town"]) == {"Leeds"}
     assert imported.db.remote or sql(imported, "PRAGMA foreign_key_check") == []
 
 
@@ -129,7 +130,7 @@ def test_typed_text_and_its_echoes_go_but_shared_prompts_stay(folder, open_chats
     assert sql(folder, "SELECT * FROM checkitem") == []
     assert traces(folder, b"shared words")
     assert traces(folder, b"question 1?")
-    assert len(ArenaVotes(folder).votes().frame) == 1
+    assert len(select_votes(ArenaVotes(folder)).frame) == 1
     assert send.sessions.voting.show("quux-hash").votes_cast == 0
     forget(folder, pseudonym(folder, 1))
     assert traces(folder, b"shared words") == []
@@ -216,7 +217,7 @@ def test_a_longer_copy_of_their_file_counts_no_vote_twice(imported, cleaned):
     forget(imported, "Zelda Quux")
     again = VOTES[VOTES["voter"] != "Zelda Quux"] if cleaned else VOTES
     import_votes(imported.db, pd.concat([again, VOTES[1:2].assign(prompt="new")]))
-    assert len(ArenaVotes(imported).votes().frame) == 26
+    assert len(select_votes(ArenaVotes(imported)).frame) == 26
 
 
 def test_a_prompt_that_only_their_vote_marked_stays_held_out(folder):

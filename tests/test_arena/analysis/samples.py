@@ -3,6 +3,21 @@
 import numpy as np
 import pandas as pd
 
+from arena.analysis.source import VoteSource
+from arena.config import Config
+
+
+class InMemory(VoteSource):
+    def __init__(self, votes, **settings):
+        super().__init__(Config(**settings))
+        self._votes = votes
+
+    def version(self):
+        return 0
+
+    def _read(self):
+        return self._votes
+
 
 def records(*pairs):
     """Votes from (first model, second model, wins of the first, wins of the second)."""

@@ -9,7 +9,6 @@ from typer.testing import CliRunner
 import ratings
 from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.source import open_source
-from arena.background.cache import GroupsCache
 from arena.background.results import Results
 from arena.cli.analyse import groups
 from arena.web.results.routes import groups_router
@@ -85,10 +84,3 @@ def test_no_votes_and_no_attributes_are_answers(saved, folder):
     path = saved(close_at_the_top())
     assert "No attribute" in site(open_source(path)).get("/groups").text
     assert json.loads(printed(path, "--format", "json"))["attributes"] == []
-
-
-def test_groups_are_fitted_once_until_the_votes_change(saved):
-    cache = GroupsCache(open_source(saved(surveyed())))
-    assert cache.groups("role") is cache.groups("role")
-    saved(surveyed().iloc[1:])
-    assert cache.groups("role").account.cast == 119

@@ -4,12 +4,10 @@ import math
 import pandas as pd
 import pytest
 
-from arena.analysis.source import VoteSource
-from arena.config import Config
 from arena.vote_set import VoteSet
 
 from ..web.test_leaderboard import client_of
-from .samples import records
+from .samples import InMemory, records
 
 TARGETS = ["--target", "role=agent:0.5", "--target", "role=customer:0.5"]
 
@@ -30,8 +28,7 @@ def path(tmp_path):
 
 def site(frame, **ranking):
     population = {"role": {"agent": 0.5, "customer": 0.5}}
-    config, votes = Config(population=population, ranking=ranking), VoteSet(frame)
-    return client_of(VoteSource(config, lambda: votes, lambda: 0))
+    return client_of(InMemory(VoteSet(frame), population=population, ranking=ranking))
 
 
 def test_targets_give_the_populations_ratings_and_the_effective_size(run, path):

@@ -10,7 +10,7 @@ from fastapi.testclient import TestClient
 
 import ratings
 from arena import Arena, read_votes
-from arena.analysis.anonymity import find_facets
+from arena.analysis.anonymity import attributes
 from arena.analysis.arena_votes import ArenaVotes
 from arena.background import adaptive_pairs
 from arena.background.adaptive_pairs import PairUpdater
@@ -225,4 +225,4 @@ def test_draws_are_exported_and_are_neither_filters_nor_groups(folder, run, tmp_
     assert list(own.draw_policy) == ["ranking"] * 6
     assert list(own.draw_probability) == pytest.approx([chance for *_, chance in drawn(folder)])
     screened = ratings.find_groups(frame, n_resamples=100).attributes.index
-    assert not {"draw_policy", "draw_probability"} & {*find_facets(frame).by_column, *screened}
+    assert not {"draw_policy", "draw_probability"} & {*attributes(frame), *screened}

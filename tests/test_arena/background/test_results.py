@@ -16,7 +16,7 @@ from arena.admin.exclusions import set_excluded
 from arena.analysis.arena_votes import ArenaVotes
 from arena.background import results
 from arena.background.adaptive_pairs import PairUpdater
-from arena.background.cache import Fits
+from arena.background.cache import Analyses
 from arena.background.results import Results
 from arena.domain import Answer
 from arena.importing.run import import_votes
@@ -113,21 +113,21 @@ def test_the_worker_gives_the_exact_pages_keeps_up_and_is_replaced(arena, monkey
         with arena.db.read() as connection:
             assert len(settings.pair_targets(connection).contestant_ids) == 3
 
-        found._refits._worker._process.kill()
+        found._fitter._process._process.kill()
         for number in range(1, 12, 2):
             erasure.forget(arena, erasure.find(arena.db, f"person-{number}"), lambda _: None)
         assert "Quuxville" not in client.get("/leaderboard").text
         assert "Quuxville" not in page_with(client, "/leaderboard", "32 of 62 votes")
-        assert found.wait_for(Fits.suspects, after=0) == {}
-        process = found._refits._worker._process
+        assert found.wait_for(Analyses.suspects, after=0) == {}
+        process = found._fitter._process._process
     assert process.poll() is not None
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_the_worker_dies_with_a_server_that_is_killed():
     script = (
-        "import time; from arena.background.fit_process import Worker; "
-        "print((worker := Worker._start()).pid, flush=True); time.sleep(120)"
+        "import time; from arena.background.fit_process import FitProcess; "
+        "print((worker := FitProcess._start()).pid, flush=True); time.sleep(120)"
     )
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as server:
         status = Path(f"/proc/{int(server.stdout.readline())}/status")

@@ -267,7 +267,8 @@ def test_an_address_is_one_voter_within_an_arena_and_unlinkable_between_files(sa
     assert not any(b"203.0.113" in path.read_bytes() for path in (tmp_path / "arena").iterdir())
 
 
-def test_pairs_in_name_order_have_no_sides():
+def test_pairs_in_name_order_have_no_sides(tmp_path):
     table = pd.DataFrame({"left": [*"vwx"] * 40, "right": [*"yzz"] * 40, "winner": "left"})
-    assert read_vote_set(table).frame.attrs == {"sides_recorded": False}
-    assert read_vote_set(table.assign(sides_recorded="yes")).frame.attrs["sides_recorded"]
+    for votes, recorded in ((table, False), (table.assign(sides_recorded="yes"), True)):
+        votes.to_csv(tmp_path / "votes.csv", index=False)
+        assert read_votes(tmp_path / "votes.csv").attrs["sides_recorded"] is recorded

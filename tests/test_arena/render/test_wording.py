@@ -7,6 +7,7 @@ from fastapi.testclient import TestClient
 import ratings
 from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.leaderboard import rank_votes
+from arena.analysis.query import select_votes
 from arena.analysis.source import open_source
 from arena.config import Ranking
 from arena.domain import Answer
@@ -92,7 +93,7 @@ def test_a_verdict_cannot_be_quoted_as_more_than_it_is(run, file, columns, flags
 def test_an_arena_with_voters_is_told_to_keep_voting(folder):
     voting = PoolVoting(stocked(folder))
     voting.vote("v", voting.show("v").token, Answer("model_a"))
-    board = rank_votes(ArenaVotes(folder).votes(), Ranking())
+    board = rank_votes(select_votes(ArenaVotes(folder)), Ranking())
     assert wording.headline(board).startswith("No verdict yet. Keep voting")
 
 

@@ -9,7 +9,6 @@ from arena import Arena
 from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.source import open_source
 from arena.background.results import Results
-from arena.cli.analyse import audit
 from arena.render.formats import Format
 from arena.web.results.routes import audit_router
 from ratings import simulate
@@ -43,9 +42,9 @@ def test_an_arena_with_no_votes_says_so(folder):
 
 
 @pytest.mark.parametrize("kind", [kind for kind in Format if not kind.binary])
-def test_the_command_reports_suspect_voters(votes_file, capsys, kind):
-    audit(votes_file, kind=kind)
-    out, err = capsys.readouterr()
+def test_the_command_reports_suspect_voters(votes_file, run, kind):
+    printed = run("audit", votes_file, "--format", kind)
+    out, err = printed.out, printed.err
     assert "1 of 10 voters" in out
     assert "arena exclude voter ID --reason TEXT" in err
     assert ("zz-" in out) == (kind not in (Format.CSV, Format.LATEX))

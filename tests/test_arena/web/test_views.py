@@ -2,14 +2,15 @@ import re
 from html import unescape
 
 import numpy as np
+import pandas as pd
 import pytest
+from fastapi.testclient import TestClient
 
+import ratings
 from arena.analysis.arena_votes import ArenaVotes
-from arena.analysis.leaderboard import HeadToHead, Record
 from arena.analysis.source import open_source
-from arena.background.cache import MOST_BOARDS, BoardCache
-from arena.config import Ranking
 from arena.importing.run import import_votes
+from arena.web.app import create_app
 
 from ..analysis.samples import close_at_the_top, records, surveyed, wordy_wins
 from .test_leaderboard import client_of
@@ -111,6 +112,43 @@ def test_the_advice_on_prompts_names_a_switch_that_works(serve):
     assert client.get("/leaderboard.json?prompts=only").json()["settings"]["cluster"] == ["voter"]
 
 
+def few_voters():
+    """Six voters, who differ so much that their number limits the intervals."""
+    votes = ratings.simulate(3, n_voters=6, n_votes=900, voter_sd=200, activity_sd=0)
+    return votes.assign(topic=np.where(pd.factorize(votes["prompt"])[0] % 2, "law", "art"))
+
+
+@pytest.mark.parametrize("address", ["/leaderboard?", "/heat-maps?", "/groups?by=topic&"])
+def test_the_advice_on_voters_names_a_switch_that_works(tmp_path, address):
+    few_voters().to_csv(tmp_path / "votes.csv", index=False)
+    client = TestClient(create_app(open_source(tmp_path / "votes.csv")))
+    html = client.get(address).text
+    assert "choose “These voters only” above" in html
+    assert 'name="voters" value="only" aria-pressed="false"' in html
+    html = client.get(f"{address}voters=only").text
+    assert 'name="voters" value="only" aria-pressed="true"' in html
+    assert "More voters would" not in html
+    assert client.get("/leaderboard.json?voters=only").json()["settings"]["cluster"] == ["prompt"]
+
+
+def test_the_switch_for_voters_is_offered_only_where_it_is_advised(serve):
+    assert 'name="voters"' not in serve(ratings.simulate(3, n_voters=200)).get("/leaderboard").text
+
+
+def test_no_page_and_no_report_names_a_flag_or_an_argument(tmp_path, run):
+    votes = few_voters().assign(metric=["overall", "tone"] * 450)
+    votes = pd.concat([votes, votes.head(30).assign(llm_judge="oracle", voter="oracle")])
+    votes.to_csv(path := tmp_path / "votes.csv", index=False)
+    client = TestClient(create_app(open_source(path)))
+    run("report", path, "-o", tmp_path / "report.html")
+    pages = [*TABS, "groups", "groups?by=topic", "audit", "leaderboard.md", "leaderboard?is.x=1"]
+    texts = [client.get(f"/{address}").text for address in pages]
+    for html in [*texts, (tmp_path / "report.html").read_text()]:
+        words = re.sub(r"<style>.*?</style>|<[^>]*>", "", html, flags=re.DOTALL)
+        assert not re.findall(r"--[a-z]+|[a-z]+=\S*|in Python|arena rank", words)
+    assert "--cluster prompt" in run("rank", path).err
+
+
 def test_head_to_head_gives_the_gap_the_chance_and_the_categories(serve):
     html = serve(records(("a", "b", 75, 25))).get("/head-to-head?a=b&b=a").text
     for text in ("a is ahead of b.", "<b>-191</b>", "<b>25%</b> 95% interval"):
@@ -129,24 +167,8 @@ def test_a_pair_that_cannot_be_compared_says_why(serve, query, message):
     assert message in client.get(f"/head-to-head?{query}").text
 
 
-def test_meetings_add_up_both_sides_and_counts():
-    meetings = HeadToHead.of(records(("a", "b", 3, 1), ("b", "a", 2, 4)).assign(count=2))
-    assert meetings.record("a", "b") == Record(14, 6, 0, 0)
-    rates, battles = meetings.grids(["b", "a", "c"])
-    assert (rates[0, 1], rates[1, 0], battles[0, 1]) == pytest.approx((0.3, 0.7, 20))
-    assert np.isnan(rates[0, 2])
-
-
 def test_a_large_heat_map_shows_one_block_of_figures(serve):
     client = serve(records(*((f"m{n}", f"m{n + 1}", 7, 3) for n in range(19))))
     html = client.get("/heat-maps?rows=11&columns=11").text
     assert (html.count(">70%</a>"), html.count(">30%</a>"), html.count(">10</a>")) == (9, 9, 18)
     assert "11. m10" in html
-
-
-def test_the_cache_forgets_the_board_least_lately_used(folder):
-    import_votes(folder.db, close_at_the_top())
-    cache = BoardCache(ArenaVotes(folder))
-    boards = [cache.board(Ranking(resamples=0, seed=seed)) for seed in range(MOST_BOARDS + 1)]
-    assert cache.board(boards[1].ranking) is boards[1]
-    assert cache.board(boards[0].ranking) is not boards[0]

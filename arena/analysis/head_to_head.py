@@ -1,0 +1,97 @@
+"""Head-to-head records: what happened when two models met, with no fitting."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from arena.vote_set import VoteSet, people_by_group
+
+CATEGORY = "category"
+_MOST_CATEGORIES = 200
+
+
+@dataclass(frozen=True)
+class Record:
+    """Wins and losses, from the point of view of the first of two models."""
+
+    wins: int
+    losses: int
+    ties: int
+    both_bad: int
+
+    @property
+    def battles(self) -> int:
+        return self.wins + self.losses + self.ties + self.both_bad
+
+    @property
+    def win_rate(self) -> float:
+        """A tie or a both-bad vote counts as half a win."""
+        return 0.5 + (self.wins - self.losses) / (2 * self.battles)
+
+
+@dataclass(frozen=True, eq=False)
+class HeadToHead:
+    """Votes summed by pair, outcome and category: small enough to keep beside a board."""
+
+    _sums: pd.DataFrame
+
+    @classmethod
+    def of(cls, votes: VoteSet) -> Self:
+        """Only public votes are split by category, as only the site shows the split."""
+        frame, keys = votes.frame, ["model_a", "model_b", "winner"]
+        if votes.public and CATEGORY in frame and frame[CATEGORY].nunique() <= _MOST_CATEGORIES:
+            frame = frame.assign(hidden=_too_few(votes))
+            keys += [CATEGORY, "hidden"]
+        groups = frame.groupby(keys, observed=True, dropna=False, sort=False)
+        sums = groups["count"].sum() if "count" in frame else groups.size()
+        return cls(sums.reset_index(name="count"))
+
+    def record(self, first: str, second: str) -> Record:
+        return _record(self._between(first, second), first)
+
+    def by_category(self, first: str, second: str) -> dict[str, Record]:
+        """Votes with no category are under the empty name. A few voters' are left out."""
+        if CATEGORY not in self._sums:
+            return {}
+        rows = self._between(first, second)
+        rows = rows[~rows["hidden"]]
+        names = rows[CATEGORY].astype("str").fillna("")
+        return {str(name): _record(part, first) for name, part in rows.groupby(names)}
+
+    def grids(self, models: list[str]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Models by models: the row's win rate (NaN if they never met), and the battles."""
+        sums, index = self._sums, pd.Index(models)
+        a, b = (index.get_indexer(pd.Index(sums[side])) for side in ("model_a", "model_b"))
+        known = (a >= 0) & (b >= 0)
+        lead = (sums["winner"] == "model_a").astype(int) - (sums["winner"] == "model_b")
+        battles, margin = np.zeros((2, len(models), len(models)))
+        for grid, values in ((battles, sums["count"]), (margin, sums["count"] * lead)):
+            np.add.at(grid, (a[known], b[known]), values.to_numpy()[known])
+        battles = battles + battles.T
+        return 0.5 + (margin - margin.T) / np.where(battles > 0, 2 * battles, np.nan), battles
+
+    def _between(self, first: str, second: str) -> pd.DataFrame:
+        pair = [first, second]
+        return self._sums[self._sums["model_a"].isin(pair) & self._sums["model_b"].isin(pair)]
+
+
+def _record(rows: pd.DataFrame, first: str) -> Record:
+    left, winner = rows["model_a"] == first, rows["winner"]
+    a_won, b_won = winner == "model_a", winner == "model_b"
+    won, lost = (a_won & left) | (b_won & ~left), (b_won & left) | (a_won & ~left)
+    outcomes = (won, lost, winner == "tie", winner == "both_bad")
+    return Record(*(int(rows["count"][outcome].sum()) for outcome in outcomes))
+
+
+def _too_few(votes: VoteSet) -> NDArray[np.bool_]:
+    """The votes whose pair and category, taken together, single out a few voters."""
+    frame = votes.frame
+    sides, models = pd.factorize(pd.concat([frame["model_a"], frame["model_b"]]))
+    first, second = np.sort(sides.reshape(2, -1), axis=0)
+    pairs = pd.factorize(first * len(models) + second)[0]
+    cells = pd.factorize(pairs * (_MOST_CATEGORIES + 1) + pd.factorize(frame[CATEGORY])[0])[0]
+    people = people_by_group(frame, cells)[cells]
+    return np.asarray((people > 0) & (people < votes.min_voters))

@@ -1,0 +1,163 @@
+"""The filters and switches of the results pages, which live in the address."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import NamedTuple, Self
+from urllib.parse import urlencode
+
+from markupsafe import Markup
+
+from arena.analysis.anonymity import Facets
+from arena.analysis.columns import missing_label
+from arena.analysis.leaderboard import METHODS
+from arena.analysis.query import VoteQuery
+from arena.background.cache import VoteSummary
+from arena.config import Config, Ranking
+from arena.errors import ArenaError
+from arena.vote_set import MIN_VOTERS
+from arena.web.layout import render
+from ratings.internal import Note
+
+_PREFIXES = ("is.", "min.", "max.")
+_DATES = ("since", "until")
+_CHOICES: Mapping[str, Mapping[str, str]] = MappingProxyType(
+    {
+        "method": METHODS,
+        "style": {"off": "As voted", "on": "Style held level"},
+        "people": {"voters": "Those who voted", "population": "Target population"},
+        "voters": {"like": "Voters like these", "only": "These voters only"},
+        "prompts": {"like": "Prompts like these", "only": "These prompts only"},
+    }
+)
+
+
+@dataclass(frozen=True)
+class UrlQuery:
+    """What follows the question mark in an address, without the fields that were left blank."""
+
+    pairs: tuple[tuple[str, str], ...]
+
+    @classmethod
+    def of(cls, pairs: Iterable[tuple[str, str]]) -> Self:
+        return cls(tuple(dict.fromkeys(p for p in pairs if p[1] or p[0].startswith("is."))))
+
+    def get(self, name: str) -> str:
+        return dict(self.pairs).get(name, "")
+
+    def without(self, *names: str) -> "UrlQuery":
+        return UrlQuery(tuple(pair for pair in self.pairs if pair[0] not in names))
+
+    def only(self, *names: str) -> "UrlQuery":
+        return UrlQuery(tuple(pair for pair in self.pairs if pair[0] in names))
+
+    def unfiltered(self) -> "UrlQuery":
+        return self.without(*_DATES, *(n for n, _ in self.pairs if n.startswith(_PREFIXES)))
+
+    def link(self, page: str, **changes: object) -> str:
+        query = urlencode([*self.without(*changes).pairs, *changes.items()])
+        return f"{page}?{query}" if query else page
+
+    def choice(self, switch: str) -> str:
+        """The position of a switch, or nothing if the address does not set it."""
+        if (value := self.get(switch)) and value not in _CHOICES[switch]:
+            message = f"There is no such choice of {switch}. Use {' or '.join(_CHOICES[switch])}."
+            raise ArenaError(message, code="no_such_choice", switch=switch)
+        return value
+
+    def votes(self) -> VoteQuery:
+        values, lows, highs = (
+            [(name.removeprefix(p), value) for name, value in self.pairs if name.startswith(p)]
+            for p in _PREFIXES
+        )
+        return VoteQuery.of(values, lows, highs, self.get("since"), self.get("until"))
+
+    def ranking(self, configured: Ranking, summary: VoteSummary) -> Ranking:
+        """The configured settings, as the switches change them."""
+        changes: dict[str, object] = {}
+        if method := self.choice("method"):
+            changes["method"] = method
+        if style := self.choice("style"):
+            changes["style"] = style == "on"
+        if people := self.choice("people"):
+            changes["reweight"] = people == "population"
+        scopes = {noun: self.choice(f"{noun}s") for noun in ("voter", "prompt")}
+        if "only" in scopes.values():
+            resampled = [
+                n for n, scope in scopes.items() if scope != "only" and n in summary.columns
+            ]
+            changes["cluster"] = ",".join(resampled) or "none"
+        elif any(scopes.values()):
+            changes["cluster"] = "auto"
+        return configured.model_copy(update=changes)
+
+
+class Switch(NamedTuple):
+    name: str
+    label: str
+    chosen: str
+
+    @property
+    def choices(self) -> Mapping[str, str]:
+        return _CHOICES[self.name]
+
+
+def fit_switches(ranking: Ranking, summary: VoteSummary, config: Config) -> list[Switch]:
+    switches = [Switch("method", "Rating method", ranking.method)]
+    if ranking.method == "bt" and summary.has_style:
+        switches.append(Switch("style", "Style", "on" if ranking.style else "off"))
+    if ranking.method == "bt" and config.population:
+        chosen = "population" if ranking.reweight else "voters"
+        switches.append(Switch("people", "The ranking speaks for", chosen))
+    return switches
+
+
+def scope_switches(
+    ranking: Ranking, summary: VoteSummary, query: UrlQuery, notes: Iterable[str]
+) -> list[Switch]:
+    """Whom the intervals speak for. That for voters is offered once a note has advised it."""
+    scarce = {n.values["noun"] for n in notes if isinstance(n, Note) and n.code == "few_clusters"}
+    nouns = ["voter", "prompt"] if "voter" in scarce or query.get("voters") else ["prompt"]
+    return [
+        Switch(
+            f"{noun}s",
+            f"Which {noun}s the intervals speak for",
+            "like" if ranking.resamples_by(noun) else "only",
+        )
+        for noun in nouns
+        if noun in summary.columns
+    ]
+
+
+def page_advice(about: Note | ArenaError) -> str:
+    """A page names its own controls, and never a flag or an argument."""
+    match about.code:
+        case "few_clusters":
+            plural = f"{about.values['noun']}s"
+            switch = _CHOICES[plural]["only"]
+            return f"For a result about these {plural} only, choose “{switch}” above."
+        case "several_metrics" | "overall_metric":
+            return "The leaderboard's filters choose the metric."
+        case "not_an_attribute":
+            return "Choose from the filters on the page." if about.advice else ""
+    return ""
+
+
+def filter_form(facets: Facets, query: UrlQuery, action: str, *, opened: bool = False) -> Markup:
+    """A form that sends its filters to ``action``, and keeps the rest of ``query``."""
+    try:
+        conditions = query.votes().conditions
+    except ArenaError:
+        conditions = ()  # the page says what is wrong; the form still shows what was typed
+    active = [f"{condition.column}: {condition}" for condition in conditions]
+    active += [f"{name} {query.get(name)}" for name in _DATES if query.get(name)]
+    return render(
+        "filters.html",
+        facets=facets,
+        query=query,
+        action=action,
+        active=active,
+        opened=opened,
+        min_voters=MIN_VOTERS,
+        missing_label=missing_label,
+    )
