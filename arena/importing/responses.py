@@ -25,7 +25,7 @@ _LIKE_AN_ID = r"(?:[A-Za-z]+[_-]?)?[0-9]+|[0-9A-Fa-f-]{16,}"
 
 
 @dataclass(frozen=True)
-class _Row:
+class _ResponseRow:
     """A row of a responses file, and the records that it stands for."""
 
     prompt: StoredPrompt
@@ -46,7 +46,7 @@ def load_pool(
     pool = content.all_responses(connection)
     joined, said = join_waiting(index, pool)
     known = {_identity(response): response for response in pool}
-    rows: list[_Row] = []
+    rows: list[_ResponseRow] = []
     described: set[str] = set()
     changed = bool(joined)
     for file in files:
@@ -149,7 +149,7 @@ def _rows_of(
     prompts: list[StoredPrompt],
     source_id: int,
     known: dict[tuple[int, int, str], StoredResponse],
-) -> list[_Row]:
+) -> list[_ResponseRow]:
     """The file's rows. Responses that are not yet among the known ones are added to them."""
     assert file.models is not None
     names = {file.roles["model"]: file.models}
@@ -170,7 +170,7 @@ def _rows_of(
             )
             raise ArenaError(message, code="turns_differ", file=file.table.name, place=place)
         response = known.setdefault(_identity(response), response)
-        rows.append(_Row(prompt, response, _attributes(file, row)))
+        rows.append(_ResponseRow(prompt, response, _attributes(file, row)))
         if file.chosen:
             for name in file.models.categories:
                 prompt.attributes.pop(column_name(name), None)
@@ -178,7 +178,7 @@ def _rows_of(
 
 
 def _place_attributes(
-    rows: list[_Row], pool: list[StoredResponse], described: set[str]
+    rows: list[_ResponseRow], pool: list[StoredResponse], described: set[str]
 ) -> tuple[list[StoredResponse], list[str]]:
     """Give each column to the prompts or to the responses. Returns older responses that changed."""
     prompts = {row.prompt.id: row.prompt for row in rows}
@@ -208,7 +208,7 @@ def _place_attributes(
     ]
 
 
-def _constant(name: str, rows: list[_Row]) -> bool:
+def _constant(name: str, rows: list[_ResponseRow]) -> bool:
     """Whether each prompt has one value. A response sent again may correct the stored one."""
     values = {
         row.prompt.id: row.prompt.attributes[name]
@@ -237,7 +237,7 @@ def _file_summary(file: PoolFile, prompts: list[StoredPrompt]) -> Note:
     return Note(fact, code="pool_read", advice=advice, file=file.table.name, rows=len(prompts))
 
 
-def _cautions(rows: list[_Row], new: list[StoredResponse]) -> list[str]:
+def _cautions(rows: list[_ResponseRow], new: list[StoredResponse]) -> list[str]:
     lines: list[str] = []
     if repeats := len(rows) - len(new):
         fact = f"Not added again: {counted(repeats, 'repeated response')}."
