@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from arena.errors import ArenaError
 from arena.text import counted
+from ratings.internal import Note
 
 MIN_VOTERS = 5
 """Nothing that readers see may rest on fewer voters than this, picked out of more."""
@@ -58,7 +59,7 @@ class VoteSet:
 
     frame: pd.DataFrame
     """The votes that count, with the columns that ``ratings`` reads."""
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     left_out: dict[str, int] = field(default_factory=dict)
     """How many further votes were cast and do not count, by reason."""
     simulated: bool = False
@@ -79,7 +80,7 @@ class VoteSet:
         number = number_of_votes(self.frame)
         return VoteCounts(number + sum(self.left_out.values()), number, self.left_out)
 
-    def with_note(self, note: str) -> Self:
+    def with_note(self, note: Note) -> Self:
         return replace(self, notes=(*self.notes, note))
 
     def with_battle_ids(self) -> Self:

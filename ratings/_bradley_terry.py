@@ -63,7 +63,7 @@ def bradley_terry(
     Raises:
         RatingsError: The votes or an option cannot be used.
     """
-    return fitted(
+    return fit_bradley_terry(
         votes,
         cluster=cluster,
         controls=controls,
@@ -130,7 +130,7 @@ class FittedModel:
         )  # the board's covariance, if it took that shortcut
 
 
-def fitted(
+def fit_bradley_terry(
     votes: pd.DataFrame,
     *,
     cluster: str | Sequence[str] | None,

@@ -1,25 +1,23 @@
 """What ``arena`` uses beyond the public names. Any of it may change in any release."""
 
-from ratings._audit.finding import Finding
-from ratings._audit.fragility import FLAGGED
+from ratings._audit.fragility import WITHOUT_FLAGGED_VOTERS
 from ratings._audit.voters import suspect_voters
-from ratings._bradley_terry import fitted
+from ratings._bradley_terry import fit_bradley_terry
 from ratings._inference.clusters import MIN_CLUSTERS
 from ratings._note import Note
-from ratings._plan.text import as_text
-from ratings._sequential.verdict import PEEKING, verdict_beside
+from ratings._plan.text import plan_as_text
+from ratings._sequential.verdict import PEEKING, verdict_from_fit
 from ratings._style import STYLES, style_counts
 
 __all__ = [
-    "FLAGGED",
     "MIN_CLUSTERS",
     "PEEKING",
     "STYLES",
-    "Finding",
+    "WITHOUT_FLAGGED_VOTERS",
     "Note",
-    "as_text",
-    "fitted",
+    "fit_bradley_terry",
+    "plan_as_text",
     "style_counts",
     "suspect_voters",
-    "verdict_beside",
+    "verdict_from_fit",
 ]

@@ -20,8 +20,5 @@ _Result = TypeVar("_Result", "RankingResult", "GroupsResult", "AuditResult")
 
 def advised(result: _Result, adviser: Adviser = lambda _: "") -> _Result:
     """``result`` with the advice in its notes replaced: by default, with none."""
-    notes = (
-        note.with_advice(adviser(note)) if isinstance(note, Note) and note.advice else note
-        for note in result.notes
-    )
+    notes = (note.with_advice(adviser(note)) if note.advice else note for note in result.notes)
     return replace(result, notes=tuple(notes))

@@ -12,7 +12,7 @@ from arena.analysis.source import VoteSource
 from arena.config import Ranking
 from arena.vote_set import MIN_VOTERS, VoteCounts, VoteSet, voter_columns
 from ratings import Finding
-from ratings.internal import FLAGGED, Note, suspect_voters
+from ratings.internal import WITHOUT_FLAGGED_VOTERS, Note, suspect_voters
 
 WITHHELD = "(not shown: not a pool prompt)"
 
@@ -24,7 +24,7 @@ class AuditResult:
     conclusion: str
     findings: tuple[Finding, ...]
     counts: VoteCounts
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     simulated: bool
 
 
@@ -73,7 +73,7 @@ def _for_readers(finding: Finding, votes: VoteSet, pool: frozenset[str]) -> Find
             note = Note(said, code="too_few_voters")
             return replace(finding, status="not checked", sentence=note, evidence=pd.DataFrame())
     # The ratings with and without a flagged voter would show how that voter voted.
-    if "voter" in evidence or finding.name == FLAGGED:
+    if "voter" in evidence or finding.name == WITHOUT_FLAGGED_VOTERS:
         return replace(finding, evidence=pd.DataFrame())
     for prefix in ("", "similar_"):
         ids, text = f"{prefix}prompt", f"{prefix}text"

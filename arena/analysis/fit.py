@@ -14,7 +14,7 @@ from arena.analysis.columns import find_column
 from arena.config import Ranking
 from arena.errors import ArenaError
 from arena.vote_set import MIN_VOTERS, VoteSet, people_by_group
-from ratings.internal import STYLES, Note, fitted, verdict_beside
+from ratings.internal import STYLES, Note, fit_bradley_terry, verdict_from_fit
 
 Population = Mapping[str, Mapping[str, float]]
 """For each column, the share that each value should have. An empty value means missing."""
@@ -75,7 +75,7 @@ def fit(
                 raise ArenaError(message, code="style_column_clash", column=clash[0])
             frame = frame.assign(**{name: style[name] for name in style.columns})
             controls += list(style.columns)
-        found = fitted(
+        found = fit_bradley_terry(
             frame,
             controls=list(dict.fromkeys(controls)),
             weights=weights or None,
@@ -84,7 +84,7 @@ def fit(
             anchor=anchor,
             **shared,
         )
-        return found.board, verdict_beside(found, ranking.margin) if ranking.resamples else None
+        return found.board, verdict_from_fit(found, ranking.margin) if ranking.resamples else None
 
 
 def _anchor(text: str) -> tuple[str, float]:

@@ -25,7 +25,7 @@ class GroupsResult:
     ranking: Ranking
     counts: VoteCounts
     conclusion: str
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     """Those on the whole, then those on a single group's board."""
     simulated: bool
 
@@ -85,7 +85,9 @@ def _with_people_named(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.assign(llm_judge=judges.astype("category"))
 
 
-def _with_board_notes(notes: list[str], boards: dict[str, ratings.Leaderboard]) -> tuple[str, ...]:
+def _with_board_notes(
+    notes: list[Note], boards: dict[str, ratings.Leaderboard]
+) -> tuple[Note, ...]:
     """A note that every board has is given once, and any other under its group's name."""
     own = {name: board.notes for name, board in boards.items()}
     shared = [n for n in next(iter(own.values()), ()) if all(n in some for some in own.values())]

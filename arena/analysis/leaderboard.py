@@ -34,7 +34,7 @@ class RankingResult:
     ranking: Ranking
     """The settings that took effect."""
     counts: VoteCounts
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     simulated: bool
     head_to_head: HeadToHead
     without_style: Leaderboard | None = None

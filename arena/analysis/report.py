@@ -122,7 +122,7 @@ def publishable(votes: VoteSet, ranking: Ranking, population: Population) -> Vot
     given = with_style_counts(votes.frame)
     frame = pseudonymous(given)
     names = [*_CORE, *_CONTEXT, *_STYLE_COUNTS, *_attributes(replace(votes, frame=frame))]
-    published = frame[[name for name in frame.columns if name in names]]
+    published = frame.loc[:, frame.columns.isin(names)]
     frame = without_rare_values(replace(votes, frame=published)).copy(deep=False)
     clusters = _clusters(given, ranking)
     for name in _fitted(given, ranking, population):
@@ -152,7 +152,7 @@ def data_hash(frame: pd.DataFrame, ranking: Ranking, population: Population) -> 
     return hashlib.sha256(csv_bytes(pd.DataFrame(used))).hexdigest()
 
 
-def _attributes(votes: VoteSet) -> list[str]:
+def _attributes(votes: VoteSet) -> list[Note]:
     """Those on offer to readers, less any that is another name for the voter or the prompt."""
     offered = find_facets(votes).by_column
     return [name for name in offered if not _names_voters_or_prompts(votes.frame, name)]

@@ -40,7 +40,7 @@ class DataExport:
     frame: pd.DataFrame
     noun: str
     """What a row is."""
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
     @property
     def size(self) -> str:
@@ -152,14 +152,14 @@ def export_approvals(folder: Folder) -> DataExport:
     return DataExport(approval_frame(folder), "participant", (warning,))
 
 
-def _impersonal(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+def _impersonal(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[Note]]:
     names = personal_columns(frame)
     said = f"Columns left out, as they may identify a person: {listed(names)}."
-    notes: list[str] = [Note(said, code="personal_columns", columns=names)] if names else []
+    notes: list[Note] = [Note(said, code="personal_columns", columns=names)] if names else []
     return frame.drop(columns=names), notes
 
 
-def selection_notes(votes: VoteSet) -> list[str]:
+def selection_notes(votes: VoteSet) -> list[Note]:
     """The notes on the votes, then each reason for leaving some out, with any flag for them."""
     notes = list(votes.notes)
     for why, number in votes.left_out.items():

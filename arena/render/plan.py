@@ -6,12 +6,12 @@ from arena.analysis.preregistration import Registration
 from arena.render.formats import Format
 from arena.render.leaderboard import FORMAT_VERSION, json_text
 from ratings import Plan
-from ratings.internal import as_text
+from ratings.internal import plan_as_text
 
 
 def plan_bytes(plan: Plan, kind: Format, width: int) -> bytes:
     if kind is Format.TABLE:
-        return (as_text(plan.table, plan.settings, plan.notes, width) + "\n").encode()
+        return (plan_as_text(plan.table, plan.settings, plan.notes, width) + "\n").encode()
     document = {
         "format_version": FORMAT_VERSION,
         "conclusion": plan.conclusion,

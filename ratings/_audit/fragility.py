@@ -21,7 +21,7 @@ from ratings._text import counted, listed
 
 VOTES, VOTERS = "fragility to votes", "fragility to voters"
 STYLE, TIES = "first place under style control", "first place without ties"
-FLAGGED = "first place without flagged voters"
+WITHOUT_FLAGGED_VOTERS = "first place without flagged voters"
 FEW = 0.05  # of the votes, or the voters, that the leader met
 
 
@@ -67,7 +67,7 @@ def fragility(
         )
         return [
             _no_evidence(name, "flagged" if name == VOTES else "not checked", sentence)
-            for name in (VOTES, VOTERS, STYLE, TIES, FLAGGED)
+            for name in (VOTES, VOTERS, STYLE, TIES, WITHOUT_FLAGGED_VOTERS)
         ]
     baseline = _Baseline(votes, encoded, kind, fit, int(strength.argmax()))
     findings = [
@@ -206,18 +206,20 @@ def _without_ties(baseline: _Baseline) -> Finding:
 def _without_flagged(baseline: _Baseline, voters: list[Hashable]) -> Finding:
     if (baseline.votes.clusters.get("voter", np.array([-1])) < 0).all():
         reason = needs_columns("A voter column would allow dropping flagged voters.", "voter")
-        return unchecked(FLAGGED, reason)
+        return unchecked(WITHOUT_FLAGGED_VOTERS, reason)
     if not voters:
         sentence = f"No voter was flagged, so {baseline.name} stays first."
         return _no_evidence(
-            FLAGGED, "clear", Note(sentence, code="no_flagged_voters", leader=baseline.name)
+            WITHOUT_FLAGGED_VOTERS,
+            "clear",
+            Note(sentence, code="no_flagged_voters", leader=baseline.name),
         )
     theirs = column(baseline.frame, "voter").isin(voters).to_numpy()[baseline.votes.row]
     gone = np.bincount(baseline.kind, baseline.votes.count * theirs).astype(np.float64)
     change = (
         f"Without the {counted(gone.sum(), 'vote')} of {counted(len(set(voters)), 'flagged voter')}"
     )
-    return _without(FLAGGED, baseline, gone, change)
+    return _without(WITHOUT_FLAGGED_VOTERS, baseline, gone, change)
 
 
 def _without(name: str, baseline: _Baseline, gone: Floats, change: str) -> Finding:

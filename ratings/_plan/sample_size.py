@@ -19,7 +19,7 @@ from ratings._plan.power import (
     sequential,
     smallest_enough,
 )
-from ratings._plan.text import as_text, conclusion, plan_notes
+from ratings._plan.text import conclusion, plan_as_text, plan_notes
 from ratings._plan.variance_components import (
     DEFAULT_SDS,
     DEFAULT_TIE_RATE,
@@ -57,7 +57,7 @@ class Plan:
         return conclusion(self.table, self.settings)
 
     def __repr__(self) -> str:
-        return as_text(self.table, self.settings, self.notes)
+        return plan_as_text(self.table, self.settings, self.notes)
 
 
 def plan(

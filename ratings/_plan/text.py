@@ -146,7 +146,7 @@ def _variance_note(settings: PlanSettings) -> Note:
     )
 
 
-def as_text(
+def plan_as_text(
     table: pd.DataFrame, settings: PlanSettings, notes: Sequence[str], width: int = 80
 ) -> str:
     more, new = ("more ", "new ") if settings["votes_so_far"] else ("", "")

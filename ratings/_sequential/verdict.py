@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from ratings._bradley_terry import FittedModel, fitted
+from ratings._bradley_terry import FittedModel, fit_bradley_terry
 from ratings._data.options import is_number
 from ratings._errors import RatingsError
 from ratings._inference.covariance import MIN_MODEL_VOTES, Covariance, StandardErrors
@@ -96,7 +96,7 @@ def verdict(
     if isinstance(votes, pd.DataFrame) and len(votes) == 0:
         return _undecided("there are no votes yet.", [], code="no_votes")
     try:
-        model = fitted(
+        model = fit_bradley_terry(
             votes,
             cluster=cluster,
             controls=controls,
@@ -115,11 +115,11 @@ def verdict(
             raise
         reason = "every vote so far is a tie, and ties are being dropped."
         return _undecided(reason, error.values["models"], code="only_ties")
-    found = verdict_beside(model, float(margin))
+    found = verdict_from_fit(model, float(margin))
     return replace(found, notes=[*model.sample_notes, *found.notes])
 
 
-def verdict_beside(fitted: FittedModel, margin: float) -> Verdict:
+def verdict_from_fit(fitted: FittedModel, margin: float) -> Verdict:
     """The verdict from a fit that has intervals, without the notes that its leaderboard shows."""
     estimates = _gap_estimates(fitted.fit, fitted.sandwich, likelihood_ratio=not fitted.is_large)
     found = _decide(estimates, margin, fitted.inference.confidence_level)

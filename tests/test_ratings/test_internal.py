@@ -7,7 +7,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from ratings import bradley_terry, verdict
-from ratings.internal import fitted, verdict_beside
+from ratings.internal import fit_bradley_terry, verdict_from_fit
 from tests.test_ratings.frames import study
 
 DEFAULTS = bradley_terry.__kwdefaults__
@@ -19,7 +19,9 @@ OPTIONS = [
 
 
 def test_the_fit_takes_the_arguments_of_bradley_terry():
-    ours, public = (inspect.signature(function).parameters for function in (fitted, bradley_terry))
+    ours, public = (
+        inspect.signature(function).parameters for function in (fit_bradley_terry, bradley_terry)
+    )
     assert list(ours) == list(public)
 
 
@@ -30,12 +32,12 @@ def test_one_fit_gives_the_public_board_and_the_public_verdict(spread, size, opt
     votes = votes.assign(
         winner=votes.winner.mask(votes.prompt < 9, "tie"), weight=1 + votes.voter % 2
     )
-    model = fitted(votes, **DEFAULTS | options)
+    model = fit_bradley_terry(votes, **DEFAULTS | options)
     board, public = bradley_terry(votes, **options), verdict(votes, **options)
     assert_frame_equal(model.board.table, board.table, check_exact=True)
     assert (model.board.settings, model.board.notes) == (board.settings, board.notes)
     own_notes = [note for note in public.notes if note not in board.notes]
-    assert verdict_beside(model, 20) == replace(public, notes=own_notes)
+    assert verdict_from_fit(model, 20) == replace(public, notes=own_notes)
     assert public.state == ("decided" if spread else "undecided")
 
 
@@ -49,7 +51,11 @@ def test_the_public_functions_add_no_statistics_of_their_own(monkeypatch):
 
         return recorded
 
-    for public, inner in ((bradley_terry, fitted), (verdict, fitted), (verdict, verdict_beside)):
+    for public, inner in (
+        (bradley_terry, fit_bradley_terry),
+        (verdict, fit_bradley_terry),
+        (verdict, verdict_from_fit),
+    ):
         monkeypatch.setitem(public.__globals__, inner.__name__, spy(inner))
     votes = study(votes=200)
     board, found = bradley_terry(votes), verdict(votes)

@@ -113,10 +113,10 @@ def fit_switches(ranking: Ranking, summary: VoteSummary, config: Config) -> list
 
 
 def scope_switches(
-    ranking: Ranking, summary: VoteSummary, query: UrlQuery, notes: Iterable[str]
+    ranking: Ranking, summary: VoteSummary, query: UrlQuery, notes: Iterable[Note]
 ) -> list[Switch]:
     """Whom the intervals speak for. That for voters is offered once a note has advised it."""
-    scarce = {n.values["noun"] for n in notes if isinstance(n, Note) and n.code == "few_clusters"}
+    scarce = {n.values["noun"] for n in notes if n.code == "few_clusters"}
     nouns = ["voter", "prompt"] if "voter" in scarce or query.get("voters") else ["prompt"]
     return [
         Switch(
