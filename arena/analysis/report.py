@@ -152,7 +152,7 @@ def data_hash(frame: pd.DataFrame, ranking: Ranking, population: Population) -> 
     return hashlib.sha256(csv_bytes(pd.DataFrame(used))).hexdigest()
 
 
-def _attributes(votes: VoteSet) -> list[Note]:
+def _attributes(votes: VoteSet) -> list[str]:
     """Those on offer to readers, less any that is another name for the voter or the prompt."""
     offered = find_facets(votes).by_column
     return [name for name in offered if not _names_voters_or_prompts(votes.frame, name)]
