@@ -19,7 +19,7 @@ STORE_TESTS = [
     for name in (
         *("store", "voting", "importing", "export", "background/test_adaptive_pairs.py"),
         *("admin/test_exclusions.py", "admin/test_prolific_payments.py", "test_privacy.py"),
-        *("render/test_leaderboard.py", "web/test_operator.py"),
+        *("admin/test_invitations.py", "render/test_leaderboard.py", "web/test_operator.py"),
     )
 ]
 ALONE = ["tests/test_arena/admin/test_erasure.py"]  # it waits for every other transaction
