@@ -65,9 +65,7 @@ def forget(folder: Folder, found: FoundVoter, tell: Callable[[Note], None]) -> N
         of_votes, of_voters = erasure.imported_from(connection, person.id)
         votes = erasure.votes_cast(connection, person.id)
         erased = (
-            None
-            if person.forgotten_at
-            else erasure.erase(connection, person, _name_matcher(person))
+            None if person.forgotten_at else erasure.erase(connection, person, _matcher(person))
         )
     for line in _summary(found.pseudonym, votes, erased):
         tell(line)
@@ -126,7 +124,7 @@ def _known_as(person: ErasureSubject) -> list[str | None]:
     return [person.outside_id, details.get("session_id"), *details.get("person", {}).values()]
 
 
-def _name_matcher(person: ErasureSubject) -> Callable[[str], bool]:
+def _matcher(person: ErasureSubject) -> Callable[[str], bool]:
     """Whether a text has one of their ids in it or, where that is a name, any word of it."""
     words = [name for name in _known_as(person) if name]
     if not words:

@@ -36,9 +36,9 @@ class Database:
         self.remote = self._backend.remote
         # Threads queue here rather than in SQLite, whose busy handler sleeps between tries.
         self._writer = threading.Lock()
-        self._reversals = ExitStack()
-        self._hurried: int | None = None
-        self._turns = WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock]()
+        self._rollbacks = ExitStack()
+        self._nonblocking_thread: int | None = None
+        self._loop_locks = WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock]()
         try:
             self._migrate(place.parent if isinstance(place, Path) else folder)
         except ArenaError:
@@ -55,27 +55,25 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A write transaction, one at a time. It is on disk when the block ends."""
-        wait = self._hurried != threading.get_ident()
+        wait = self._nonblocking_thread != threading.get_ident()
         # While a server does not answer, the waits of all those in the queue would add up.
         timeout = 2 * BUSY_SECONDS if self.remote else -1
         if not self._writer.acquire(timeout=timeout if wait else 0):
-            raise (
-                StorageError(f"{self.name}: it is too slow. Try again.", code="database_busy")
-                if wait
-                else Busy
-            )
+            if not wait:
+                raise Busy
+            raise StorageError(f"{self.name}: it is too slow. Try again.", code="database_busy")
         try:
-            with ExitStack() as self._reversals:
+            with ExitStack() as self._rollbacks:
                 with self._as_storage_error(), self.engine.begin() as connection:
                     self._backend.begin_write(connection, wait=wait)
                     yield connection
-                self._reversals.pop_all()
+                self._rollbacks.pop_all()
         finally:
             self._writer.release()
 
     def on_rollback(self, reverse: Callable[[], None]) -> None:
         """Inside a ``write``: if it fails, ``reverse`` is called before the next one begins."""
-        self._reversals.callback(reverse)
+        self._rollbacks.callback(reverse)
 
     @contextmanager
     def bulk_write(self, rows: int) -> Iterator[Connection]:
@@ -130,14 +128,14 @@ class Database:
         if self.remote:
             return await asyncio.to_thread(act)
         # Later writes wait here. In threads they would keep the lock from the loop for good.
-        async with self._turns.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
-            self._hurried = threading.get_ident()
+        async with self._loop_locks.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
+            self._nonblocking_thread = threading.get_ident()
             try:
                 return act()
             except Busy:
                 pass
             finally:
-                self._hurried = None
+                self._nonblocking_thread = None
             return await asyncio.to_thread(act)
 
     def version(self) -> tuple[int, int, int]:
@@ -158,9 +156,7 @@ class Database:
         self.engine.dispose()
 
     def _batches(self, connection: Connection) -> Iterator[transfer.Batch]:
-        with (
-            self._as_storage_error()
-        ):  # or a fault here would be blamed on the database being written
+        with self._as_storage_error():  # or a fault here would be blamed on the target
             yield from transfer.batches(connection)
 
     def _migrate(self, folder: Path | None) -> None:
