@@ -13,6 +13,8 @@ from arena.domain import SKIP, Answer
 from arena.folder import Folder
 from arena.rate_limits import RateLimits
 from arena.voting.feedback import checked_feedback
+from arena.voting.live.battles import LiveVoting
+from arena.voting.live.sessions import LiveSessions
 from arena.voting.modes import modes_on_offer
 from arena.voting.onboarding import Onboarding
 from arena.voting.pool import PoolVoting
@@ -64,10 +66,6 @@ class LiveService(VotingService):
     """Live voting, which adds prompts and their streams of screens."""
 
     def __init__(self, folder: Folder, limits: RateLimits) -> None:
-        # Late, as the models' client is slow to import.
-        from arena.voting.live.battles import LiveVoting
-        from arena.voting.live.sessions import LiveSessions
-
         self._sessions = LiveSessions(folder, LiveVoting(folder))
         super().__init__(folder, self._sessions.voting, limits)
 

@@ -18,7 +18,6 @@ _SLOW = [
     "arena.web.app",
     "arena.web.vote.mount",
     "arena.importing.run",
-    "arena.voting.live.sessions",
 ]
 _FORKS = multiprocessing.get_context("spawn" if os.name == "nt" else "forkserver")
 _FORKS.set_forkserver_preload([__name__, *_SLOW])

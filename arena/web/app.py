@@ -101,8 +101,8 @@ def create_app(source: VoteSource, url: str | None = None) -> FastAPI:
         from arena.web.operator.routes import add_operator, recognise_operator
         from arena.web.vote.mount import add_voting  # late: Gradio takes seconds to import
 
-        add_operator(app, results, source.folder)
+        add_operator(app, services)
         add_voting(app, services, voter_pages)
-        recognise_operator(app, source.folder)
+        recognise_operator(app, services)
     app.add_middleware(RequestGuard, rules=rules, rejections=limits.rejections)
     return app

@@ -40,10 +40,6 @@ def test_each_part_of_gradio_s_markup_that_is_restyled_is_there(page):
     section = css.partition("/* Gradio's internals")[2].partition("/* The pair */")[0]
     selectors = " ".join(re.findall(r"^([^\s/}].*?) \{", section, re.MULTILINE))
     parts = set(re.findall(r"\.[a-z-]+|\[.*?\]|gradio-app", selectors))
-    assert {".gradio-container", ".pending"} < parts
-    held = []
-    page.route("**/gradio_api/run/**", lambda route: held.append(route))
-    page.get_by_role("button", name="Tie").click()  # some parts exist only during an event
+    assert {".gradio-container", ".html-container"} < parts
     for part in sorted(parts):
         expect(page.locator(part).first).to_be_attached()
-    held[0].abort()

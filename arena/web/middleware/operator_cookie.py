@@ -12,8 +12,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from arena.admin.operator_secret import stored_secret
 from arena.errors import StorageError
-from arena.folder import Folder
-from arena.rate_limits import HOUR, RateLimiter
+from arena.services import Services
 from arena.web.middleware.rate_limits import limit, network
 from arena.web.middleware.voter_cookie import cookie_path
 
@@ -29,9 +28,9 @@ def is_operator(request: HTTPConnection) -> bool:
 class OperatorAuth:
     """Signs the operator in. The secret is read each time, so a new one holds in every process."""
 
-    def __init__(self, folder: Folder) -> None:
-        self._db = db = folder.db
-        self._guesses = RateLimiter(folder.config.guards.wrong_secrets_per_hour, HOUR)
+    def __init__(self, services: Services) -> None:
+        self._db = db = services.folder.db
+        self._guesses = services.limits.wrong_secrets
         # Cookies ignore the port, so two arenas on one host need two names.
         self.cookie = f"arena_operator_{_derived(db.signing_key, 'operator cookie name')[:8]}"
 
@@ -78,13 +77,13 @@ class OperatorAuth:
 class OperatorMiddleware:
     """Sets what ``is_operator`` reads. It must be outside every middleware that asks."""
 
-    def __init__(self, app: ASGIApp, lock: OperatorAuth) -> None:
-        self._app, self._lock = app, lock
+    def __init__(self, app: ASGIApp, auth: OperatorAuth) -> None:
+        self._app, self._auth = app, auth
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
-            cookie = HTTPConnection(scope).cookies.get(self._lock.cookie)
-            admitted = cookie is not None and await run_in_threadpool(self._lock.admits, cookie)
+            cookie = HTTPConnection(scope).cookies.get(self._auth.cookie)
+            admitted = cookie is not None and await run_in_threadpool(self._auth.admits, cookie)
             scope["state"] = {**scope.get("state", {}), "operator": admitted}
         await self._app(scope, receive, send)
 

@@ -9,9 +9,8 @@ from fastapi.responses import RedirectResponse
 from markupsafe import Markup
 
 from arena.admin.exclusions import set_excluded
-from arena.background.results import Results
 from arena.errors import ArenaError, StorageError
-from arena.folder import Folder
+from arena.services import Services
 from arena.store.content import any_simulated
 from arena.store.exclusions import KINDS
 from arena.web.layout import Form, page, render
@@ -23,9 +22,9 @@ _WRONG = "That is not this arena's secret."
 _STALE = "That form is out of date or came from another site, so nothing changed. Try it again."
 
 
-def add_operator(app: FastAPI, results: Results, folder: Folder) -> None:
+def add_operator(app: FastAPI, services: Services) -> None:
     """Call it before anything is mounted at the root."""
-    operator_page = OperatorPage(results, folder)
+    operator_page = OperatorPage(services)
 
     @app.get("/operator")
     def show(request: Request) -> Response:
@@ -36,15 +35,15 @@ def add_operator(app: FastAPI, results: Results, folder: Folder) -> None:
         return operator_page.answer(request, form)
 
 
-def recognise_operator(app: FastAPI, folder: Folder) -> None:
+def recognise_operator(app: FastAPI, services: Services) -> None:
     """Call it last, as the middleware that is added last runs first."""
-    app.add_middleware(OperatorMiddleware, lock=OperatorAuth(folder))
+    app.add_middleware(OperatorMiddleware, auth=OperatorAuth(services))
 
 
 class OperatorPage:
-    def __init__(self, results: Results, folder: Folder) -> None:
-        self._folder, self._auth = folder, OperatorAuth(folder)
-        self._views = OperatorViews(results, folder)
+    def __init__(self, services: Services) -> None:
+        self._folder, self._auth = services.folder, OperatorAuth(services)
+        self._views = OperatorViews(services.results, services.folder)
 
     def answer(self, request: Request, form: Mapping[str, str] | None) -> Response:
         try:

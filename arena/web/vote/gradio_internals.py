@@ -68,8 +68,8 @@ class GradioEvent(BaseModel):
 class GradioGuard:
     """Middleware that lets through only the pages, their files and well-formed events.
 
-    The events named in ``direct`` are answered here, in Gradio's format, as its dispatcher costs
-    about as much as a vote. Their handlers are coroutine functions with a ``request`` parameter.
+    The events named in ``direct`` are answered here, in Gradio's format, as its dispatcher adds
+    over half to the cost of a vote. Their handlers are coroutines that take ``request``.
     """
 
     def __init__(

@@ -17,6 +17,8 @@ from arena.background.results import Results
 from arena.domain import Answer, Reply
 from arena.folder import open_folder
 from arena.importing.run import import_votes
+from arena.rate_limits import RateLimits
+from arena.services import Services
 from arena.store import attention_checks, calls, feedback, voters
 from arena.voting.pool import PoolVoting
 from arena.web.operator.routes import add_operator, recognise_operator
@@ -197,8 +199,9 @@ def test_downloads_are_what_the_command_exports(site, operator, run, tmp_path):
 
 def signed_in(folder):
     app = FastAPI()  # a second voting page would take seconds to build
-    add_operator(app, Results(ArenaVotes(folder)), folder)
-    recognise_operator(app, folder)
+    services = Services(folder, Results(ArenaVotes(folder)), RateLimits(folder.config.guards))
+    add_operator(app, services)
+    recognise_operator(app, services)
     client = TestClient(app)
     client.get("/operator", params={"secret": operator_secret(folder.db)})
     return client
