@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from arena.domain import RECORDED
-from arena.files.other_tools.nested import JsonObject, has, plain_table, style_columns
+from arena.files.other_tools.nested import Fields, has, plain_table, style_columns
 from arena.files.table import Table
 from arena.files.values import labels, numbers
 from arena.text import counted
@@ -41,8 +41,8 @@ def from_alpaca_eval(table: Table) -> Table:
     return plain_table(table, "AlpacaEval annotations", rows, used=used, notes=notes)
 
 
-def _vote(record: dict[Hashable, Any], winner: str) -> JsonObject:
-    row: JsonObject = {new: record[old] for old, new in _RENAMED.items() if old in record}
+def _vote(record: dict[Hashable, Any], winner: str) -> Fields:
+    row: Fields = {new: record[old] for old, new in _RENAMED.items() if old in record}
     # AlpacaEval shuffles the sides for its judge, and puts them back before it saves.
     row |= {"winner": winner, RECORDED: False}
     annotator = record.get("annotator", "").strip()

@@ -4,7 +4,7 @@ from typing import Any
 
 from arena.files.columns import column_name
 from arena.files.other_tools.nested import (
-    JsonObject,
+    Fields,
     as_list,
     contains,
     field_at,
@@ -45,9 +45,9 @@ def from_label_studio(table: Table) -> Table:
     )
 
 
-def _task(data: JsonObject) -> JsonObject:
+def _task(data: Fields) -> Fields:
     fields = {column_name(name): value for name, value in data.items()}
-    row: JsonObject = {}
+    row: Fields = {}
     for side, marks in _SIDES.items():
         row[f"model_{side}"] = _take(fields, ("model",), marks)
         row |= style_columns(side, [_take(fields, ("response", "answer", "output", "text"), marks)])
@@ -61,14 +61,14 @@ def _task(data: JsonObject) -> JsonObject:
     return short | row
 
 
-def _take(fields: JsonObject, words: tuple[str, ...], marks: tuple[str, ...]) -> Any:
+def _take(fields: Fields, words: tuple[str, ...], marks: tuple[str, ...]) -> Any:
     """Remove the field called, say, model_a, model1 or left_model, and give its value."""
     forms = ("{0}_{1}", "{0}{1}", "{1}_{0}")
     names = (form.format(word, mark) for word in words for mark in marks for form in forms)
     return next((fields.pop(name) for name in names if name in fields), None)
 
 
-def _votes(annotation: Any) -> list[JsonObject]:
+def _votes(annotation: Any) -> list[Fields]:
     """A vote for each question that the annotator answered, or else one that was skipped."""
     who = field_at(annotation, "completed_by")
     shared = {

@@ -8,7 +8,7 @@ import numpy as np
 
 from arena.files import columns
 from arena.files.other_tools.nested import (
-    JsonObject,
+    Fields,
     as_list,
     contains,
     field_at,
@@ -71,7 +71,7 @@ def with_details(table: Table, format_name: str) -> Table:
     return plain_table(table, format_name, rows, used=_READ, notes=notes)
 
 
-def _style(metadata: JsonObject) -> JsonObject:
+def _style(metadata: Fields) -> Fields:
     return {
         f"{name}_{side}": _total(field_at(metadata, field.format(side)))
         for name, field in _COUNTS.items()
@@ -87,7 +87,7 @@ def _total(counts: Any) -> float | None:
         return None
 
 
-def _categories(tags: JsonObject) -> JsonObject:
+def _categories(tags: Fields) -> Fields:
     """``{"math_v0.1": {"math": true}}`` gives category_math. Scores and reasons are not flags."""
     return {
         "category_" + re.sub(r"\W+", "_", name.lower()): flag
@@ -118,10 +118,10 @@ def from_fastchat_log(table: Table) -> Table:
     return plain_table(votes, "a FastChat log", rows, used=used, notes=notes)
 
 
-def _vote(kind: str, states: list[Any], shown: list[Any]) -> JsonObject:
+def _vote(kind: str, states: list[Any], shown: list[Any]) -> Fields:
     labels = [str(label or "").strip(" #\n") for label in (*shown, "", "")]
     blind = labels[0] in _HIDDEN
-    row: JsonObject = {"winner": kind, "anony": blind}
+    row: Fields = {"winner": kind, "anony": blind}
     for side, state, label in zip("ab", states, labels, strict=False):
         row[f"model_{side}"] = field_at(state, "model_name") or (None if blind else label)
         offset = str(field_at(state, "offset"))
@@ -144,7 +144,7 @@ def from_kaggle(table: Table) -> Table:
     fix = f"Put 1 in exactly one of {', '.join(_OUTCOMES)}."
     fault = "and its fellows name no single outcome"
     table.refuse(marks.sum(axis=1) != 1, parts[0], fault, fix, code="unknown_winner")
-    rows: list[JsonObject] = [{"winner": _OUTCOMES[parts[mark]]} for mark in marks.argmax(axis=1)]
+    rows: list[Fields] = [{"winner": _OUTCOMES[parts[mark]]} for mark in marks.argmax(axis=1)]
     texts = {name: table.cells[name].tolist() for name in _TEXTS if has(table, name)}
     for position, row in enumerate(rows):
         for name, turns in _turns({name: texts[name][position] for name in texts}).items():

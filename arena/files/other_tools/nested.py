@@ -12,7 +12,7 @@ from arena.files.table import Table
 from arena.text import listed
 from ratings.internal import STYLES, Note, style_counts
 
-JsonObject = dict[str, Any]
+Fields = dict[str, Any]
 
 _NESTED = r'\s*(?:\{\s*["\'}]|\[\s*[\[{"\'\]])'
 
@@ -34,7 +34,7 @@ def parse_json(text: str) -> Any:
         return None
 
 
-def json_column(table: Table, column: str, kind: type[list[Any] | JsonObject]) -> list[Any]:
+def json_column(table: Table, column: str, kind: type[list[Any] | Fields]) -> list[Any]:
     """The list or object in each cell. It is empty where the cell is, or the column is absent."""
     if not has(table, column):
         return [kind() for _ in range(len(table.cells))]
@@ -91,7 +91,7 @@ def _is_nested(name: str, cells: "pd.Series[str]") -> bool:
     return len(filled) > 0 and bool(filled.str.match(_NESTED).all())
 
 
-def style_columns(side: str, answers: Iterable[Any]) -> JsonObject:
+def style_columns(side: str, answers: Iterable[Any]) -> Fields:
     """Style counts for one side, summed over its turns. Without any text there are none."""
     counts = [style_counts(text) for text in answers if isinstance(text, str)]
     totals = map(sum, zip(*counts, strict=True))

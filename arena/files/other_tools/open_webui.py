@@ -2,7 +2,7 @@
 
 from arena.domain import RECORDED
 from arena.files.other_tools.nested import (
-    JsonObject,
+    Fields,
     as_list,
     contains,
     field_at,
@@ -30,7 +30,7 @@ def from_open_webui(table: Table) -> Table:
     marks = [field_at(one, "arena") for one in meta]
     unmarked = True not in marks
     blind = [unmarked if mark is None else mark for mark in marks]
-    rows: list[JsonObject] = []
+    rows: list[Fields] = []
     positions = []
     for position, one in enumerate(data):
         for sibling in siblings[position]:
