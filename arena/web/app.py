@@ -4,7 +4,6 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
@@ -14,6 +13,7 @@ from fastapi.staticfiles import StaticFiles
 from arena.analysis.source import VoteSource
 from arena.background.results import Results
 from arena.errors import StorageError
+from arena.folder import Folder
 from arena.rate_limits import RateLimiter, RateLimits, RejectionLog
 from arena.services import Services
 from arena.web.middleware.rate_limits import limit_visitor
@@ -21,16 +21,12 @@ from arena.web.middleware.requests import RequestGuard
 from arena.web.results import routes
 from arena.web.voter_pages import ResultsHidden, VoterPages
 
-if TYPE_CHECKING:
-    from arena.folder import Folder
-
 STATIC = Path(__file__).with_name("static")
-
 
 log = logging.getLogger(__name__)
 
 
-def health_router(folder: "Folder | None") -> APIRouter:
+def health_router(folder: Folder | None) -> APIRouter:
     routes, headers = APIRouter(), {"Cache-Control": "no-store"}
 
     @routes.api_route("/health", methods=["GET", "HEAD"], include_in_schema=False)
