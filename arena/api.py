@@ -28,11 +28,11 @@ from ratings.internal import Note
 if TYPE_CHECKING:
     from fastapi import FastAPI
 
-File = str | PathLike[str]
+FilePath = str | PathLike[str]
 
 
 def read_votes(
-    path: File,
+    path: FilePath,
     *,
     columns: Mapping[str, str] | None = None,
     llm_judge: str | None = None,
@@ -60,7 +60,7 @@ def read_votes(
 class Arena:
     """The arena in ``folder``, which is created if there is none."""
 
-    def __init__(self, folder: File) -> None:
+    def __init__(self, folder: FilePath) -> None:
         path = Path(folder)
         if not is_arena(path):
             write_template(path)
@@ -69,7 +69,7 @@ class Arena:
 
     def add_responses(
         self,
-        responses: pd.DataFrame | File | Iterable[File],
+        responses: pd.DataFrame | FilePath | Iterable[FilePath],
         *,
         columns: Mapping[str, str] | None = None,
         dry_run: bool = False,
@@ -88,7 +88,7 @@ class Arena:
 
     def add_votes(
         self,
-        votes: pd.DataFrame | File,
+        votes: pd.DataFrame | FilePath,
         *,
         columns: Mapping[str, str] | None = None,
         llm_judge: str | None = None,

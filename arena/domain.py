@@ -1,15 +1,14 @@
 """Plain values that pass between the layers."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Final, Literal, get_args
-
-if TYPE_CHECKING:  # the configuration imports this module, and must not wait for pandas
-    import pandas as pd
+from typing import Final, Literal, get_args
 
 Outcome = Literal["model_a", "model_b", "tie", "both_bad"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 SKIP: Final = "skip"
 FAILURES = ("failed", "down")
+RECORDED = "sides_recorded"
+"""A column, so that it outlasts an import and an export. False where sides were not kept."""
 
 Message = dict[str, str]
 """One message of a chat: its ``role`` and its ``content``."""
@@ -79,16 +78,3 @@ class Reply:
 def estimate_tokens(text: str) -> int:
     """A token is about four bytes, for when a server has not counted them."""
     return -(-len(text.encode(errors="replace")) // 4)
-
-
-RECORDED = "sides_recorded"
-"""A column, so that it outlasts an import and an export. False where sides were not kept."""
-
-# With fewer, pairs could be in name order by chance.
-_LEAST_VOTES, _LEAST_MODELS = 100, 5
-
-
-def in_name_order(model_a: "pd.Categorical", model_b: "pd.Categorical") -> bool:
-    """Whether every pair was sorted by name. The two share their sorted categories."""
-    enough = len(model_a) >= _LEAST_VOTES and len(model_a.categories) >= _LEAST_MODELS
-    return enough and bool((model_a.codes <= model_b.codes).all())

@@ -12,14 +12,13 @@ from arena.background.results import Results
 from arena.domain import SKIP, Answer
 from arena.folder import Folder
 from arena.rate_limits import RateLimits
-from arena.voting.feedback import checked_feedback
 from arena.voting.live.battles import LiveVoting
 from arena.voting.live.sessions import LiveSessions
 from arena.voting.modes import modes_on_offer
 from arena.voting.onboarding import Onboarding
 from arena.voting.pool import PoolVoting
 from arena.voting.screen import Refusal, VoteScreen
-from arena.voting.votes import VotingMode
+from arena.voting.votes import VotingMode, checked_feedback
 
 
 class Services:

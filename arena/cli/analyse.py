@@ -16,7 +16,7 @@ from arena.cli.options import (
     option_groups,
     show_reading,
 )
-from arena.cli.output import Kind, Output, choose_format, deliver, note
+from arena.cli.output import FormatOption, Output, choose_format, deliver, note
 from arena.cli.ranking_options import RankingOptions
 from arena.render.formats import Format
 from arena.text import printable
@@ -25,7 +25,9 @@ if TYPE_CHECKING:
     from arena.errors import ArenaError
     from ratings.internal import Note
 
-File = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The HTML file to write.")]
+ReportFile = Annotated[
+    Path, Option("--output", "-o", metavar="FILE", help="The HTML file to write.")
+]
 Bundle = Annotated[
     Path | None,
     Option(metavar="DIR", help="Also write the votes, figures and the command that rebuilds it."),
@@ -40,7 +42,7 @@ def rank(
     fit: RankingOptions,
     opening: SourceOptions,
     dry_run: DryRun = False,
-    kind: Kind = None,
+    kind: FormatOption = None,
     output: Output = None,
 ) -> None:
     """Rank the models and show which ranks overlap.
@@ -86,7 +88,7 @@ def groups(
     filters: FilterOptions,
     opening: SourceOptions,
     dry_run: DryRun = False,
-    kind: Kind = None,
+    kind: FormatOption = None,
     output: Output = None,
 ) -> None:
     """Test whether groups of voters or prompts disagree.
@@ -122,7 +124,7 @@ def audit(
     filters: FilterOptions,
     opening: SourceOptions,
     dry_run: DryRun = False,
-    kind: Kind = None,
+    kind: FormatOption = None,
     output: Output = None,
 ) -> None:
     """Check how far the ranking can be trusted."""
@@ -150,7 +152,7 @@ def audit(
 def report(
     source: SourceArgument = Path(),
     *,
-    output: File,
+    output: ReportFile,
     bundle: Bundle = None,
     filters: FilterOptions,
     fit: RankingOptions,

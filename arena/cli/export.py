@@ -32,7 +32,7 @@ class ExportLayout(StrEnum):
 
 
 What = Annotated[Content, Argument(metavar="|".join(Content), help="What to export.")]
-File = Annotated[
+ExportFile = Annotated[
     Path,
     Argument(
         metavar="FILE", help="Its suffix picks the format: .csv, .json, .jsonl, .xlsx, .parquet."
@@ -43,7 +43,7 @@ File = Annotated[
 @option_groups
 def export(
     what: What,
-    file: File,
+    file: ExportFile,
     *,
     directory: Dir = Path(),
     layout: Annotated[

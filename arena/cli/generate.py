@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from arena.cli.options import Dir, Encoding
-from arena.cli.output import note
+from arena.cli.output import note, progress_bars
 from arena.errors import ArenaError
 from arena.text import counted
 
@@ -84,20 +84,10 @@ async def _interruptible(run: "GenerationRun", concurrency: int) -> None:
 def _progress(
     all_stats: Sequence["GenerationStats"],
 ) -> Iterator[Callable[["GenerationStats"], None]]:
-    from rich import progress
-    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, TextColumn
 
-    console = Console(stderr=True)
-    with progress.Progress(
-        progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TimeRemainingColumn(),
-        progress.TextColumn("{task.fields[failed]}", style="red"),
-        console=console,
-        transient=True,
-        disable=not console.is_terminal,
-    ) as bars:
+    failures = TextColumn("{task.fields[failed]}", style="red")
+    with progress_bars(MofNCompleteColumn(), failures) as bars:
         rows = {one.name: bars.add_task(one.name, total=one.wanted, failed="") for one in all_stats}
 
         def show(stats: "GenerationStats") -> None:

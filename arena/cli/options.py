@@ -23,7 +23,7 @@ SourceArgument = Annotated[
     Path, typer.Argument(metavar="[SOURCE]", help="An arena's folder, a votes file, or -.")
 ]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The port; 0 picks a free one.")]
-Columns = Annotated[
+ColumnOption = Annotated[
     list[str] | None,
     Option(
         "--column", metavar="PART=COLUMN", help="Name a column, as in winner=choice. Repeatable."
@@ -72,7 +72,7 @@ class SourceOptions:
     """How to open a source of votes."""
 
     judges: Judges = None
-    column: Columns = None
+    column: ColumnOption = None
     llm_judge: LlmJudge = None
     encoding: Encoding = None
 

@@ -3,7 +3,7 @@
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import BadParameter, Option
@@ -11,7 +11,10 @@ from typer import BadParameter, Option
 from arena.render.formats import Format
 from arena.text import printable
 
-Kind = Annotated[
+if TYPE_CHECKING:
+    from rich.progress import Progress, ProgressColumn
+
+FormatOption = Annotated[
     Format | None, Option("--format", help="Default: from the suffix of -o, or else table.")
 ]
 Output = Annotated[
@@ -85,3 +88,15 @@ def deliver(data: bytes, kind: Format, output: Path | None) -> None:
         note(f"Wrote {output}.")
     else:
         _print(data, kind)
+
+
+def progress_bars(*columns: "ProgressColumn") -> "Progress":
+    """Bars on stderr, if it is a terminal. ``columns`` stand between each bar and its time left."""
+    from rich import progress
+    from rich.console import Console
+
+    console, name = Console(stderr=True), progress.TextColumn("{task.description}", markup=False)
+    shown = name, progress.BarColumn(), *columns, progress.TimeRemainingColumn()
+    return progress.Progress(
+        *shown, console=console, transient=True, disable=not console.is_terminal
+    )

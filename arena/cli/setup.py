@@ -11,18 +11,19 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from arena.cli.options import (
-    Columns,
+    ColumnOption,
     Dir,
     DryRun,
     Encoding,
-    Judges,
     LlmJudge,
     Port,
     SourceArgument,
+    SourceOptions,
+    option_groups,
     read_options,
     show_reading,
 )
-from arena.cli.output import note
+from arena.cli.output import note, progress_bars
 from arena.text import counted, printable
 
 if TYPE_CHECKING:
@@ -55,14 +56,13 @@ def init(
     note(f"Wrote {path}. Next, load responses: arena import FILE{where}")
 
 
+@option_groups
 def serve(
     source: SourceArgument = Path(),
+    *,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = LOOPBACK,
     port: Port = 7860,
-    judges: Judges = None,
-    column: Columns = None,
-    llm_judge: LlmJudge = None,
-    encoding: Encoding = None,
+    opening: SourceOptions,
     dry_run: DryRun = False,
     new_secret: Annotated[
         bool, typer.Option(_NEW, help="Replace the secret of the operator's page.")
@@ -74,9 +74,8 @@ def serve(
 ) -> None:
     """Serve the site. For a votes file, only the analysis pages."""
     from arena.analysis.query import VoteQuery, select_votes
-    from arena.analysis.source import open_source
 
-    opened = open_source(source, read_options(column, llm_judge, encoding), judges)
+    opened = opening.open(source)
     if new_secret and (dry_run or opened.folder is None):
         opened.close()
         raise typer.BadParameter("It needs an arena's folder, and no --dry-run.", param_hint=_NEW)
@@ -134,7 +133,7 @@ def demo(
 def import_files(
     files: Files,
     directory: Dir = Path(),
-    column: Columns = None,
+    column: ColumnOption = None,
     llm_judge: LlmJudge = None,
     encoding: Encoding = None,
     dry_run: DryRun = False,
@@ -153,20 +152,10 @@ def import_files(
 
 @contextmanager
 def _progress_bar() -> Iterator["Progress"]:
-    from rich import progress
-    from rich.console import Console
+    from rich.progress import TaskID, TaskProgressColumn
 
-    console = Console(stderr=True)
-    with progress.Progress(
-        progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(),
-        progress.TaskProgressColumn(),
-        progress.TimeRemainingColumn(),
-        console=console,
-        transient=True,
-        disable=not console.is_terminal,
-    ) as bars:
-        tasks: dict[str, progress.TaskID] = {}
+    with progress_bars(TaskProgressColumn()) as bars:
+        tasks: dict[str, TaskID] = {}
 
         def show(step: str, done: int, total: int | None) -> None:
             if step not in tasks:

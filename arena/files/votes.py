@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from arena.domain import OUTCOMES, RECORDED, in_name_order
+from arena.domain import OUTCOMES, RECORDED
 from arena.errors import ArenaError
 from arena.files import columns
 from arena.files.columns import renamed_columns
@@ -78,7 +78,7 @@ def read_vote_set(source: TableInput, options: ReadOptions | None = None) -> Vot
     for values, more in others:
         data |= values
         notes += more
-    if RECORDED not in data and in_name_order(model_a, model_b):
+    if RECORDED not in data and _in_name_order(model_a, model_b):
         zeros = np.zeros(len(winner), np.int8)
         data[RECORDED] = pd.Categorical.from_codes(zeros, pd.Index(["false"]))
         fact = f"{table.name}: every pair is in name order, so sides count as not recorded."
@@ -190,3 +190,9 @@ def _summary(table: Table, roles: dict[str, str], frame: pd.DataFrame) -> list[N
         )
         notes.append(Note(fact, code="no_voter_column", file=table.name))
     return notes
+
+
+def _in_name_order(model_a: pd.Categorical, model_b: pd.Categorical) -> bool:
+    """Whether every pair was sorted by name. With few votes or models, it could be by chance."""
+    enough = len(model_a) >= 100 and len(model_a.categories) >= 5
+    return enough and bool((model_a.codes <= model_b.codes).all())

@@ -53,7 +53,7 @@ class StoredVoter:
     id: int = 0
 
 
-Record = StoredPrompt | StoredResponse | StoredVoter
+StoredContent = StoredPrompt | StoredResponse | StoredVoter
 _TABLES = {StoredPrompt: prompts, StoredResponse: responses, StoredVoter: voters}
 
 
@@ -121,7 +121,7 @@ def _all(connection: Connection, kind: Any) -> list[Any]:
     return [kind(*row) for row in connection.execute(query)]
 
 
-def save(connection: Connection, records: Sequence[Record]) -> None:
+def save(connection: Connection, records: Sequence[StoredContent]) -> None:
     """Store records of one kind: update those that have an id, and give the others one."""
     if not records:
         return
@@ -136,7 +136,7 @@ def save(connection: Connection, records: Sequence[Record]) -> None:
             record.id = new_id
 
 
-def _values(record: Record) -> dict[str, Any]:
+def _values(record: StoredContent) -> dict[str, Any]:
     values = {name: value for name, value in vars(record).items() if name != "id"}
     if isinstance(record, StoredResponse):
         totals = map(sum, zip(*map(style_counts, record.turns), strict=True))
@@ -144,7 +144,7 @@ def _values(record: Record) -> dict[str, Any]:
     return values
 
 
-def _insert_records(connection: Connection, table: Table, records: Sequence[Record]) -> None:
+def _insert_records(connection: Connection, table: Table, records: Sequence[StoredContent]) -> None:
     rows = [_values(r) if isinstance(r, StoredResponse) else vars(r) for r in records]
     columns = {}
     for name in rows[0].keys() - {"id"}:

@@ -4,13 +4,17 @@ from abc import ABC, abstractmethod
 from dataclasses import replace
 from typing import Generic, TypeVar
 
-from arena.domain import SKIP, Answer
+from arena.config.schema import FeedbackSettings
+from arena.domain import SKIP, Answer, Feedback
 from arena.folder import Folder
 from arena.store import attention_checks, battles, voters
 from arena.store.engine.database import Connection
+from arena.text import clean_text
 from arena.voting.eligibility import Eligibility, VoterAccess
 from arena.voting.pairs import Pair
-from arena.voting.screen import VoteScreen, VoteStatus
+from arena.voting.screen import Refusal, VoteScreen, VoteStatus
+
+MAX_COMMENT = 1000
 
 PairT = TypeVar("PairT", bound=Pair)
 
@@ -89,6 +93,19 @@ class VotingMode(ABC, Generic[PairT]):
         self, connection: Connection, access: VoterAccess, *, moved_on: bool = False
     ) -> VoteScreen:
         """The voter's screen now. ``moved_on`` says that they have just answered a pair."""
+
+
+def checked_feedback(sent: Feedback, rules: FeedbackSettings) -> Feedback | None:
+    """The feedback to store, or None if it is empty. Raises ``Refusal``."""
+    comment = clean_text(sent.comment.strip())
+    if len(comment) > MAX_COMMENT:
+        raise Refusal("comment_too_long", length=len(comment), limit=MAX_COMMENT)
+    if sent.reported:
+        return Feedback((), comment, reported=True)
+    if any(one not in rules.reasons for one in sent.reasons) or (comment and not rules.comments):
+        raise Refusal("feedback_not_offered")
+    reasons = tuple(reason for reason in rules.reasons if reason in sent.reasons)
+    return Feedback(reasons, comment) if reasons or comment else None
 
 
 def _status_if_closed(pair: Pair | None, answer: Answer) -> VoteStatus:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -11,6 +11,7 @@ from fastapi.responses import JSONResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 
 from arena.analysis.source import VoteSource
+from arena.background.adaptive_pairs import PairUpdater
 from arena.background.results import Results
 from arena.errors import StorageError
 from arena.folder import Folder
@@ -18,6 +19,7 @@ from arena.rate_limits import RateLimiter, RateLimits, RejectionLog
 from arena.services import Services
 from arena.web.middleware.rate_limits import limit_visitor
 from arena.web.middleware.requests import RequestGuard
+from arena.web.operator.routes import add_operator, recognise_operator
 from arena.web.results import routes
 from arena.web.voter_pages import ResultsHidden, VoterPages
 
@@ -43,23 +45,10 @@ def health_router(folder: Folder | None) -> APIRouter:
 
 
 @asynccontextmanager
-async def _updating_pairs(source: VoteSource, results: Results) -> AsyncIterator[None]:
-    if source.folder is None:
-        yield
-        return
-    from arena.background.adaptive_pairs import (
-        PairUpdater,  # late: a votes file needs no database library
-    )
-
-    with PairUpdater(source, results).running():
-        yield
-
-
-@asynccontextmanager
 async def _running(
     source: VoteSource, results: Results, rejections: RejectionLog
 ) -> AsyncIterator[None]:
-    async with _updating_pairs(source, results):
+    with PairUpdater(source, results).running() if source.folder else nullcontext():
         yield
     rejections.report()
     log.info("Stopped")
@@ -94,7 +83,6 @@ def create_app(source: VoteSource, url: str | None = None) -> FastAPI:
     if source.folder is None:
         app.add_api_route("/", lambda: RedirectResponse("leaderboard"))
     else:
-        from arena.web.operator.routes import add_operator, recognise_operator
         from arena.web.vote.mount import add_voting  # late: Gradio takes seconds to import
 
         add_operator(app, services)

@@ -17,8 +17,8 @@ from arena.domain import OUTCOMES, SKIP, Answer, Feedback
 from arena.errors import StorageError
 from arena.render.markdown import Renderer
 from arena.services import LiveService, VotingService
-from arena.voting.feedback import MAX_COMMENT
 from arena.voting.screen import Refusal, VoteScreen
+from arena.voting.votes import MAX_COMMENT
 from arena.web.layout import render
 from arena.web.vote import messages
 

@@ -14,9 +14,9 @@ from arena.config.schema import FeedbackSettings
 from arena.domain import Answer, Feedback
 from arena.store import attention_checks, feedback
 from arena.store.frames import vote_set
-from arena.voting.feedback import checked_feedback
 from arena.voting.pool import PoolVoting
 from arena.voting.screen import VoteStatus
+from arena.voting.votes import checked_feedback
 from arena.web.vote.pages import read_answer
 from tests.pools import pool, sql, stocked
 from tests.test_arena.voting.steps import refused
