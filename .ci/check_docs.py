@@ -39,7 +39,7 @@ from arena.config import load_config
 
 MARKER = re.compile(r"<!-- check: (skip|save|visit|run)\s+(\S.*?)\s*-->", re.DOTALL)
 LANGUAGES = ("sh", "python", "toml", "csv", "text", "nginx", "ini")
-SLOW_IMPORTS = ("arena.api", "arena.web.app", "arena.web.vote.mount", "matplotlib.figure")
+SLOW_IMPORTS = ("arena.api", "arena.web.app", "arena.web.vote.pages", "matplotlib.figure")
 SECONDS = 120
 COMMANDS = typer.main.get_command(cli.app).commands
 FORK = multiprocessing.get_context("fork")

@@ -1,14 +1,14 @@
 """The arena for Python programs."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 import pandas as pd
 
-from arena.admin.operator_secret import operator_secret
 from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.leaderboard import rank_votes
 from arena.analysis.query import VoteQuery, label_if_llm_judged, select_votes
@@ -18,9 +18,8 @@ from arena.domain import RECORDED
 from arena.errors import ArenaError
 from arena.files.options import ReadOptions
 from arena.folder import is_arena, open_folder
-from arena.importing.run import NOTHING_STORED, dry_run_copy, import_responses, import_votes
-from arena.importing.summary import Imported
-from arena.store.engine.database import Database
+from arena.importing.run import NOTHING_STORED, dry_run_copy, import_tables
+from arena.store.settings import operator_secret
 from arena.vote_set import VoteSet
 from ratings import Leaderboard
 from ratings.internal import Note
@@ -80,11 +79,8 @@ class Arena:
         ``columns`` names a part's column, as in ``{"response": "result"}``. A dry run stores
         nothing. ``encoding`` is that of text files, and is detected unless given.
         """
-        if isinstance(responses, str | PathLike):
-            responses = [responses]
-        given = responses if isinstance(responses, pd.DataFrame) else map(Path, responses)
-        models = self._folder.config.models
-        return self._add(lambda db: import_responses(db, given, models, columns, encoding), dry_run)
+        given = [responses] if isinstance(responses, str | PathLike | pd.DataFrame) else responses
+        return self._add("responses", given, ReadOptions(columns or {}, None, encoding), dry_run)
 
     def add_votes(
         self,
@@ -99,17 +95,21 @@ class Arena:
 
         ``llm_judge`` is the model that cast them, if people did not.
         """
-        given = votes if isinstance(votes, pd.DataFrame) else Path(votes)
-        reading = ReadOptions(columns or {}, llm_judge, encoding).with_aliases(
-            self._folder.config.aliases
-        )
-        return self._add(lambda db: import_votes(db, given, reading), dry_run)
+        return self._add("votes", [votes], ReadOptions(columns or {}, llm_judge, encoding), dry_run)
 
-    def _add(self, load: Callable[[Database], Imported], dry_run: bool) -> list[str]:
-        if not dry_run:
-            return list(load(self._folder.db).lines)
-        with dry_run_copy(self._folder.path) as copy:
-            return [*load(copy.db).lines, NOTHING_STORED]
+    def _add(
+        self,
+        kind: Literal["votes", "responses"],
+        given: Iterable[pd.DataFrame | FilePath],
+        options: ReadOptions,
+        dry_run: bool,
+    ) -> list[str]:
+        config = self._folder.config
+        tables = [one if isinstance(one, pd.DataFrame) else Path(one) for one in given]
+        options = options.with_aliases(config.aliases)
+        with dry_run_copy(self._folder.path) if dry_run else nullcontext(self._folder) as folder:
+            lines = import_tables(folder.db, tables, options, config.models, expect=kind).lines
+        return [*lines, *[NOTHING_STORED] * dry_run]
 
     def votes(self, *, metric: str | None = None, judges: str | None = None) -> pd.DataFrame:
         """The votes that count. The options and ``.attrs`` are as in :func:`read_votes`."""
@@ -122,7 +122,8 @@ class Arena:
         votes = _select(self._source, metric, ranking.judges)
         board = rank_votes(votes, ranking, config.population)
         if board.leaderboard is None:
-            raise ArenaError(f"{board.conclusion} Collect some votes first.", code="no_votes")
+            why = board.notes or ["Collect some votes first."]
+            raise ArenaError(" ".join([board.conclusion, *why]), code="no_votes")
         said = label_if_llm_judged(board.counts.sentence, board.llm_judge)
         judged = [Note(said, code="llm_judged", judges=board.llm_judge)] if board.llm_judge else []
         return replace(board.leaderboard, notes=[*judged, *board.notes])
@@ -149,9 +150,6 @@ class Arena:
 
 
 def _select(source: VoteSource, metric: str | None, judges: str | None) -> VoteSet:
-    named = source.unselected().frame.get("metric")
-    if metric == "all" and (named is None or not (named == "all").any()):
-        return select_votes(source, VoteQuery(judges=judges, every_metric=True))
     query = VoteQuery.of([("metric", metric)] if metric else [])
     return select_votes(source, replace(query, judges=judges))
 

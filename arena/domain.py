@@ -1,7 +1,10 @@
 """Plain values that pass between the layers."""
 
 from dataclasses import dataclass
-from typing import Final, Literal, get_args
+from typing import TYPE_CHECKING, Final, Literal, get_args
+
+if TYPE_CHECKING:  # the configuration imports this module, and must not wait for pandas
+    from ratings.internal import Note
 
 Outcome = Literal["model_a", "model_b", "tie", "both_bad"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
@@ -60,7 +63,7 @@ class Reply:
     """Whether the reasoning had a closing tag and no opening one."""
     status: str = "running"
     """Then ``complete``, ``truncated``, ``stopped``, ``failed`` (this answer) or ``down``."""
-    error: str | None = None
+    error: "Note | None" = None
     """For the operator alone. It never holds a key."""
     first_seconds: float | None = None
     seconds: float | None = None

@@ -10,11 +10,15 @@ from typing import Any
 
 from arena.background.results import Results
 from arena.domain import SKIP, Answer
+from arena.errors import ArenaError
 from arena.folder import Folder
+from arena.llm.secrets import require_keys
 from arena.rate_limits import RateLimits
+from arena.store import pool
+from arena.store.contestants import enrol
 from arena.voting.live.battles import LiveVoting
+from arena.voting.live.matchmaking import live_obstacle
 from arena.voting.live.sessions import LiveSessions
-from arena.voting.modes import modes_on_offer
 from arena.voting.onboarding import Onboarding
 from arena.voting.pool import PoolVoting
 from arena.voting.screen import Refusal, VoteScreen
@@ -84,3 +88,16 @@ class LiveService(VotingService):
         if answer.choice == SKIP:
             self.stop(voter)
         return await super()._record(voter, token, answer)
+
+
+def modes_on_offer(folder: Folder) -> tuple[str, ...]:
+    """The modes to serve, once they are known to work. Also stores the configured contestants."""
+    config = folder.config
+    with folder.db.write() as connection:
+        enrol(connection, config)
+        modes = config.voting_modes(pool_is_empty=pool.is_empty(connection))
+    if "live" in modes:
+        if obstacle := live_obstacle(config):
+            raise ArenaError(obstacle, code="too_few_endpoints", endpoints=len(config.endpoints))
+        require_keys(config.endpoints)
+    return modes

@@ -14,20 +14,15 @@ from ratings.internal import Note
 
 MIN_VOTERS = 5
 """Nothing that readers see may rest on fewer voters than this, picked out of more."""
+_WIDEN = "Widen the filters."
 
 Mask = NDArray[np.bool_] | pd.Series
 
 
-class TooFewVoters(ArenaError):
-    """Its words never vary, so that a rare value cannot be told from one that nobody has."""
-
-    def __init__(self, *_: object) -> None:
-        super().__init__(
-            f"Fewer than {MIN_VOTERS} voters match, so this selection is not shown: it could "
-            "reveal how one person voted. Widen the filters.",
-            code="too_few_voters",
-            min_voters=MIN_VOTERS,
-        )
+def too_few_voters(way_out: str = _WIDEN) -> ArenaError:
+    """The refusal of a public selection. It does not say whether any voter matches at all."""
+    fact = f"Fewer than {MIN_VOTERS} voters match, so this selection is not shown: it could reveal"
+    return ArenaError(f"{fact} how one person voted. {way_out}", code="too_few_voters")
 
 
 @dataclass(frozen=True)
@@ -88,16 +83,16 @@ class VoteSet:
         assert self.battle_ids is not None
         return replace(self, frame=self.frame.assign(battle_id=self.battle_ids[self.frame.index]))
 
-    def keep_only(self, keep: Mask, reason: str) -> Self:
+    def keep_only(self, keep: Mask, reason: str, way_out: str = _WIDEN) -> Self:
         """The rows marked in ``keep``, with the others counted as left out for ``reason``.
 
-        Raises ``TooFewVoters`` if that narrows public votes too far.
+        Refuses with ``way_out`` if public votes fall below ``min_voters``.
         """
         if keep.all():
             return self
         frame = self.frame[keep]
         if self.too_few(frame):
-            raise TooFewVoters
+            raise too_few_voters(way_out)
         dropped = number_of_votes(self.frame) - number_of_votes(frame)
         left_out = self.left_out | {reason: self.left_out.get(reason, 0) + dropped}
         return replace(self, frame=frame, left_out=left_out)

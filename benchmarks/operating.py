@@ -15,7 +15,7 @@ from arena.analysis.arena_votes import ArenaVotes
 from arena.background.results import Results
 from arena.errors import NotReady
 from arena.folder import Folder, open_folder
-from arena.importing.run import import_votes
+from arena.importing.run import import_tables
 from arena.web.operator.tabs import OperatorViews
 from benchmarks.big_votes import big_votes, source
 
@@ -62,7 +62,7 @@ def main() -> None:
         csv.write_csv(pa.table(votes), Path(name, "votes.csv"))
         folder = open_folder(Path(name))
         with closing(folder.db):
-            import_votes(folder.db, Path(name, "votes.csv"))
+            import_tables(folder.db, [Path(name, "votes.csv")])
             measure(folder, str(votes["voter"].iloc[0]))
 
 

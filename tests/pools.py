@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from arena.config import Config
-from arena.importing.run import import_responses
+from tests.imports import import_responses
 
 
 def pool(models=("ant", "bee", "cat"), prompts=4):

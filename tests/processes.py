@@ -16,7 +16,7 @@ from arena.cli import main
 _SLOW = [
     "alembic.command",
     "arena.web.app",
-    "arena.web.vote.mount",
+    "arena.web.vote.pages",
     "arena.importing.run",
 ]
 _FORKS = multiprocessing.get_context("spawn" if os.name == "nt" else "forkserver")

@@ -11,7 +11,7 @@ from arena.config import FILE_NAME
 from arena.errors import ArenaError
 from arena.files.write import write_atomically
 from arena.folder import DEMO_MARK, is_arena, is_demo, open_folder
-from arena.importing.run import import_responses, import_votes
+from arena.importing.run import import_tables
 from arena.store.content import any_simulated
 from ratings.internal import STYLES, style_counts
 
@@ -59,9 +59,9 @@ def prepare(path: Path, *, simulate: bool) -> None:
         )
     pool = _pool()
     with closing(open_folder(path).db) as db:
-        import_responses(db, [pool / "prompts.jsonl", pool / "responses.jsonl"])
+        import_tables(db, [pool / "prompts.jsonl", pool / "responses.jsonl"])
         if simulate and not any_simulated(db):
-            import_votes(db, simulated_votes(pool), simulated=True)
+            import_tables(db, [simulated_votes(pool)], simulated=True)
 
 
 def _protocols() -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from arena.analysis.columns import column_named, nearest
 from arena.errors import ArenaError
@@ -95,16 +96,26 @@ def of_voters(frame: pd.DataFrame, name: str) -> bool:
     return bool(known.any() and varied.sum() <= (1 - _STEADY_SHARE) * repeated.sum())
 
 
+def hides_values(votes: VoteSet, name: str) -> bool:
+    """Whether readers must not learn which values a column holds."""
+    return of_voters(votes.frame, name) or bool(_rare_labels(votes, name).any())
+
+
+def _rare_labels(votes: VoteSet, name: str) -> NDArray[np.bool_]:
+    """The rows whose text in this column too few voters share."""
+    codes = pd.factorize(votes.frame[name])[0] + 1
+    people = people_by_group(votes.frame, codes)[codes]
+    is_text = votes.frame[name].dtype.kind == "O" and not name.endswith(("_a", "_b"))
+    return (codes > 0) & (people > 0) & (people < votes.min_voters) & is_text
+
+
 def without_rare_values(votes: VoteSet) -> pd.DataFrame:
     """The frame, with each label that too few voters share replaced by ``(other)``."""
     frame = votes.frame
     for name in attributes(frame) if votes.min_voters > 1 else ():
-        if frame[name].dtype.kind == "O" and not name.endswith(("_a", "_b")):
-            codes = pd.factorize(frame[name])[0] + 1
-            people = people_by_group(frame, codes)[codes]
-            if (rare := (codes > 0) & (people > 0) & (people < votes.min_voters)).any():
-                labels = frame[name].astype("str").mask(rare, "(other)")
-                frame = frame.assign(**{name: labels.astype("category")})
+        if (rare := _rare_labels(votes, name)).any():
+            labels = frame[name].astype("str").mask(rare, "(other)")
+            frame = frame.assign(**{name: labels.astype("category")})
     return frame
 
 

@@ -99,6 +99,18 @@ def _anchor(text: str) -> tuple[str, float]:
     return model.strip(), rating
 
 
+def with_effect(votes: VoteSet, ranking: Ranking) -> VoteSet:
+    """Leave out the votes of weight 0, and check that dropping ties leaves enough voters."""
+    if ranking.weights:
+        weights = votes.frame[find_column(votes.frame, ranking.weights, "to weigh by")]
+        if (zero := weights.isin([0])).any() and not zero.all():
+            votes = votes.keep_only(~zero, "a weight of 0", "So few have any weight.")
+    if ranking.ties == "drop":
+        decisive = votes.frame["winner"].isin(["model_a", "model_b"])
+        votes.keep_only(decisive, "tie", "So few chose a side: count ties as half a win.")
+    return votes
+
+
 def has_style(frame: pd.DataFrame) -> bool:
     """Whether any vote carries texts or counts for both sides."""
     pairs = ([f"{name}_a", f"{name}_b"] for name in ("response", *STYLES))
@@ -122,7 +134,8 @@ def with_style(votes: VoteSet) -> tuple[VoteSet, pd.DataFrame]:
     if absent and known.any():
         note = f"The votes have no counts of {', '.join(absent)}, so those are not held level."
         votes = votes.with_note(Note(note, code="styles_absent", styles=absent))
-    return votes.keep_only(known, "no style counts"), features[known]
+    way_out = "So few have votes with style counts: leave style as voted."
+    return votes.keep_only(known, "no style counts", way_out), features[known]
 
 
 def reweighted(

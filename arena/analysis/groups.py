@@ -59,7 +59,7 @@ def group_votes(votes: VoteSet, ranking: Ranking, by: str | None = None) -> Grou
     with as_arena_errors():
         if by is None:
             found = search = ratings.find_groups(frame, min_voters=MIN_VOTERS, **shared)
-            counts = _narrowed(counts, search.tree.votes, "a model on both sides")
+            counts = _with_left_out(counts, search.tree.votes, "a model on both sides")
         else:
             found = comparison = ratings.compare_groups(
                 frame,
@@ -68,7 +68,9 @@ def group_votes(votes: VoteSet, ranking: Ranking, by: str | None = None) -> Grou
                 cluster=ranking.clusters,
                 **shared,
             )
-            counts = _narrowed(counts, int(comparison.sizes["votes"].sum()), "in no group shown")
+            counts = _with_left_out(
+                counts, int(comparison.sizes["votes"].sum()), "in no group shown"
+            )
     notes = [*votes.notes, *found.notes]
     if ignored := ranking.ignored("groups"):
         said = f"Groups get plain Bradley-Terry ratings. Not used: {', '.join(ignored)}."
@@ -101,7 +103,7 @@ def _with_board_notes(
     return (*common, *named)
 
 
-def _narrowed(counts: VoteCounts, counted: int, reason: str) -> VoteCounts:
+def _with_left_out(counts: VoteCounts, counted: int, reason: str) -> VoteCounts:
     if counted == counts.counted:
         return counts
     return VoteCounts(counts.cast, counted, {**counts.left_out, reason: counts.counted - counted})

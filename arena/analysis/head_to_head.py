@@ -34,7 +34,10 @@ class Record:
 
 @dataclass(frozen=True, eq=False)
 class HeadToHead:
-    """Votes summed by pair, outcome and category: small enough to keep beside a board."""
+    """Votes summed by pair, outcome and category: small enough to keep beside a board.
+
+    Of public votes, it lacks any pair or category that a filter leaves to a few voters.
+    """
 
     _sums: pd.DataFrame
 
@@ -42,8 +45,11 @@ class HeadToHead:
     def of(cls, votes: VoteSet) -> Self:
         """Only public votes are split by category, as only the site shows the split."""
         frame, keys = votes.frame, ["model_a", "model_b", "winner"]
-        if votes.public and CATEGORY in frame and frame[CATEGORY].nunique() <= _MOST_CATEGORIES:
-            frame = frame.assign(hidden=_too_few(votes))
+        if votes.public and votes.filtered and len(frame):
+            frame = frame[~_too_few(frame, votes.min_voters)]
+        if votes.public and CATEGORY in frame and 0 < frame[CATEGORY].nunique() <= _MOST_CATEGORIES:
+            categories = pd.factorize(frame[CATEGORY])[0]
+            frame = frame.assign(hidden=_too_few(frame, votes.min_voters, categories))
             keys += [CATEGORY, "hidden"]
         groups = frame.groupby(keys, observed=True, dropna=False, sort=False)
         sums = groups["count"].sum() if "count" in frame else groups.size()
@@ -86,12 +92,12 @@ def _record(rows: pd.DataFrame, first: str) -> Record:
     return Record(*(int(rows["count"][outcome].sum()) for outcome in outcomes))
 
 
-def _too_few(votes: VoteSet) -> NDArray[np.bool_]:
-    """The votes whose pair and category, taken together, single out a few voters."""
-    frame = votes.frame
+def _too_few(
+    frame: pd.DataFrame, least: int, part: NDArray[np.intp] | int = 0
+) -> NDArray[np.bool_]:
+    """The votes on a pair, or on one ``part`` of it, that fewer than ``least`` people cast."""
     sides, models = pd.factorize(pd.concat([frame["model_a"], frame["model_b"]]))
     first, second = np.sort(sides.reshape(2, -1), axis=0)
-    pairs = pd.factorize(first * len(models) + second)[0]
-    cells = pd.factorize(pairs * (_MOST_CATEGORIES + 1) + pd.factorize(frame[CATEGORY])[0])[0]
+    cells = pd.factorize((first * len(models) + second) * (_MOST_CATEGORIES + 1) + part)[0]
     people = people_by_group(frame, cells)[cells]
-    return np.asarray((people > 0) & (people < votes.min_voters))
+    return np.asarray((people > 0) & (people < least))

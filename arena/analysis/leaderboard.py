@@ -7,7 +7,15 @@ from typing import Any
 
 import pandas as pd
 
-from arena.analysis.fit import WEIGHT, Population, Weighting, fit, reweighted, with_style
+from arena.analysis.fit import (
+    WEIGHT,
+    Population,
+    Weighting,
+    fit,
+    reweighted,
+    with_effect,
+    with_style,
+)
 from arena.analysis.head_to_head import HeadToHead
 from arena.analysis.model_stats import CallStats, call_stats
 from arena.analysis.query import judged_by, label_if_llm_judged
@@ -95,6 +103,8 @@ def rank_votes(
     options, style, weighting = ranking, None, None
     if ranking.style and len(votes.frame):
         votes, style = with_style(votes)
+    if len(votes.frame):
+        votes = with_effect(votes, ranking)
     if (ranking.reweight or ranking.per_voter) and len(votes.frame):
         votes, weighting = reweighted(votes, ranking, population or {})
         options = ranking.model_copy(update={"weights": WEIGHT})

@@ -51,13 +51,16 @@ def call_stats(source: VoteSource, *, public: bool) -> list[CallStats]:
     return [_summarise(str(model), own) for model, own in calls.groupby("model")]
 
 
-def reasons_by_model(source: VoteSource) -> Reasons | None:
-    """Over all of people's votes that count and have a winner. None if no reason was given."""
+def reasons_by_model(source: VoteSource, *, public: bool = False) -> Reasons | None:
+    """Over all of people's votes that count and have a winner. None if too few gave a reason."""
     if not (given := {row.battle_id: row.reasons for row in source.reasons()}):
         return None
-    votes = select_votes(source, VoteQuery(judges="people", every_metric=True)).with_battle_ids()
-    frame = votes.frame[["battle_id", "model_a", "model_b", "winner"]]
+    votes = select_votes(source, VoteQuery(judges="people", every_metric=True), public=public)
+    frame = votes.with_battle_ids().frame
     frame = frame[frame["battle_id"].isin(given) & frame["winner"].isin(["model_a", "model_b"])]
+    if votes.too_few(frame):
+        return None
+    frame = frame[["battle_id", "model_a", "model_b", "winner"]]
     overall = Counter[str]()
     models = defaultdict[str, tuple[ReasonCounts, ReasonCounts]](
         lambda: (ReasonCounts(), ReasonCounts())

@@ -90,10 +90,6 @@ class RegisteredPlan:
 
 def freeze(source: VoteSource, plan: Plan) -> list[Registration]:
     """Add a record of the settings as they stand. Returns all the records, oldest first."""
-    from arena.store import (
-        settings,  # late, as in Source.of
-    )
-
     assert source.folder
     chosen = _settings(source, source.config.ranking, source.config.population)
     size = {name: plan.settings[name] for name in ("gap", "power", "votes_so_far")}

@@ -14,7 +14,7 @@ from arena.analysis.columns import find_column, missing_label, nearest
 from arena.analysis.source import VoteSource
 from arena.errors import ArenaError
 from arena.text import listed
-from arena.vote_set import MIN_VOTERS, TooFewVoters, VoteSet, number_of_people, voter_columns
+from arena.vote_set import MIN_VOTERS, VoteSet, number_of_people, too_few_voters, voter_columns
 from ratings.internal import Note
 
 _ALIASES_SHOWN = 5
@@ -43,6 +43,9 @@ class Condition:
     def __str__(self) -> str:
         values = sorted({value or missing_label(self.column) for value in self.values})
         return " or ".join([self.bounds, *values] if self.bounds else values)
+
+
+_ALL_METRICS = Condition("metric", ("all",))
 
 
 @dataclass(frozen=True)
@@ -114,6 +117,9 @@ def select_votes(
         votes = replace(votes.keep_only(real, Note("simulated", code="simulated")), simulated=False)
     if public:
         votes = replace(votes, min_voters=min(MIN_VOTERS, number_of_people(votes.frame)))
+    if _ALL_METRICS in query.conditions and "all" not in set(votes.frame.get("metric", ())):
+        others = tuple(one for one in query.conditions if one != _ALL_METRICS)
+        query = replace(query, conditions=others, every_metric=True)
     if query.filtered and len(votes.frame):
         votes = _filtered(votes, query)
     return votes if query.every_metric else _on_one_metric(votes)
@@ -201,7 +207,7 @@ def _filtered(votes: VoteSet, query: VoteQuery) -> VoteSet:
         and votes.frame.empty
         and any(anonymity.of_voters(whole, c.column) for c in conditions)
     ):
-        raise TooFewVoters
+        raise too_few_voters()
     return votes
 
 
@@ -235,9 +241,13 @@ def _matching(votes: VoteSet, condition: Condition, whole: pd.DataFrame) -> Vote
     for value, part in parts.items():
         # Each part on its own, or a rare value could be ticked beside a common one.
         if votes.too_few(voter_columns(whole)[part]):
-            raise TooFewVoters
-        if public and not part.any() and anonymity.of_voters(whole, column):
-            raise TooFewVoters
+            raise too_few_voters()
+        if (
+            public
+            and not part.any()
+            and anonymity.hides_values(replace(votes, frame=whole), column)
+        ):
+            raise too_few_voters()  # as for a rare value, so that none can be guessed
         if value and value in condition.values and not part.any():
             said = f"No vote has {column} {value!r}." + ("" if public else _examples(present))
             votes = votes.with_note(Note(said, code="no_such_value", column=column, value=value))
@@ -268,7 +278,7 @@ def _examples(present: list[object]) -> str:
 
 
 def _on_one_metric(votes: VoteSet) -> VoteSet:
-    """Of several metrics, the overall one counts, with the votes that name none."""
+    """Keep the overall metric's votes and those with no metric. There must be just one such."""
     if "metric" not in votes.frame or votes.frame["metric"].dtype != "category":
         return votes
     cells = votes.frame["metric"]
@@ -281,19 +291,19 @@ def _on_one_metric(votes: VoteSet) -> VoteSet:
         raise ArenaError(
             several,
             code="several_metrics",
-            advice="Choose one with --where metric=NAME (in Python, metric=). "
-            "To pool them, rename the column.",
+            advice="Choose one with --where metric=NAME (in Python, metric=), or pool them as all.",
             metrics=metrics,
         )
     note = Note(
         f"{several} Only {overall[0]!r} counts here.",
         code="overall_metric",
-        advice="--where metric=NAME takes another (in Python, metric=).",
+        advice="--where metric=NAME takes another.",
         metric=overall[0],
         metrics=metrics,
     )
     keep = cells.isna() | (cells == overall[0])
-    return votes.keep_only(keep, f"metric is not {overall[0]}").with_note(note)
+    way_out = f"So few answered {overall[0]!r}: filter the leaderboard by another metric."
+    return votes.keep_only(keep, f"metric is not {overall[0]}", way_out).with_note(note)
 
 
 def _bound(text: str | None, column: str, default: float) -> float:

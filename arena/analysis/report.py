@@ -77,7 +77,7 @@ def make_report(
         groups=_or_reason(lambda: advised(group_votes(rest, ranking))),
         audit=_or_reason(lambda: advised(_without_quotations(audit_votes(rest, source, ranking)))),
         protocols=ranked,
-        reasons=reasons_by_model(source),
+        reasons=reasons_by_model(source, public=True),
         checklist=checklist(votes.frame, ranked, absent, whole=source.folder is not None),
         plan=plan,
     )

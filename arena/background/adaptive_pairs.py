@@ -95,9 +95,8 @@ class PairUpdater:
         with self._db.write() as connection:
             if not self._config.study.close_when_decided:
                 settings.put(connection, settings.CLOSED, None)
-            settings.put_pair_targets(
-                connection, settings.pair_targets(connection), None
-            )  # the last run may have been cut short
+            # With no fingerprint they are computed again: the last run may have been cut short.
+            settings.put_pair_targets(connection, settings.pair_targets(connection), None)
         self._reopened = True
 
     def _work(self, stop: Event) -> None:
@@ -129,7 +128,7 @@ def _assess(
     # The version is taken first, so a vote that lands during the work forces another round.
     version = source.version()
     with source.folder.db.read() as connection:
-        names = _in_play(connection, source.config)
+        names = _active_contestants(connection, source.config)
     votes = select_votes(source, VoteQuery(judges="people", simulated=False))
     with as_arena_errors():
         found = _pair_targets(votes.frame, names, source.config.study.goal)
@@ -159,7 +158,7 @@ def _decision(votes: VoteSet, in_play: set[str], config: Config) -> Decision | N
     }
 
 
-def _in_play(connection: Connection, config: Config) -> dict[int, str]:
+def _active_contestants(connection: Connection, config: Config) -> dict[int, str]:
     """The contestants that a voter may be shown, and the names under which their votes count."""
     stored = all_contestants(connection)
     modes = config.voting_modes(pool_is_empty=pool.is_empty(connection))

@@ -1,6 +1,5 @@
 """The cache of results that pages show, each worked out once until the votes change."""
 
-from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from threading import Lock
@@ -20,33 +19,26 @@ from arena.config import Ranking
 from arena.errors import ArenaError
 from arena.vote_set import MIN_VOTERS, VoteSet
 
-CACHE_SIZE = 32
+CACHE_SIZE = 16
 
 T = TypeVar("T")
 
 
 class Cache:
-    """Keeps the values most lately used, each with its version. Threads may share one."""
+    """The values of each kind most lately used, with their versions. Threads may share one."""
 
     def __init__(self) -> None:
-        self._values = LRUCache[Hashable, tuple[object, Any]](CACHE_SIZE)
-        self._lock = Lock()
-        self._computing = defaultdict[str, Lock](Lock)
+        self._kinds: dict[str, tuple[Lock, LRUCache[Hashable, tuple[object, Any]]]] = {}
 
     def get(self, kind: str, key: Hashable, version: object, compute: Callable[[], T]) -> T:
         """One value of a ``kind`` is computed at a time.
 
         So a crowd of readers leaves processor time for voters, and an audit holds up no board.
         """
-        with self._lock:
-            computing = self._computing[kind]
-        with computing:
-            with self._lock:
-                kept = self._values.get((kind, key))
-            if kept is None or kept[0] != version:
-                kept = version, compute()
-                with self._lock:
-                    self._values[kind, key] = kept
+        lock, values = self._kinds.setdefault(kind, (Lock(), LRUCache(CACHE_SIZE)))
+        with lock:
+            if (kept := values.get(key)) is None or kept[0] != version:
+                values[key] = kept = version, compute()
         value: T = kept[1]
         return value
 
@@ -82,8 +74,8 @@ class Analyses:
         )
         return with_call_stats(board, self.source, public=True)  # calls change without the votes
 
-    def reasons(self) -> Reasons | None:
-        return self._cached("reasons", None, lambda: reasons_by_model(self.source))
+    def reasons(self, public: bool = True) -> Reasons | None:
+        return self._cached("reasons", public, lambda: reasons_by_model(self.source, public=public))
 
     def groups(self, ranking: Ranking, by: str | None) -> GroupsResult:
         if by and not self._may_group_by(by):
@@ -108,8 +100,8 @@ class Analyses:
     def _may_group_by(self, by: str) -> bool:
         if by in self.summary().facets.by_column:
             return True
-        search = self.groups(self.source.config.ranking, None).search
-        return search is None or by in search.attributes.index
+        found = self.groups(self.source.config.ranking, None)
+        return by in found.search.attributes.index if found.search else not found.counts.counted
 
     def _public(self, query: VoteQuery | None = None) -> VoteSet:
         return select_votes(self.source, query, public=True)

@@ -95,7 +95,11 @@ class _Snapshot(ArenaVotes):
 
     def run(self, job: Job, after: float) -> JobOutcome:
         now, last = revision.now(self._db), self._revision
-        if now.version == last.version or now.decision != last.decision or last.time <= after:
+        if (
+            now.version == last.version
+            or now.last_exclusion != last.last_exclusion
+            or last.time <= after
+        ):
             self._revision = now
         try:
             return JobOutcome(job.run(self._analyses), self._revision)

@@ -6,15 +6,13 @@ import time
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from threading import Condition, Thread, current_thread
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 from arena.analysis.query import VoteQuery
 from arena.analysis.source import VoteSource
 from arena.background.cache import Analyses, Job
 from arena.background.fit_process import FitProcess, JobOutcome
-from arena.config import Config
 from arena.errors import ArenaError, NotReady, StorageError
-from arena.folder import Folder
 from arena.store import revision
 from arena.store.revision import Revision
 from ratings.internal import Note
@@ -23,7 +21,7 @@ EXACT_UP_TO = 20_000
 """Votes. A busy arena is fitted in the background however small it is."""
 WORKING_SHARE = 0.2
 LEAST_REST_SECONDS = 2.0
-PATIENCE_SECONDS = 3.0
+PAGE_WAIT_SECONDS = 3.0
 """How long a page waits for a result that is not there at all."""
 IDLE_SECONDS = 600
 """A result that nobody has asked for in this long is dropped."""
@@ -72,14 +70,12 @@ class Results:
         self._analyses = Analyses(source)
         self._fitter: BackgroundFitter | None = None
         if source.folder:
-            # late: a votes file needs no database library
-
             board = Job(Analyses.board, (source.config.ranking, VoteQuery()))
             front_page = Job(Analyses.summary), board, Job(Analyses.reasons)
-            self._fitter = BackgroundFitter(source.folder, source.config, front_page)
+            self._fitter = BackgroundFitter(FitProcess(source.folder, source.config), front_page)
 
     def now(self) -> Revision | None:
-        return self._fitter.now() if self._fitter else None
+        return revision.now(self.source.folder.db) if self.source.folder else None
 
     def get(
         self, function: Callable[..., T], *arguments: Hashable, now: Revision | None = None
@@ -88,10 +84,10 @@ class Results:
 
         A page that needs several results looks up ``now`` once.
         """
-        job = Job(function, arguments)
-        if self._fitter is None:
+        job, now = Job(function, arguments), now or self.now()
+        if not (self._fitter and now):
             return Result(job.run(self._analyses))
-        if _is_heavy(now := now or self._fitter.now()):
+        if _is_heavy(now):
             return Result(*self._fitter.latest(job, now))
         self._fitter.remember(job, value := job.run(self._analyses), now)
         return Result(value)
@@ -99,13 +95,13 @@ class Results:
     def wait_for(self, function: Callable[..., T], *arguments: Hashable, after: float) -> T:
         """For work that no page waits on. Its votes were read later than ``after``."""
         job, fitter = Job(function, arguments), self._fitter
-        in_background = fitter is not None and _is_heavy(fitter.now())
-        found: T = fitter.run(job, after) if fitter and in_background else job.run(self._analyses)
-        return found
+        if fitter and (now := self.now()) and _is_heavy(now):
+            return cast(T, _value(fitter.process.run(job, after)))
+        return cast(T, job.run(self._analyses))
 
     def keep_ready(self) -> None:
         """Have the leaderboard fitted before anybody asks, if they would have to wait for it."""
-        if self._fitter and _is_heavy(now := self._fitter.now()):
+        if self._fitter and (now := self.now()) and _is_heavy(now):
             self._fitter.keep_ready(now)
 
     def close(self) -> None:
@@ -128,16 +124,12 @@ class BackgroundFitter:
     Its thread and its process start when first needed. The jobs in ``always`` are never dropped.
     """
 
-    def __init__(self, folder: Folder, config: Config, always: Sequence[Job]) -> None:
-        self._db, self._always = folder.db, always
-        self._process = FitProcess(folder, config)
+    def __init__(self, process: FitProcess, always: Sequence[Job]) -> None:
+        self.process, self._always = process, always
         self._changed = Condition()
         self._kept: dict[Job, _KeptJob] = {}
         self._waiting = 0
         self._thread: Thread | None = None
-
-    def now(self) -> Revision:
-        return revision.now(self._db)
 
     def latest(self, job: Job, now: Revision) -> tuple[Any, Staleness]:
         """The job's last result, unless the operator has set something aside or erased it since."""
@@ -146,10 +138,10 @@ class BackgroundFitter:
             self.keep_ready(now)
             if not (kept.done or kept.failure) and self._waiting < _MOST_WAITING:
                 self._waiting += 1
-                self._changed.wait_for(lambda: kept.done or kept.failure, PATIENCE_SECONDS)
+                self._changed.wait_for(lambda: kept.done or kept.failure, PAGE_WAIT_SECONDS)
                 self._waiting -= 1
             done, failure = kept.done, kept.failure
-        if done is None or done.read.decision < now.decision:
+        if done is None or done.read.last_exclusion < now.last_exclusion:
             raise copy.copy(failure) if failure else NotReady(_NOT_READY, code="not_ready")
         return _value(done), Staleness(done.read, now)
 
@@ -168,18 +160,15 @@ class BackgroundFitter:
             elif self._has_work():
                 self._changed.notify_all()
 
-    def run(self, job: Job, after: float) -> Any:
-        return _value(self._process.run(job, after))
-
     def stop(self) -> None:
         with self._changed:
             self._thread, self._kept = None, {}
             self._changed.notify_all()
-        self._process.stop()
+        self.process.stop()
 
     def _ask(self, job: Job, now: Revision) -> _KeptJob:
         kept = self._kept.setdefault(job, _KeptJob(now.time))
-        if kept.done and kept.done.read.decision < now.decision:
+        if kept.done and kept.done.read.last_exclusion < now.last_exclusion:
             kept.done = None
         kept.asked = now.time
         kept.stale = kept.done is not None and kept.done.read.version != now.version
@@ -225,7 +214,7 @@ class BackgroundFitter:
     def _fit(self, job: Job, kept: _KeptJob, after: float) -> None:
         done, failure = kept.done, None
         try:
-            done = self._process.run(job, after)
+            done = self.process.run(job, after)
         except StorageError as error:
             failure = error
             if str(error) != str(kept.failure) and self._thread is current_thread():

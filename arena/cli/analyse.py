@@ -3,6 +3,7 @@
 import shutil
 from contextlib import closing, nullcontext
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,7 +17,7 @@ from arena.cli.options import (
     option_groups,
     show_reading,
 )
-from arena.cli.output import FormatOption, Output, choose_format, deliver, note
+from arena.cli.output import Output, OutputOptions, choose_format, deliver, note
 from arena.cli.ranking_options import RankingOptions
 from arena.render.formats import Format
 from arena.text import printable
@@ -42,14 +43,13 @@ def rank(
     fit: RankingOptions,
     opening: SourceOptions,
     dry_run: DryRun = False,
-    kind: FormatOption = None,
-    output: Output = None,
+    to: OutputOptions,
 ) -> None:
     """Rank the models and show which ranks overlap.
 
     The defaults for the fit are under [ranking] in arena.toml.
     """
-    kind, query = choose_format(kind, output, source), filters.query()
+    kind, query = to.format(source), filters.query()
 
     from arena.analysis.advice import advised
     from arena.analysis.leaderboard import rank_votes, with_call_stats
@@ -64,10 +64,12 @@ def rank(
         ranking, population = fit.ranking(opened.config), fit.population(opened.config)
         board = rank_votes(select_votes(opened, query), ranking, population)
         board = advised(with_call_stats(board, opened, public=False), _advice)
-    deliver(export(board, kind, width=shutil.get_terminal_size().columns), kind, output)
-    if output or kind.tabular:
-        note(*map(printable, [*wording.lead(board), wording.summary(board)]))
-    note(*(f"Note: {printable(text)}" for text in wording.notes(board)))
+    to.show(
+        partial(export, board),
+        kind,
+        [*wording.lead(board), wording.summary(board)],
+        wording.notes(board),
+    )
 
 
 def _advice(about: "Note | ArenaError", how: str = "use --cluster {}") -> str:
@@ -88,14 +90,13 @@ def groups(
     filters: FilterOptions,
     opening: SourceOptions,
     dry_run: DryRun = False,
-    kind: FormatOption = None,
-    output: Output = None,
+    to: OutputOptions,
 ) -> None:
     """Test whether groups of voters or prompts disagree.
 
     Without --by, screen every attribute and split the votes into a tree.
     """
-    kind, query = choose_format(kind, output, source), filters.query()
+    kind, query = to.format(source), filters.query()
 
     from arena.analysis.advice import advised
     from arena.analysis.groups import group_votes, query_for_groups
@@ -111,10 +112,7 @@ def groups(
     # Only an arena has settings, and the search does not follow this one.
     how = 'set cluster = "{}" under [ranking]' if by and opened.folder else ""
     found = advised(found, lambda about: _advice(about, how))
-    deliver(export_groups(found, kind, width=shutil.get_terminal_size().columns), kind, output)
-    if output or kind.tabular:
-        note(*map(printable, [*lead(found), found.counts.sentence]))
-    note(*(f"Note: {printable(text)}" for text in found.notes))
+    to.show(partial(export_groups, found), kind, [*lead(found), found.counts.sentence], found.notes)
 
 
 @option_groups
@@ -124,11 +122,10 @@ def audit(
     filters: FilterOptions,
     opening: SourceOptions,
     dry_run: DryRun = False,
-    kind: FormatOption = None,
-    output: Output = None,
+    to: OutputOptions,
 ) -> None:
     """Check how far the ranking can be trusted."""
-    kind, query = choose_format(kind, output, source), filters.query()
+    kind, query = to.format(source), filters.query()
 
     from arena.analysis.audit import audit_votes
     from arena.analysis.query import select_votes
@@ -139,10 +136,7 @@ def audit(
             show_reading(opened)
             return
         result = audit_votes(select_votes(opened, query), opened, opened.config.ranking)
-    deliver(export_audit(result, kind, width=shutil.get_terminal_size().columns), kind, output)
-    if output or kind.tabular:
-        note(*map(printable, lead(result)))
-    note(*(f"Note: {printable(text)}" for text in result.notes))
+    to.show(partial(export_audit, result), kind, lead(result), result.notes)
     if any(f.name == "suspect voters" and f.status == "flagged" for f in result.findings):
         first = "" if opened.folder else "import the votes into an arena, audit that, and "
         note(f"To set a voter aside, {first}run: arena exclude voter ID --reason TEXT")
@@ -172,14 +166,19 @@ def report(
     from arena.analysis.report import make_report
     from arena.files.write import write_atomically
     from arena.render import wording
-    from arena.render.report.page import bundle_files, report_html, require_room, written
+    from arena.render.report.page import (
+        bundle_files,
+        refuse_existing_files,
+        report_html,
+        writing_files,
+    )
 
     if bundle:
-        require_room(bundle)
+        refuse_existing_files(bundle)
     with closing(opening.open(source)) as opened:
         data = make_report(opened, query, fit.ranking(opened.config), fit.population(opened.config))
     html = report_html(data, bundled=bundle is not None)
-    with written(bundle, bundle_files(data)) if bundle else nullcontext():
+    with writing_files(bundle, bundle_files(data)) if bundle else nullcontext():
         write_atomically(output, html.encode())
     note(*map(printable, [*wording.lead(data.board), wording.summary(data.board)]))
     note(f"Wrote {output}" + (f", and its bundle in {bundle}." if bundle else "."))

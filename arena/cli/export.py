@@ -44,8 +44,8 @@ ExportFile = Annotated[
 def export(
     what: What,
     file: ExportFile,
-    *,
     directory: Dir = Path(),
+    *,
     layout: Annotated[
         ExportLayout | None,
         Option(help="fastchat: votes in FastChat's columns. chat: preferences as messages."),
@@ -77,7 +77,7 @@ def export(
     if file.suffix.lower() in (".xlsx", ".parquet"):
         refuse_terminal(file)
 
-    from arena.export.tables import ExportOptions, protect
+    from arena.export.tables import ExportOptions, refuse_overwrite
     from arena.files.write import encoder_for, write_atomically
     from arena.folder import open_folder
 
@@ -87,7 +87,7 @@ def export(
     with closing(folder.db) as db:
         data = _gather(folder, what, layout, options)
         note(*map(printable, data.notes))
-        protect(db, file, empty=data.frame.empty)
+        refuse_overwrite(db, file, empty=data.frame.empty)
     write_atomically(file, data.encoded(encode))
     marked = ", with the simulated ones marked," if data.simulated else ""
     note(f"Wrote {data.size}{marked} to {file}.")

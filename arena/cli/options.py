@@ -50,10 +50,10 @@ def option_groups(command: Callable[..., None]) -> Callable[..., None]:
     }
 
     @wraps(command)
-    def run(**values: Any) -> None:
+    def run(*arguments: Any, **values: Any) -> None:
         for name, group in groups.items():
-            values[name] = group(**{field.name: values.pop(field.name) for field in fields(group)})
-        command(**values)
+            values[name] = group(**{f.name: values.pop(f.name, None) for f in fields(group)})
+        command(*arguments, **values)
 
     parameters = [
         parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
@@ -115,7 +115,11 @@ class FilterOptions:
         try:
             return VoteQuery.of(values, lows, highs, self.since, self.until)
         except ArenaError as error:
-            flags = "--min/--max" if "column" in error.values else "--since/--until"
+            flags = (
+                "--since/--until"
+                if error.code in ("bad_date", "dates_backwards")
+                else "--min/--max"
+            )
             raise BadParameter(str(error), param_hint=flags) from None
 
 

@@ -1,7 +1,10 @@
 """Data goes to stdout and everything else to stderr, always as plain text."""
 
 import os
+import shutil
 import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,6 +23,23 @@ FormatOption = Annotated[
 Output = Annotated[
     Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to stdout.")
 ]
+
+
+@dataclass(frozen=True)
+class OutputOptions:
+    kind: FormatOption = None
+    output: Output = None
+
+    def format(self, source: Path) -> Format:
+        return choose_format(self.kind, self.output, source)
+
+    def show(
+        self, export: Callable[..., bytes], kind: Format, lead: list[str], notes: Iterable[str]
+    ) -> None:
+        """Deliver a result. Its ``lead`` goes to stderr too, unless it has just been printed."""
+        deliver(export(kind, width=shutil.get_terminal_size().columns), kind, self.output)
+        note(*map(printable, lead if self.output or kind.tabular else []))
+        note(*(f"Note: {printable(text)}" for text in notes))
 
 
 def note(*lines: str) -> None:

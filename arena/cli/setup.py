@@ -100,7 +100,7 @@ def serve(
         server.start_logging(log_level)
         server.announce(opened, listener, url)
         if opened.folder:
-            from arena.admin.operator_secret import operator_secret
+            from arena.store.settings import operator_secret
 
             secret = operator_secret(opened.folder.db, new=new_secret)
             link = f"{url or address}operator?secret={secret}"
@@ -127,7 +127,7 @@ def demo(
     directory = directory or Path("arena-demo-simulated" if simulate else "arena-demo")
     prepare(directory, simulate=simulate)
     note(f"The demo and its votes are kept in {directory}")
-    serve(directory, LOOPBACK, port)
+    serve(directory, host=LOOPBACK, port=port)
 
 
 def import_files(

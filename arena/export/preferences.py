@@ -5,20 +5,19 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from arena.analysis.arena_votes import ArenaVotes
-from arena.analysis.query import select_votes
 from arena.domain import Exchange
-from arena.export.tables import DataExport, ExportOptions, selection_notes, unmixed_query
+from arena.export.tables import DataExport, ExportOptions, select_for_other_tools, selection_notes
 from arena.folder import Folder
 from arena.store.listings import conversations
 from arena.text import counted
 from ratings.internal import Note, style_counts
 
-_CARRIED = ("voter", "battle_id", "count", "simulated", "llm_judge")
+_CARRIED = ("voter", "battle_id", "count", "simulated", "llm_judge", "metric")
 
 
 def export_preferences(folder: Folder, options: ExportOptions, *, chat: bool = False) -> DataExport:
     """A pair for each vote, as plain texts or, with ``chat``, as lists of messages."""
-    votes = select_votes(ArenaVotes(folder), unmixed_query(options)).with_battle_ids()
+    votes = select_for_other_tools(ArenaVotes(folder), options).with_battle_ids()
     exchanges, matched, held = conversations(folder.db)
     frame, ids = votes.frame, votes.frame["battle_id"]
 

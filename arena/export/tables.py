@@ -61,14 +61,21 @@ def export_votes(folder: Folder, options: ExportOptions) -> DataExport:
     return _votes_table(folder, select_votes(ArenaVotes(folder, private=True), query), options)
 
 
-def unmixed_query(options: ExportOptions) -> VoteQuery:
-    """For files whose readers ignore our marks: one metric, and real people unless asked."""
+def select_for_other_tools(source: ArenaVotes, options: ExportOptions) -> VoteSet:
+    """Other tools ignore our marks: they get real people unless asked, and any overall metric."""
     judges = "all" if options.llm_judges else "people"
-    return replace(options.query, judges=judges, simulated=options.simulated, aliases=False)
+    query = replace(options.query, judges=judges, simulated=options.simulated, aliases=False)
+    try:
+        return select_votes(source, query)
+    except ArenaError as error:
+        if error.code != "several_metrics":
+            raise
+        note = Note(f"{error.fact} The column metric tells them apart.", code=error.code)
+        return select_votes(source, replace(query, every_metric=True)).with_note(note)
 
 
 def _votes_table(folder: Folder, votes: VoteSet, options: ExportOptions) -> DataExport:
-    frame, notes = _impersonal(_with_draws(folder.db, votes.with_battle_ids().frame))
+    frame, notes = _without_personal_columns(_with_draws(folder.db, votes.with_battle_ids().frame))
     if not options.held_out and (held := held_out_rows(frame)).any():
         frame, number = hide_held_out(frame), number_of_votes(frame[held])
         said = f"Held-out prompts are named by id alone, in {counted(number, 'vote')}."
@@ -91,11 +98,11 @@ def _with_draws(db: Database, frame: pd.DataFrame) -> pd.DataFrame:
 
 def export_fastchat(folder: Folder, options: ExportOptions) -> DataExport:
     """A row for each vote. An arena with one kind of voter exports that kind unasked."""
-    source, query = ArenaVotes(folder, private=True), unmixed_query(options)
+    source = ArenaVotes(folder, private=True)
     marks = source.unselected().frame.reindex(columns=["simulated", "llm_judge"])
     if len(marks.drop_duplicates()) == 1:
-        query = replace(query, judges="all", simulated=True)
-    votes = _votes_table(folder, select_votes(source, query), options)
+        options = replace(options, llm_judges=True, simulated=True)
+    votes = _votes_table(folder, select_for_other_tools(source, options), options)
     frame = votes.frame
     if "count" in frame:
         if number_of_votes(frame) > _MOST_SINGLE_VOTES:
@@ -130,7 +137,7 @@ def export_responses(db: Database, options: ExportOptions) -> DataExport:
 
 
 def export_voters(db: Database) -> DataExport:
-    frame, notes = _impersonal(voter_frame(db))
+    frame, notes = _without_personal_columns(voter_frame(db))
     return DataExport(frame, "voter", tuple(notes))
 
 
@@ -152,7 +159,7 @@ def export_approvals(folder: Folder) -> DataExport:
     return DataExport(approval_frame(folder), "participant", (warning,))
 
 
-def _impersonal(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[Note]]:
+def _without_personal_columns(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[Note]]:
     names = personal_columns(frame)
     said = f"Columns left out, as they may identify a person: {listed(names)}."
     notes: list[Note] = [Note(said, code="personal_columns", columns=names)] if names else []
@@ -171,7 +178,7 @@ def selection_notes(votes: VoteSet) -> list[Note]:
     return notes
 
 
-def protect(db: Database, path: Path, *, empty: bool) -> None:
+def refuse_overwrite(db: Database, path: Path, *, empty: bool) -> None:
     """Refuse to replace a file with nothing, or to replace one that this arena was loaded from."""
     if not path.is_file():
         return

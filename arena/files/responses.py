@@ -107,9 +107,8 @@ def tables_and_models(
     """The tables under the user's column names, and the columns of models, if they named them."""
     parts = {columns.column_name(part): column for part, column in options.columns.items()}
     wide = parts.pop(PART, None)
-    return read_tables(sources, parts, options.encoding), None if wide is None else named_columns(
-        wide
-    )
+    tables = read_tables(sources, parts, options.encoding)
+    return tables, None if wide is None else named_columns(wide)
 
 
 def read_pool_files(tables: Sequence[Table], wide: list[str] | None = None) -> list[PoolFile]:

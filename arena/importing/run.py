@@ -88,24 +88,6 @@ def import_tables(
     return total
 
 
-def import_votes(
-    db: Database, votes: TableInput, options: ReadOptions | None = None, *, simulated: bool = False
-) -> Imported:
-    return import_tables(db, [votes], options, expect="votes", simulated=simulated)
-
-
-def import_responses(
-    db: Database,
-    responses: TableInput | Iterable[TableInput],
-    models: Mapping[str, Model] | None = None,
-    columns: Mapping[str, str] | None = None,
-    encoding: str | None = None,
-) -> Imported:
-    sources = [responses] if isinstance(responses, TableInput) else responses
-    options = ReadOptions(columns or {}, encoding=encoding)
-    return import_tables(db, sources, options, models, expect="responses")
-
-
 @contextmanager
 def dry_run_copy(path: Path) -> Iterator[Folder]:
     """A temporary copy of the arena, or an empty one, so that a dry run blocks no voter."""

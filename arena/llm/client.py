@@ -37,7 +37,7 @@ class ChatClient:
             call.end("stopped")
             raise
         except CallError as error:
-            call.end(error.status, str(error), error.code)
+            call.end(error.status, str(error), error.code, error.values.get("http_status"))
         except ArenaError as error:
             call.end("down", str(error), error.code)
         except Exception as error:  # whoever waits on the reply must always see it end
@@ -79,10 +79,10 @@ class _Call:
             message = f"timed out after {calls.timeout_seconds:g} seconds"
             raise CallError(message, code="timeout", status="down") from None
 
-    def end(self, status: str, error: str = "", code: str = "") -> None:
+    def end(self, status: str, error: str = "", code: str = "", http: int | None = None) -> None:
         reply = self._reply
         reply.seconds = time.monotonic() - self._began
-        reply.error = Note(self._redact(error), code=code) if error else None
+        reply.error = Note(self._redact(error), code=code, http_status=http) if error else None
         if status == "stopped" and not reply.input_tokens:
             self._count_tokens(None)
         if price := self._model.price:

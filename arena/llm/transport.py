@@ -88,6 +88,7 @@ def http_error(code: int, text: str, headers: Mapping[str, str]) -> CallError:
         status="failed" if ours else "down",
         retryable=_is_retryable(code),
         complaint=complaint,
+        http_status=code,
         retry_after=_seconds(headers.get("retry-after", "").strip()),
     )
 

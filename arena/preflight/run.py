@@ -6,19 +6,21 @@ from collections.abc import Iterator
 from arena.config import FILE_NAME, Config
 from arena.errors import StorageError
 from arena.folder import Folder
-from arena.preflight.checks import leaks, protocols, try_endpoints
-from arena.preflight.findings import (
+from arena.preflight.checks import (
     PoolSnapshot,
     PreflightFinding,
     examples,
     fault,
+    leaks,
     ok,
+    protocols,
     read_pool,
+    try_endpoints,
     warning,
 )
 from arena.store.engine.database import damage
 from arena.text import counted
-from arena.voting.modes import live_obstacle
+from arena.voting.live.matchmaking import live_obstacle
 
 
 def check(folder: Folder) -> Iterator[tuple[str, list[PreflightFinding]]]:

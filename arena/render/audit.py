@@ -5,14 +5,13 @@ from dataclasses import asdict, dataclass
 
 import pandas as pd
 from markupsafe import Markup
-from rich.cells import set_cell_size
 
 from arena.analysis.audit import AuditResult
 from arena.render import wording
 from arena.render.formats import Format
 from arena.render.leaderboard import FORMAT_VERSION, json_text, table_bytes
 from arena.render.templating import render
-from arena.render.text_tables import column_widths, pipe_table, sentence
+from arena.render.text_tables import column_widths, line, pipe_table, sentence
 from ratings import Finding
 
 _LONGEST_CELL = 120
@@ -74,7 +73,7 @@ def export_audit(audit: AuditResult, kind: Format, *, width: int = 80) -> bytes:
         return table_bytes(table, kind, notes, simulated=audit.simulated, more=more)
     if kind is Format.JSON:
         return _as_json(audit).encode()
-    blocks = [sentence(line, kind, width) for line in lead(audit)]
+    blocks = [sentence(text, kind, width) for text in lead(audit)]
     for item in audit.findings:
         blocks += _finding(item, kind, width)
     if kind is not Format.TABLE:
@@ -112,11 +111,5 @@ def _finding(item: Finding, kind: Format, width: int) -> list[str]:
 
 def _columns(table: Evidence) -> str:
     grid = [table.headings, *table.rows]
-    widths = column_widths(grid)
-    return "\n".join(
-        "".join(
-            "  " + (cell.rjust(width) if numeric else set_cell_size(cell, width))
-            for cell, width, numeric in zip(cells, widths, table.numeric, strict=True)
-        ).rstrip()
-        for cells in grid
-    )
+    widths, words = column_widths(grid), [n for n, kind in enumerate(table.numeric) if not kind]
+    return "\n".join("  " + line(cells, widths, words) for cells in grid)

@@ -39,7 +39,7 @@ def legend(board: RankingResult) -> str:
 
 
 def money(cost: float) -> str:
-    """Two significant digits: an answer may cost a millionth of a coin."""
+    """A cost to two significant digits, however small it is."""
     return np.format_float_positional(cost, precision=2, fractional=False, trim="-")
 
 

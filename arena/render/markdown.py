@@ -140,19 +140,19 @@ class Renderer:
         self._parser.block.ruler.at("table", _whole_table, {"alt": ["paragraph"]})
         for kind in ("fence", "code_block"):
             self._parser.add_render_rule(kind, _code)
-        self._remembered = lru_cache(maxsize=2048)(self.fresh)
-        self._blocks = lru_cache(maxsize=4096)(self.fresh)
+        self._remembered = lru_cache(maxsize=2048)(self.render_uncached)
+        self._blocks = lru_cache(maxsize=4096)(self.render_uncached)
 
     def __call__(self, text: str) -> Markup:
         return self._remembered(text)
 
-    def growing(self, text: str) -> Markup:
+    def render_partial(self, text: str) -> Markup:
         """Render a text that is still arriving, paying only once for each finished block."""
         *finished, last = _blocks(text)
         parts = [self._blocks(block) for block in finished if block.strip()]
-        return Markup().join([*parts, self.fresh(last)] if last.strip() else parts)
+        return Markup().join([*parts, self.render_uncached(last)] if last.strip() else parts)
 
-    def fresh(self, text: str) -> Markup:
+    def render_uncached(self, text: str) -> Markup:
         """Render a text that will not come again."""
         if not text.strip():
             return Markup('<p class="arena-empty">(empty response)</p>')

@@ -104,11 +104,11 @@ def line(cells: list[str], widths: list[int], flush_left: list[int]) -> str:
 
 def as_markdown(board: RankingResult) -> str:
     """The conclusion, a pipe table for each separate ranking, and the notes."""
-    blocks = [markdown_block(sentence) for sentence in wording.lead(board)]
+    blocks, names = [markdown_block(sentence) for sentence in wording.lead(board)], headings(board)
     for section in sections(board):
-        if section.heading:
-            blocks.append(f"**{section.heading}**")
-        blocks.append(_markdown_table(board, section))
+        grid = [names, *(row.cells() for row in section.rows)]
+        blocks += [f"**{section.heading}**"] if section.heading else []
+        blocks.append(pipe_table(grid, [column != _NAME for column in range(len(names))]))
     blocks.append("\n".join(f"- {markdown_block(line)}" for line in _footnotes(board)))
     return "\n\n".join(blocks) + "\n"
 
@@ -132,12 +132,6 @@ def as_latex(board: RankingResult) -> str:
 def _footnotes(board: RankingResult) -> list[str]:
     legend = [] if board.table.empty else [wording.RANK_RANGE]
     return [wording.summary(board), *legend, *wording.notes(board)]
-
-
-def _markdown_table(board: RankingResult, section: LeaderboardSection) -> str:
-    names = headings(board)
-    flush_right = [True, False, *[True] * (len(names) - 2)]
-    return pipe_table([names, *(row.cells() for row in section.rows)], flush_right)
 
 
 def pipe_table(grid: Sequence[Sequence[str]], flush_right: Sequence[bool]) -> str:

@@ -61,7 +61,7 @@ def finish(
     connection.execute(calls.update().where(*running).values(values))
 
 
-def is_running(connection: Connection, battle_id: int) -> float | None:
+def running_since(connection: Connection, battle_id: int) -> float | None:
     """When the battle's unfinished calls began, if it has any."""
     query = select(func.max(calls.c.created_at))
     began: float | None = connection.scalar(
@@ -86,7 +86,7 @@ def _lost() -> ColumnElement[bool]:
 
 
 def battle_tokens_since(connection: Connection, moment: float) -> int:
-    """A lost call counts for its prompt, but no longer for the answer that it reserved."""
+    """The tokens that battles have used since then. A lost call counts only its input."""
     answer = case((_lost(), 0), else_=calls.c.output_tokens)
     query = select(func.sum(calls.c.input_tokens + answer))
     query = query.where(calls.c.created_at >= moment, calls.c.battle_id.is_not(None))

@@ -117,7 +117,7 @@ def _erase_answers(connection: Connection, theirs: Any) -> None:
 
 
 def _erase_prompts(connection: Connection, voter_id: int) -> tuple[list[int], int]:
-    """Returns the ids of those erased, and how many that they typed are not theirs alone."""
+    """Erase the prompts that only this voter typed. Returns their ids, and how many are shared."""
     met = select(battles.c.prompt_id).where(battles.c.voter_id == voter_id)
     typed = met.where(battles.c.mode == "live", battles.c.token.is_not(None))
     of_others = select(battles.c.prompt_id).outerjoin(voters).where(voters.c.forgotten_at.is_(None))

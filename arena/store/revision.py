@@ -25,7 +25,7 @@ _RECENT = (
 class Revision(NamedTuple):
     time: float
     version: tuple[int, ...]
-    decision: int
+    last_exclusion: int
     """The operator's last exclusion, restoration or erasure. Older results must not be shown."""
     busy: bool
     """Whether votes are arriving fast."""

@@ -1,11 +1,13 @@
 """The settings table: facts about the whole arena, each a JSON value under a key."""
 
 import json
+import secrets
 from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, select
 
+from arena.store.engine.database import Database
 from arena.store.tables import settings
 
 CLOSED = "closed"
@@ -14,7 +16,8 @@ CLOSED = "closed"
 BACKUPS = "backups"
 """A list of the files and folders that backups went to, absolute or from the arena's folder."""
 
-OPERATOR_SECRET = "operator_secret"
+_OPERATOR_SECRET = "operator_secret"
+"""It lives in the database, so that processes and restarts share it."""
 
 _TARGETS = "aim"
 _COMPUTED_FROM = "aim_basis"
@@ -61,3 +64,19 @@ def put_pair_targets(
 ) -> None:
     put(connection, _TARGETS, targets and vars(targets))
     put(connection, _COMPUTED_FROM, basis)
+
+
+def stored_secret(db: Database) -> str | None:
+    with db.read() as connection:
+        secret: str | None = get(connection, _OPERATOR_SECRET)
+    return secret
+
+
+def operator_secret(db: Database, *, new: bool = False) -> str:
+    """Made when it is first asked for. A ``new`` one signs everybody out."""
+    with db.write() as connection:
+        secret = None if new else get(connection, _OPERATOR_SECRET)
+        if secret is None:
+            secret = secrets.token_hex(20)
+            put(connection, _OPERATOR_SECRET, secret)
+    return str(secret)

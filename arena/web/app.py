@@ -77,13 +77,12 @@ def create_app(source: VoteSource, url: str | None = None) -> FastAPI:
         voter_pages = VoterPages(services)
         guards.append(Depends(voter_pages.guard_results))
         app.add_exception_handler(ResultsHidden, voter_pages.results_hidden)
-    for router in (routes.leaderboard_router, routes.groups_router, routes.audit_router):
-        app.include_router(router(results), dependencies=guards)
+    app.include_router(routes.results_router(results), dependencies=guards)
     app.mount("/static", StaticFiles(directory=STATIC, packages=[("arena.render", "static")]))
     if source.folder is None:
         app.add_api_route("/", lambda: RedirectResponse("leaderboard"))
     else:
-        from arena.web.vote.mount import add_voting  # late: Gradio takes seconds to import
+        from arena.web.vote.pages import add_voting  # late: Gradio takes seconds to import
 
         add_operator(app, services)
         add_voting(app, services, voter_pages)

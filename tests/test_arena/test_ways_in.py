@@ -116,8 +116,7 @@ def test_every_way_in_gives_the_same_votes_and_the_same_account(
     assert printed("audit")["votes"] == board["votes"]
 
     results, app = Results(open_source(here)), FastAPI()
-    for router in (routes.leaderboard_router, routes.groups_router, routes.audit_router):
-        app.include_router(router(results))
+    app.include_router(routes.results_router(results))
     client = TestClient(app)
     download = client.get(f"/leaderboard.json?{address}").json()
     assert (download["votes"], rated(download)) == (board["votes"], ratings_of(right))

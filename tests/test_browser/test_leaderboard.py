@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from arena.importing.run import import_votes
+from tests.imports import import_votes
 
 from ..processes import Server
 from ..test_arena.analysis.samples import wordy_wins

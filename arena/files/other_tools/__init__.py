@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from arena.files.other_tools import (
     alpaca_eval,
-    comparia,
     label_studio,
     lmarena,
     open_webui,
@@ -28,7 +27,7 @@ _FORMATS = (
     ToolFormat(alpaca_eval.is_alpaca_eval, alpaca_eval.from_alpaca_eval),
     ToolFormat(lmarena.is_kaggle, lmarena.from_kaggle),
     ToolFormat(win_counts.is_win_counts, win_counts.from_win_counts),
-    ToolFormat(comparia.is_comparia, comparia.from_comparia),
+    ToolFormat(lmarena.is_comparia, lmarena.from_comparia),
     ToolFormat(lmarena.is_battles, lmarena.from_battles),
 )
 

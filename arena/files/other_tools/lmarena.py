@@ -1,4 +1,4 @@
-"""LMArena's formats: its releases, FastChat's battles and logs, and Kaggle's one-hot votes."""
+"""Votes from LMArena and FastChat, and from compar:IA, which adds to their columns."""
 
 import re
 from dataclasses import replace
@@ -158,3 +158,16 @@ def _turns(cells: dict[str, str]) -> dict[str, list[Any]]:
     if all(isinstance(turns, list) and turns for turns in lists.values()):
         return lists
     return {name: [text] for name, text in cells.items()}
+
+
+def is_comparia(table: Table) -> bool:
+    if not has(table, "model_a", "model_b", "choice") or has(table, "winner"):
+        return False
+    return bool(table.cells["choice"].str.strip().str.lower().isin(("a_better", "b_better")).any())
+
+
+def from_comparia(table: Table) -> Table:
+    choices = table.cells["choice"]
+    undecided = choices.str.strip().str.lower().isin(("", "null", "idk"))
+    cells = table.cells.assign(choice=choices.mask(undecided, "skip"))
+    return with_details(replace(table, cells=cells), "compar:IA votes")

@@ -59,7 +59,9 @@ def bundle_files(report: ReportData) -> dict[str, bytes]:
     }
 
 
-def require_room(folder: Path, names: Iterable[str] = (methods.VOTES_FILE, _README)) -> None:
+def refuse_existing_files(
+    folder: Path, names: Iterable[str] = (methods.VOTES_FILE, _README)
+) -> None:
     """A bundle only adds files: one of the same name might be the user's only copy."""
     if taken := [name for name in names if os.path.lexists(folder / name)]:
         raise ArenaError(
@@ -71,9 +73,9 @@ def require_room(folder: Path, names: Iterable[str] = (methods.VOTES_FILE, _READ
 
 
 @contextmanager
-def written(folder: Path, files: Mapping[str, bytes]) -> Iterator[None]:
+def writing_files(folder: Path, files: Mapping[str, bytes]) -> Iterator[None]:
     """Add ``files`` to ``folder``. They are taken back if one of them, or the block, fails."""
-    require_room(folder, files)
+    refuse_existing_files(folder, files)
     with ExitStack() as undo:
         try:
             for path in reversed([folder, *folder.parents]):

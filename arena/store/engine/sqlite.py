@@ -41,7 +41,7 @@ class Sqlite:
         connection.exec_driver_sql("BEGIN")
 
     def begin_write(self, connection: Connection, *, wait: bool) -> None:
-        """Once a wait has run out, nobody waits until a write gets in, or waits would add up."""
+        """Take the write lock. After one timeout, fail at once until a write succeeds."""
         try:
             if wait and not self._locked_out:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")

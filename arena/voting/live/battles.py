@@ -39,7 +39,7 @@ class LiveVoting(VotingMode[BattlePair]):
             access = self._eligibility.admit(connection, voter)
             voter_id = access.voter_id
             battle = battles.still_open(connection, voter_id, "live")
-            if battle and calls.is_running(connection, battle.id):
+            if battle and calls.running_since(connection, battle.id):
                 draft = battles.prompt_text(connection, battle.prompt_id)
                 if self._db.remote and not calls.is_lost(connection, battle.id):
                     screen = _stored_screen(connection, voter_id)
@@ -114,7 +114,7 @@ class LiveVoting(VotingMode[BattlePair]):
         self, connection: Connection, pair: BattlePair, token: object, answer: Answer
     ) -> VoteStatus | None:
         all_seen = token == _stored_screen(connection, pair.battle.voter_id).token
-        finished = all_seen and not calls.is_running(connection, pair.battle.id)
+        finished = all_seen and not calls.running_since(connection, pair.battle.id)
         return None if finished or answer.choice == SKIP else VoteStatus.UNFINISHED
 
     def _may_undo(self, connection: Connection, access: VoterAccess, pair: BattlePair) -> bool:
@@ -131,7 +131,7 @@ class LiveVoting(VotingMode[BattlePair]):
     def _check_follow_up(
         self, connection: Connection, battle: StoredBattle, token: object, before: VoteScreen
     ) -> None:
-        if calls.is_running(connection, battle.id):
+        if calls.running_since(connection, battle.id):
             raise Refusal("still_writing")
         if token != before.token:
             raise Refusal("battle_open_elsewhere")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arena.config import Config, Model
+from arena.config import FILE_NAME, Config, Model
 from arena.llm.blinding import Blinder
 from arena.store import battles, calls, exclusions
 from arena.store.battles import Draw
@@ -57,3 +57,13 @@ class LiveMatchmaker:
     def _rests(self, connection: Connection, contestant_id: int) -> bool:
         since = calls.dead_since(connection, contestant_id)
         return since is not None and time.time() - since < self._rest_seconds
+
+
+def live_obstacle(config: Config) -> str:
+    """Why these settings allow no live battle. It is empty if they do."""
+    if len(config.endpoints) > 1:
+        return ""
+    return (
+        f"Live voting needs two models with a base_url, and {FILE_NAME} has "
+        f'{len(config.endpoints)}. Add [models.NAME] sections, or set mode = "pool".'
+    )

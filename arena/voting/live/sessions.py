@@ -94,9 +94,9 @@ class LiveSessions:
         try:
             await turn.play(self._client, self._tick)
             for side in turn.sides:
-                if side.reply.failed:
+                if side.reply.failed and (error := side.reply.error):
                     # The endpoint's own words may quote the prompt. The operator's page has them.
-                    cause = str(side.reply.error).partition(":")[0]
+                    cause = f"{error.code} {error.values.get('http_status') or ''}".strip()
                     log.warning("%s failed: %s", side.contestant.name, cause)
             return await self._write(self.voting.end, turn)
         finally:

@@ -10,9 +10,9 @@ from starlette.requests import HTTPConnection
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from arena.admin.operator_secret import stored_secret
 from arena.errors import StorageError
 from arena.services import Services
+from arena.store.settings import stored_secret
 from arena.web.middleware.rate_limits import limit, network
 from arena.web.middleware.voter_cookie import cookie_path
 

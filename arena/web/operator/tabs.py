@@ -113,7 +113,7 @@ class OperatorViews:
             "counted": board.counts.counted,
             "needed": board.verdict.votes_needed if board.verdict and undecided else None,
             "call_stats": call_stats_html(board),
-            "reasons": self._results.get(Analyses.reasons).value,
+            "reasons": self._results.get(Analyses.reasons, False).value,
             "freshness": freshness(found),
             "downloads": on_offer(self._folder),
         }

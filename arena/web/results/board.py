@@ -6,7 +6,7 @@ from http import HTTPStatus
 from types import MappingProxyType
 from typing import Any
 
-from fastapi import Request, Response
+from fastapi import Response
 from markupsafe import Markup
 
 from arena.analysis.advice import advised
@@ -66,9 +66,8 @@ class BoardPages:
             notes = (Note(said, code="not_reweighted", cause=error.code), *found.value.notes)
             return replace(found, value=replace(found.value, notes=notes))
 
-    def show(self, request: Request, tab: str, content: Callable[[BoardView], Markup]) -> Response:
+    def show(self, tab: str, content: Callable[[BoardView], Markup], query: UrlQuery) -> Response:
         """A whole page, or one that says why not and still offers the filters."""
-        query = UrlQuery.of(request.query_params.multi_items())
         status, summary = HTTPStatus.OK, None
         try:
             now = self._results.now()

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from http import HTTPStatus
 from typing import NamedTuple
 from urllib.parse import urlencode
@@ -120,21 +121,25 @@ def _heat_maps(view: BoardView) -> Markup:
     )
 
 
-def leaderboard_router(results: Results) -> APIRouter:
-    """Each view of the board, and ``/leaderboard`` with a suffix for each download."""
+def results_router(results: Results) -> APIRouter:
+    """Each tab of the leaderboard, its downloads, and the pages of groups and the audit."""
     routes, pages = APIRouter(), BoardPages(results)
-    tabs: dict[str, Callable[[BoardView], Markup]] = {
-        "leaderboard": _ranking,
-        "head-to-head": _head_to_head,
-        "heat-maps": _heat_maps,
-    }
+    tabs = {"leaderboard": _ranking, "head-to-head": _head_to_head, "heat-maps": _heat_maps}
     for tab, content in tabs.items():
-        routes.add_api_route(f"/{tab}", _page_route(pages, tab, content))
+        routes.add_api_route(f"/{tab}", _route(partial(pages.show, tab, content)))
     for download in _DOWNLOADS:
-        routes.add_api_route(
-            f"/leaderboard{download.kind.suffix}", _download_route(pages, download)
-        )
+        send = _route(partial(_download, pages, download))
+        routes.add_api_route(f"/leaderboard{download.kind.suffix}", send)
+    for name, draw in (("groups", _groups), ("audit", _audit)):
+        routes.add_api_route(f"/{name}", _route(partial(_page, results, name, draw)))
     return routes
+
+
+def _route(answer: Callable[[UrlQuery], Response]) -> Callable[[Request], Response]:
+    def route(request: Request) -> Response:
+        return answer(UrlQuery.of(request.query_params.multi_items()))
+
+    return route
 
 
 def _ranking(view: BoardView) -> Markup:
@@ -148,49 +153,29 @@ def _ranking(view: BoardView) -> Markup:
     )
 
 
-def _page_route(
-    pages: BoardPages, tab: str, content: Callable[[BoardView], Markup]
-) -> Callable[[Request], Response]:
-    def show(request: Request) -> Response:
-        return pages.show(request, tab, content)
-
-    return show
-
-
-def _download_route(pages: BoardPages, download: _Download) -> Callable[[Request], Response]:
+def _download(pages: BoardPages, download: _Download, query: UrlQuery) -> Response:
+    try:
+        found = pages.board(query)
+    except ArenaError as error:
+        return PlainTextResponse(*explain(error))
+    notes = (found.staleness.sentence,) if found.staleness else ()
+    board = advised(replace(found.value, notes=(*notes, *found.value.notes)))
     headers = {
         "Content-Disposition": f'attachment; filename="leaderboard{download.kind.suffix}"',
         "Cache-Control": "no-cache",
     }
-
-    def send(request: Request) -> Response:
-        try:
-            found = pages.board(UrlQuery.of(request.query_params.multi_items()))
-            notes = (found.staleness.sentence,) if found.staleness else ()
-            board = advised(replace(found.value, notes=(*notes, *found.value.notes)))
-            data = export(board, download.kind)
-        except ArenaError as error:
-            return PlainTextResponse(*explain(error))
-        return Response(data, headers=headers, media_type=download.media_type)
-
-    return send
+    return Response(export(board, download.kind), headers=headers, media_type=download.media_type)
 
 
-def groups_router(results: Results) -> APIRouter:
-    routes = APIRouter()
-
-    @routes.get("/groups")
-    def show(request: Request) -> Response:
-        status, simulated = HTTPStatus.OK, False
-        try:
-            summary = results.get(Analyses.summary).value
-            simulated = summary.simulated
-            html = _groups(results, summary, UrlQuery.of(request.query_params.multi_items()))
-        except ArenaError as error:
-            html, status = problem("Groups", error)
-        return results_page(results, "groups", html, status, simulated=simulated)
-
-    return routes
+def _page(results: Results, name: str, draw: Callable[..., Markup], query: UrlQuery) -> Response:
+    status, simulated = HTTPStatus.OK, False
+    try:
+        summary = results.get(Analyses.summary).value
+        simulated = summary.simulated
+        html = draw(results, summary, query)
+    except ArenaError as error:
+        html, status = problem(name.capitalize(), error)
+    return results_page(results, name, html, status, simulated=simulated)
 
 
 def _groups(results: Results, summary: VoteSummary, query: UrlQuery) -> Markup:
@@ -206,18 +191,6 @@ def _groups(results: Results, summary: VoteSummary, query: UrlQuery) -> Markup:
     return freshness(found) + groups_html(groups, links, switches)
 
 
-def audit_router(results: Results) -> APIRouter:
-    routes = APIRouter()
-
-    @routes.get("/audit")
-    def audit() -> Response:
-        status, simulated = HTTPStatus.OK, False
-        try:
-            found = results.get(Analyses.audit)
-            html = _AUDIT_STYLE + freshness(found) + audit_html(advised(found.value, page_advice))
-            simulated = found.value.simulated
-        except ArenaError as error:
-            html, status = problem("Audit", error)
-        return results_page(results, "audit", html, status, simulated=simulated)
-
-    return routes
+def _audit(results: Results, *_: object) -> Markup:
+    found = results.get(Analyses.audit)
+    return _AUDIT_STYLE + freshness(found) + audit_html(advised(found.value, page_advice))

@@ -2,7 +2,7 @@
 
 Gradio is reached only through allow-lists of routes, headers and event fields, and enforces no
 rule of voting. So a release that changes one of these can break the page, but cannot open it up.
-Each point has a test in ``test_gradio_internals.py``.
+Each point has a test in ``test_gradio_internals.py``, as do the selectors that open ``vote.css``.
 """
 
 import inspect

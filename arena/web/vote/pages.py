@@ -1,8 +1,4 @@
-"""The Gradio components of the pool page and the live page, and handlers that call the services.
-
-All that is built here reaches every browser through Gradio's ``/config``, so it starts with
-nothing of any battle, and holds only a random token afterwards.
-"""
+"""The Gradio pages for pool and live voting, and adding them to the site."""
 
 import json
 import logging
@@ -11,16 +7,22 @@ from types import MappingProxyType
 from typing import Any
 
 import gradio as gr
+from fastapi import FastAPI
 
 from arena.config import Config
 from arena.domain import OUTCOMES, SKIP, Answer, Feedback
 from arena.errors import StorageError
+from arena.folder import Folder
 from arena.render.markdown import Renderer
-from arena.services import LiveService, VotingService
+from arena.services import LiveService, Services, VotingService
+from arena.store.content import any_simulated
 from arena.voting.screen import Refusal, VoteScreen
 from arena.voting.votes import MAX_COMMENT
-from arena.web.layout import render
-from arena.web.vote import messages
+from arena.web.layout import masthead, render
+from arena.web.middleware.operator_cookie import is_operator
+from arena.web.middleware.voter_cookie import VoterCookieMiddleware
+from arena.web.vote import gradio_internals, messages, onboarding
+from arena.web.voter_pages import VoterPages
 
 REPORT = "report"
 _LABELS = "A is better", "B is better", "Tie", "Both are bad"
@@ -35,10 +37,10 @@ Outputs = list[Any]
 """The token, the stage, the status line and, on the live page, the prompt box."""
 
 log = logging.getLogger(__name__)
-
-
-def add_masthead(site: gr.Blocks, masthead: Callable[[gr.Request], str], api_name: str) -> None:
-    site.load(masthead, None, _html("arena-top"), api_name=api_name, **_EVENT)
+_HEAD = "".join(
+    [f'<link rel="stylesheet" href="static/{name}.css">' for name in ("site", "text", "vote")]
+    + [f'<script src="static/{name}.js"></script>' for name in ("vote", "gradio_internals")]
+)
 
 
 class VotePage:
@@ -201,3 +203,52 @@ def _voter(request: gr.Request) -> str:
 def _html(element_id: str, content: str | None = None) -> gr.HTML:
     # Only the default template is safe: a custom one would run ${...} in a response.
     return gr.HTML(content, elem_id=element_id, apply_default_css=False, js_on_load=None)
+
+
+def add_voting(app: FastAPI, services: Services, pages: VoterPages) -> None:
+    key, limits = services.folder.db.signing_key, services.limits
+    app.add_middleware(onboarding.OnboardingMiddleware, services=services, pages=pages)
+    app.add_middleware(VoterCookieMiddleware, key=key, new_voters=limits.new_voters)
+    app.include_router(onboarding.router(services, pages))
+    site, pool_events = _build_site(services)
+    gradio_internals.mount(
+        app,
+        site,
+        limits.requests,
+        direct=pool_events,
+        theme=gr.themes.Base(font=["system-ui"], font_mono=["monospace"]),
+        head=_HEAD,
+        show_error=False,  # an exception's text could name a model
+        run_history=False,
+        enable_monitoring=False,
+        footer_links=[],
+        ssr_mode=False,
+        pwa=False,
+        mcp_server=False,
+    )
+
+
+def _build_site(services: Services) -> tuple[gr.Blocks, list[str]]:
+    """Gradio's pages, and the pool's events. With both modes, the live page is at ``/live``."""
+    folder, config, pool_events = services.folder, services.folder.config, []
+    with gr.Blocks(title=config.title, analytics_enabled=False, fill_width=True) as site:
+        _add_masthead(site, folder, "vote")
+        if services.pool:
+            pool_events = VotePage(site, services.pool, config).api_names
+        elif services.live:
+            LivePage(site, services.live, config)
+    if services.pool and services.live:
+        with site.route("Live", "/live", show_in_navbar=False):
+            _add_masthead(site, folder, "live")
+            LivePage(site, services.live, config)
+    return site, pool_events
+
+
+def _add_masthead(site: gr.Blocks, folder: Folder, page: str) -> None:
+    def top(request: gr.Request) -> str:
+        results = folder.config.study.show_results or bool(
+            request.request and is_operator(request.request)
+        )
+        return masthead(folder.config, page, simulated=any_simulated(folder.db), results=results)
+
+    site.load(top, None, _html("arena-top"), api_name=f"{page}_masthead", **_EVENT)

@@ -13,7 +13,6 @@ from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.query import select_votes
 from arena.domain import Answer
 from arena.files.voters import Invitee
-from arena.importing.run import import_votes
 from arena.store import attention_checks, exclusions, feedback, settings, voters
 from arena.store.engine import sqlite
 from arena.store.labels import held_out_prompts, pseudonyms
@@ -22,6 +21,7 @@ from arena.voting.onboarding import Onboarding
 from arena.voting.pool import PoolVoting
 from arena.voting.screen import VoteStatus
 from tests.fake_endpoint import fails, says
+from tests.imports import import_votes
 from tests.pools import sql, stocked, stored_bytes
 from tests.test_arena.voting.live.conftest import open_chats, server  # noqa: F401
 from tests.test_arena.voting.steps import refused

@@ -6,10 +6,10 @@ import pytest
 from arena.admin.exclusions import set_excluded
 from arena.domain import Answer
 from arena.errors import ArenaError
-from arena.importing.run import import_votes
 from arena.store.exclusions import KINDS
 from arena.store.frames import vote_set
 from arena.voting.pool import PoolVoting
+from tests.imports import import_votes
 from tests.pools import pool, stocked
 
 VOTES = """model_a,model_b,winner,voter,prompt,count

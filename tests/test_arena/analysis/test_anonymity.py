@@ -9,8 +9,9 @@ from fastapi.testclient import TestClient
 
 from arena.analysis.query import VoteQuery, select_votes
 from arena.analysis.source import open_source
-from arena.vote_set import TooFewVoters, VoteSet, number_of_people
+from arena.vote_set import VoteSet, number_of_people
 from arena.web.app import create_app
+from tests.refusals import refused
 
 from .samples import InMemory, records
 
@@ -64,8 +65,8 @@ def test_one_persons_votes_cannot_be_selected(serve, path, run, tmp_path, addres
         response = client.get(f"/{page}?{address}")
         assert (response.status_code, "Fewer than 5 voters" in response.text) == (400, True)
     report, bundle = tmp_path / "report.html", tmp_path / "bundle"
-    refused = run("report", path, *flags.split(), "-o", report, "--bundle", bundle)
-    assert (refused.code, report.exists(), bundle.exists()) == (1, False, False)
+    printed = run("report", path, *flags.split(), "-o", report, "--bundle", bundle)
+    assert (printed.code, report.exists(), bundle.exists()) == (1, False, False)
     assert run("rank", path, *flags.split()).code == 0  # the operator's own tool has no such limit
 
 
@@ -115,6 +116,34 @@ def test_style_control_does_not_leave_one_voter(serve):
     assert "Fewer than 5 voters" in serve(votes).get("/leaderboard?style=on").text
 
 
+@pytest.mark.parametrize("flags", ["--weights weight", "--ties drop"])
+def test_the_fit_of_a_report_does_not_rest_on_one_voter(path, run, tmp_path, flags):
+    votes = office().assign(weight=lambda votes: (votes["voter"] == "v13") * 1)
+    votes.assign(winner=votes["winner"].where(votes["weight"] > 0, "tie")).to_csv(path, index=False)
+    printed = run("report", path, *flags.split(), "-o", tmp_path / "report.html")
+    assert (printed.code, "Fewer than 5 voters" in printed.err) == (1, True)
+
+
+def test_a_filter_does_not_leave_a_pair_to_one_voter(serve):
+    other = records(("ash", "cedar", 6, 4)).assign(voter="v1", category="code")
+    client = serve(pd.concat([office(), other, other.assign(category="maths", voter="v2")]))
+    assert "<small>of 20</small>" in client.get("/head-to-head?a=ash&b=cedar").text
+    assert "too few voters" in client.get("/head-to-head?a=ash&b=cedar&is.category=code").text
+    assert ">10</a>" not in client.get("/heat-maps?is.category=code").text
+
+
+def test_a_rare_category_cannot_be_told_from_one_that_nobody_has(serve):
+    client = serve(office())
+    rare, absent = (client.get(f"/leaderboard.md?is.category={name}") for name in ("taxes", "law"))
+    assert (rare.status_code, rare.text) == (absent.status_code, absent.text)
+
+
+def test_a_metric_that_one_voter_answered_is_refused_with_a_way_out(serve):
+    client = serve(office().assign(metric=["tone"] * 130 + ["overall"] * 10))
+    assert "filter the leaderboard by another metric" in client.get("/leaderboard").text
+    assert client.get("/leaderboard?is.metric=tone").status_code == 200
+
+
 def test_a_small_arena_can_be_filtered_while_everyone_stays_in(serve):
     client = serve(office().head(30).assign(time=["2025-01-01"] * 10 + ["2025-03-01"] * 20))
     assert client.get("/leaderboard.json?is.category=code").json()["votes"]["counted"] == 15
@@ -126,7 +155,7 @@ def test_judges_do_not_make_up_the_number():
     frame = pd.concat([office(), judged.assign(voter="llm-" + judged["voter"])], ignore_index=True)
     frame["time"] = pd.to_datetime(frame["time"], utc=True)
     source = InMemory(VoteSet(frame), ranking={"judges": "all"})
-    with pytest.raises(TooFewVoters):
+    with refused("too_few_voters"):
         select_votes(source, VoteQuery.of(since="2025-02-01"), public=True)
     assert select_votes(source, VoteQuery(judges="v0"), public=True).counts.counted == 10
 

@@ -11,7 +11,7 @@ from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.source import open_source
 from arena.background.results import Results
 from arena.cli.analyse import groups
-from arena.web.results.routes import groups_router
+from arena.web.results.routes import results_router
 
 from .samples import close_at_the_top, surveyed
 
@@ -24,7 +24,7 @@ def printed(*arguments):
 
 def site(source):
     app = FastAPI()
-    app.include_router(groups_router(Results(source)))
+    app.include_router(results_router(Results(source)))
     return TestClient(app)
 
 

@@ -6,9 +6,9 @@ import pytest
 
 from arena.analysis.arena_votes import ArenaVotes
 from arena.domain import Reply
-from arena.importing.run import import_votes
 from arena.store import calls, content
 from arena.store.tables import battles
+from tests.imports import import_votes
 
 from ..web.test_leaderboard import client_of
 from .samples import close_at_the_top

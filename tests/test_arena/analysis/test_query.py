@@ -120,8 +120,16 @@ def test_an_export_whose_readers_ignore_the_metric_holds_one(two_metrics, run, t
     assert exported("preferences").chosen_model.value_counts().to_dict() == {"ant": 30, "bee": 10}
     assert set(exported("preferences", "--where", "metric=tone").chosen_model) == {"bee"}
     assert len(exported("votes", "--layout", "fastchat")) == 40
+    assert len(exported("votes", "--layout", "fastchat", "--where", "metric=all")) == 100
     assert len(exported("votes")) == 100
     assert len(read_votes(tmp_path / "out.csv")) == 40
+
+
+def test_an_export_with_no_overall_metric_keeps_and_marks_them_all(folder, run, tmp_path):
+    with Arena(folder.path) as arena:
+        arena.add_votes(records(("ant", "bee", 3, 1)).assign(metric=["facts", "tone"] * 2))
+    run("export", "votes", tmp_path / "out.csv", "--layout", "fastchat", "--dir", folder.path)
+    assert list(pd.read_csv(tmp_path / "out.csv").metric) == ["facts", "tone"] * 2
 
 
 def test_only_votes_and_preferences_are_filtered(folder, run, tmp_path):

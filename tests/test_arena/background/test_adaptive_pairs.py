@@ -16,10 +16,10 @@ from arena.background import adaptive_pairs
 from arena.background.adaptive_pairs import PairUpdater
 from arena.config import Config
 from arena.domain import Answer
-from arena.importing.run import import_responses, import_votes
 from arena.store import settings
 from arena.voting.live.matchmaking import LiveMatchmaker
 from arena.voting.pool import PoolVoting
+from tests.imports import import_responses, import_votes
 from tests.pools import pool, sql, stocked
 
 MODELS = ("ant", "bee", "cat", "dog")

@@ -5,7 +5,7 @@ from arena.analysis.query import VoteQuery
 from arena.analysis.source import open_source
 from arena.background.cache import CACHE_SIZE, Analyses, Cache
 from arena.config import Ranking
-from arena.importing.run import import_votes
+from tests.imports import import_votes
 
 from ..analysis.samples import close_at_the_top, records, surveyed
 

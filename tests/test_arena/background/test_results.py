@@ -19,10 +19,10 @@ from arena.background.adaptive_pairs import PairUpdater
 from arena.background.cache import Analyses
 from arena.background.results import Results
 from arena.domain import Answer
-from arena.importing.run import import_votes
 from arena.store import revision, settings
 from arena.voting.pool import PoolVoting
 from arena.web.results import routes
+from tests.imports import import_votes
 from tests.pools import pool, stocked
 
 from ..analysis.samples import records
@@ -30,8 +30,7 @@ from ..analysis.samples import records
 
 def site(found):
     app = FastAPI()
-    for router in (routes.leaderboard_router, routes.groups_router, routes.audit_router):
-        app.include_router(router(found))
+    app.include_router(routes.results_router(found))
     return TestClient(app)
 
 
@@ -76,7 +75,7 @@ def test_a_busy_arena_shows_its_last_fit_at_once_and_says_what_it_lacks(arena, m
     monkeypatch.setattr(results.BackgroundFitter, "_work", lambda _: None)
     monkeypatch.setattr(revision, "BUSY_VOTES", 5)
     monkeypatch.setattr(revision, "BUSY_SECONDS", 3600)
-    monkeypatch.setattr(results, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(results, "PAGE_WAIT_SECONDS", 0)
     client = site(Results(ArenaVotes(arena)))
     client.get("/leaderboard")
     vote(arena, 5)
@@ -113,13 +112,13 @@ def test_the_worker_gives_the_exact_pages_keeps_up_and_is_replaced(arena, monkey
         with arena.db.read() as connection:
             assert len(settings.pair_targets(connection).contestant_ids) == 3
 
-        found._fitter._process._process.kill()
+        found._fitter.process._process.kill()
         for number in range(1, 12, 2):
             erasure.forget(arena, erasure.find(arena.db, f"person-{number}"), lambda _: None)
         assert "Quuxville" not in client.get("/leaderboard").text
         assert "Quuxville" not in page_with(client, "/leaderboard", "32 of 62 votes")
         assert found.wait_for(Analyses.suspects, after=0) == {}
-        process = found._fitter._process._process
+        process = found._fitter.process._process
     assert process.poll() is not None
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from arena.importing.run import import_votes
+from tests.imports import import_votes
 from tests.test_arena.analysis.samples import close_at_the_top, records, surveyed, wordy_wins
 
 

@@ -14,9 +14,9 @@ from arena.analysis.anonymity import pseudonymous
 from arena.errors import ArenaError
 from arena.files import write
 from arena.files.write import excel_bytes, write_atomically
-from arena.importing.run import import_responses, import_votes
 from arena.store import battles, content, exclusions, tables
 from arena.store.frames import response_frame
+from tests.imports import import_responses, import_votes
 from tests.pools import pool
 
 SECRET = "What is the secret word?"

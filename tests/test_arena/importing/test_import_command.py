@@ -2,10 +2,10 @@ import pandas as pd
 import pytest
 
 from arena import Arena
-from arena.importing.run import import_votes
 from arena.store import content
 from arena.store.engine import database
 from arena.store.frames import vote_set
+from tests.imports import import_votes
 from tests.pools import sql
 
 VOTES = "model_a,model_b,pick\nx,y,a\nx,x,b\n"

@@ -6,13 +6,13 @@ import pytest
 from arena.domain import Answer
 from arena.errors import ArenaError
 from arena.generate.jobs import _single_turns
-from arena.importing.run import import_responses
 from arena.render.markdown import Renderer
 from arena.store import content as imports
 from arena.store import pool
 from arena.store.frames import response_frame, vote_set
 from arena.voting.pool import PoolVoting
 from arena.web.layout import render
+from tests.imports import import_responses
 from tests.pools import stocked
 from tests.refusals import refused
 

@@ -3,9 +3,9 @@ import pytest
 
 from arena.cli.export import Content, export
 from arena.cli.setup import import_files
-from arena.importing.run import import_responses
 from arena.store import content
 from arena.store.frames import response_frame
+from tests.imports import import_responses
 from tests.refusals import refused
 
 HEAD = "prompt,model,response,category,latency,correct\n"

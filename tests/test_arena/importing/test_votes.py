@@ -5,9 +5,10 @@ import pytest
 import ratings
 from arena.cli.export import Content, export
 from arena.files.votes import read_vote_set
-from arena.importing.run import import_tables, import_votes
+from arena.importing.run import import_tables
 from arena.store import battles, content, voters
 from arena.store.frames import vote_set
+from tests.imports import import_votes
 from tests.refusals import refused
 
 POOL = "prompt_id,prompt,model,response,category,source,correct\n"

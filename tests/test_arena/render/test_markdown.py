@@ -119,5 +119,5 @@ def test_no_mix_of_marks_loses_a_letter_or_makes_a_tag(text):
 def test_a_growing_text_renders_as_it_will_when_whole():
     text = "One **bold**.\n\n```py\nx = 1\n\ny = '<b>'\n```\n\n- a\n\n  b\n\n$$\nx\n$$\n\nEnd"
     renderer = Renderer()
-    assert renderer.growing(text) == renderer(text)
-    assert renderer.growing("") == ""
+    assert renderer.render_partial(text) == renderer(text)
+    assert renderer.render_partial("") == ""

@@ -10,9 +10,9 @@ from arena.admin.demo import prepare
 from arena.analysis.leaderboard import rank_votes
 from arena.config import Ranking
 from arena.files.votes import read_vote_set
-from arena.importing.run import import_responses, import_votes
 from arena.render.leaderboard_rows import sections
 from arena.render.text_tables import as_text
+from tests.imports import import_responses, import_votes
 from tests.pools import pool
 
 HOSTILE = '<script>alert("$x^$")</script>'

@@ -62,6 +62,15 @@ def test_reasons_are_counted_for_winner_and_loser_of_the_votes_that_count(folder
     assert exported.comment[0].endswith("=private <b>")
 
 
+def test_readers_get_no_table_of_reasons_that_one_voter_among_many_gave(folder):
+    voting = voting_for(folder, pool(["x", "y"]))
+    for voter in "abcdef":
+        feedback = Feedback(("Clear",)) if voter == "a" else None
+        voting.vote(voter, voting.show(voter).token, Answer("model_a", feedback))
+    assert reasons_by_model(ArenaVotes(folder)).names == ("Clear",)
+    assert reasons_by_model(ArenaVotes(folder), public=True) is None
+
+
 @pytest.mark.parametrize(
     "form",
     [

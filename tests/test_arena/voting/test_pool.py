@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from arena.domain import Answer
-from arena.importing.run import import_responses
 from arena.store.frames import vote_set
 from arena.voting import matchmaking
 from arena.voting.pool import PoolVoting
 from arena.voting.screen import VoteStatus
+from tests.imports import import_responses
 from tests.pools import pool, sql, stocked
 
 

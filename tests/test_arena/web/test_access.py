@@ -2,7 +2,7 @@ from fastapi.testclient import TestClient
 
 from arena import Arena
 from arena.admin import invitations
-from arena.admin.operator_secret import operator_secret
+from arena.store.settings import operator_secret
 from tests.pools import sql, stocked
 
 RESULTS = ("leaderboard", "groups", "audit")

@@ -10,13 +10,13 @@ from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.source import open_source
 from arena.background.results import Results
 from arena.render.formats import Format
-from arena.web.results.routes import audit_router
+from arena.web.results.routes import results_router
 from ratings import simulate
 
 
 def visit(source):
     app = FastAPI()
-    app.include_router(audit_router(Results(source)))
+    app.include_router(results_router(Results(source)))
     return TestClient(app).get("/audit").text
 
 

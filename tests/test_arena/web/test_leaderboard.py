@@ -7,15 +7,15 @@ from fastapi.testclient import TestClient
 from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.source import open_source
 from arena.background.results import Results
-from arena.importing.run import import_votes
-from arena.web.results.routes import leaderboard_router
+from arena.web.results.routes import results_router
+from tests.imports import import_votes
 
 from ..analysis.samples import close_at_the_top, records
 
 
 def client_of(source):
     app = FastAPI()
-    app.include_router(leaderboard_router(Results(source)))
+    app.include_router(results_router(Results(source)))
     return TestClient(app)
 
 

@@ -10,20 +10,20 @@ from fastapi.testclient import TestClient
 from arena import Arena
 from arena.admin import erasure
 from arena.admin.exclusions import list_exclusions
-from arena.admin.operator_secret import operator_secret
 from arena.analysis.arena_votes import ArenaVotes
 from arena.background.adaptive_pairs import PairUpdater
 from arena.background.results import Results
 from arena.domain import Answer, Reply
 from arena.folder import open_folder
-from arena.importing.run import import_votes
 from arena.rate_limits import RateLimits
 from arena.services import Services
 from arena.store import attention_checks, calls, feedback, voters
+from arena.store.settings import operator_secret
 from arena.voting.pool import PoolVoting
 from arena.web.operator.routes import add_operator, recognise_operator
 from arena.web.operator.tabs import TABS, on_offer
 from ratings import simulate
+from tests.imports import import_votes
 from tests.pools import pool, sql, stocked
 
 HOSTILE = "\"'><script>alert(1)</script><img src=x onerror=alert(1)>{{7*7}}"

@@ -9,8 +9,8 @@ from fastapi.testclient import TestClient
 import ratings
 from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.source import open_source
-from arena.importing.run import import_votes
 from arena.web.app import create_app
+from tests.imports import import_votes
 
 from ..analysis.samples import close_at_the_top, records, surveyed, wordy_wins
 from .test_leaderboard import client_of

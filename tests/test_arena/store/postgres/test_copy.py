@@ -6,12 +6,12 @@ import pytest
 
 from arena.domain import Answer, Feedback
 from arena.folder import URL_VARIABLE, open_folder
-from arena.importing.run import import_votes
 from arena.store import calls, content
 from arena.store.engine import transfer
 from arena.store.engine.database import Database
 from arena.store.tables import Row
 from arena.voting.pool import PoolVoting
+from tests.imports import import_votes
 from tests.pools import pool, sql, stocked
 
 pytestmark = pytest.mark.sqlite

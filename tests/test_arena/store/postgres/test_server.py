@@ -11,11 +11,11 @@ from sqlalchemy.exc import IntegrityError
 from arena.domain import Answer
 from arena.errors import ArenaError, StorageError
 from arena.folder import URL_VARIABLE
-from arena.importing.run import import_votes
 from arena.store import labels
 from arena.store.engine.database import Database
 from arena.voting.pool import PoolVoting
 from arena.voting.screen import VoteStatus
+from tests.imports import import_votes
 from tests.pools import sql, stocked
 from tests.postgres import Cluster
 

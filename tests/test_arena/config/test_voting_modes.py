@@ -5,11 +5,11 @@ import pytest
 from arena import ArenaError
 from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.plan import _from_pool
-from arena.background.adaptive_pairs import _in_play
+from arena.background.adaptive_pairs import _active_contestants
 from arena.config import Config
-from arena.importing.run import import_responses
-from arena.preflight.findings import read_pool
-from arena.voting.modes import modes_on_offer
+from arena.preflight.checks import read_pool
+from arena.services import modes_on_offer
+from tests.imports import import_responses
 from tests.pools import pool
 
 
@@ -40,7 +40,7 @@ def test_the_server_check_plan_and_pair_updater_agree_on_the_mode(
     assert modes_on_offer(arena) == read_pool(arena).modes == modes
     assert _from_pool(ArenaVotes(arena), {}).get("live", False) == (modes == ("live",))
     with arena.db.read() as connection:
-        playing = set(_in_play(connection, arena.config).values())
+        playing = set(_active_contestants(connection, arena.config).values())
     assert playing == set(in_pool * ("pool" in modes) + endpoints * ("live" in modes))
 
 
