@@ -35,8 +35,7 @@ def _load(data: bytes, name: str) -> pa.Table:
         name, sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
     )
     # Text that could unpack to a great size stays packed until that size is known.
-    indexes = range(about.num_columns)
-    packed = [about.schema.column(i).path for i in indexes if _is_dictionary_text(about, i)]
+    packed = _may_unpack_large(data, about)  # only those: reading ids packed is slow
     file = pq.ParquetFile(pa.BufferReader(data), metadata=about, read_dictionary=packed)
     table = file.read(use_threads=False)
     chunks = (chunk for column in table.columns for chunk in column.chunks)
@@ -44,11 +43,32 @@ def _load(data: bytes, name: str) -> pa.Table:
     return table
 
 
-def _is_dictionary_text(about: pq.FileMetaData, index: int) -> bool:
-    groups = map(about.row_group, range(about.num_row_groups))
-    encodings = "".join(name for group in groups for name in group.column(index).encodings)
-    is_text = about.schema.column(index).physical_type == "BYTE_ARRAY"
-    return is_text and "DICT" in encodings and "DELTA" not in encodings
+def _may_unpack_large(data: bytes, about: pq.FileMetaData) -> list[str]:
+    """The columns whose longest repeated text, in every row, would be a large part of the limit."""
+    groups = [about.row_group(group) for group in range(about.num_row_groups)]
+    paths = []
+    for index in range(about.num_columns):
+        column, parts = about.schema.column(index), [group.column(index) for group in groups]
+        encodings = "".join(encoding for part in parts for encoding in part.encodings)
+        if column.physical_type != "BYTE_ARRAY" or "DICT" not in encodings or "DELTA" in encodings:
+            continue
+        file = pq.ParquetFile(pa.BufferReader(data), metadata=about, read_dictionary=[column.path])
+        most = sum(
+            part.num_values * _longest(file, group, column.path)
+            for group, part in enumerate(parts)
+            if part.num_values
+        )
+        if most > options.MAX_FILE_BYTES / about.num_columns:
+            paths.append(column.path)
+    return paths
+
+
+def _longest(file: pq.ParquetFile, group: int, path: str) -> int:
+    """The longest text. The first row of a group brings the group's whole dictionary with it."""
+    first = next(file.iter_batches(1, [group], [path], use_threads=False))
+    if first.num_columns == 1 and pa.types.is_dictionary(first[0].type):
+        return pc.max(pc.binary_length(first[0].dictionary)).as_py() or options.MAX_CELL_BYTES
+    return options.MAX_CELL_BYTES
 
 
 def _unpacked_size(values: pa.Array) -> int:
