@@ -57,6 +57,12 @@ class RankingResult:
     collecting: bool = False
     filtered: bool = False
     """These two are copied from the ``VoteSet``."""
+    planned_votes: int | None = None
+    """The planned size that the verdict was given."""
+    finished: bool = False
+    """Whether the final look has been taken: at least the planned votes count."""
+    votes_left: int | None = None
+    """How many more votes the arena can take; ``None`` if no limit is known."""
 
     @property
     def method_name(self) -> str:
