@@ -6,7 +6,7 @@ from math import tanh
 import numpy as np
 import pandas as pd
 
-from ratings._data.columns import check_frame, simulated_notes
+from ratings._data.columns import check_frame, column, read_times, simulated_notes
 from ratings._data.design import collapse, components
 from ratings._data.encode import Votes, encode, in_time_order
 from ratings._data.options import check_inference, is_number
@@ -18,11 +18,12 @@ from ratings._inference.covariance import Covariance
 from ratings._leaderboard import Estimate, Leaderboard, leaderboard
 from ratings._likelihood.fit import pooled_fit
 from ratings._note import Note
-from ratings._scale import POINTS, Bools, Floats
+from ratings._scale import POINTS, Bools, Floats, Ints
 
 MAX_VOTES = 50_000_000
 MAX_K = 400
 REPLAY_VOTES = 20_000  # beyond this, a formula stands in for the replays
+GOLDEN = (5**0.5 - 1) / 2  # its multiples fall evenly between whole numbers
 
 
 def elo(
@@ -39,7 +40,8 @@ def elo(
 
     ``k`` is the most points that one vote can move a rating. The other arguments are those of
     ``bradley_terry``, which is the better choice unless the models change over time. Intervals
-    show the spread over resampled, reshuffled votes, and promise no coverage.
+    show the spread over resampled, reshuffled votes, and promise no coverage. The votes of a row
+    with a ``count`` are spread evenly among the others of the same time.
     """
     check_frame(votes)
     inference = check_inference(votes, cluster, joint, confidence_level, n_resamples, rng)
@@ -74,7 +76,8 @@ def elo(
     if encoded.count.max() > 1:
         notes.append(
             Note(
-                "The votes in a row with a count were played in a run, which can distort Elo.",
+                "Counts have no order, so the votes of each row with a count were spread evenly "
+                f"among the others{' of the same time' if order == 'time' else ''}.",
                 code="elo_counted_rows",
             )
         )
@@ -91,7 +94,7 @@ def elo(
         "order": order,
         "shortcut": shortcut,
     }
-    strength = elo_strengths(encoded, step)
+    strength = elo_strengths(encoded, _playing_order(encoded, votes), step)
     unordered = _reversed_by_order(encoded, strength, covariance) if covariance else None
     if unordered is not None and unordered.any():
         cautions.append(
@@ -114,11 +117,35 @@ def _reversed_by_order(votes: Votes, strength: Floats, covariance: Covariance) -
     return np.asarray(clear & (gap * (pooled[:, None] - pooled) <= 1e-12))
 
 
-def elo_strengths(votes: Votes, step: float) -> Floats:
+def _playing_order(votes: Votes, frame: pd.DataFrame) -> Ints:
+    """The row of each vote in turn, with counted rows interleaved. ``votes`` are in time order.
+
+    Played in a run, a row's votes would erase all that came before them.
+    """
+    count, place = votes.count.astype(np.intp), np.arange(len(votes.a))
+    if count.max() == 1:
+        return place
+    moment = np.zeros_like(place)
+    if "time" in frame.columns:
+        times = read_times(column(frame, "time")).iloc[votes.row]
+        moment = pd.factorize(times, use_na_sentinel=False)[0]
+    # Each vote gets a turn between its moment and the next. Single votes keep their order, and
+    # counted rows start out of step, so that those at the end of the file do not all play last.
+    sizes = np.bincount(moment)
+    in_order = (place - (sizes.cumsum() - sizes)[moment] + 0.5) / sizes[moment]
+    phase = np.where(count == 1, in_order, (0.5 + place * GOLDEN) % 1)
+    rows = np.repeat(place, count)
+    turn = np.arange(len(rows), dtype=np.float64)
+    turn += (phase - (count.cumsum() - count))[rows]
+    turn /= count[rows]
+    turn += moment[rows]
+    return rows[np.argsort(turn, kind="stable")]
+
+
+def elo_strengths(votes: Votes, rows: Ints, step: float) -> Floats:
+    """Elo strengths after playing one vote of each of ``rows``, in turn."""
     # Halved strengths, as the expected score is (1 + tanh(gap / 2)) / 2, which cannot overflow.
-    """Elo strengths after one pass over the votes, in their order."""
     halves, gain = [0.0] * len(votes.models), step / 4
-    rows = np.repeat(np.arange(len(votes.a)), votes.count.astype(np.intp))
     result = 2 * votes.score - 1
     for some in np.array_split(rows, 1 + len(rows) // 100_000):
         battles = votes.a[some].tolist(), votes.b[some].tolist(), result[some].tolist()
