@@ -154,21 +154,24 @@ def _removal_found(
     kinds, number = search.fit.votes, removal.taken.sum()
     shown = ((kinds.a == search.leader) | (kinds.b == search.leader)).astype(float)
     met = search.supply[search.units @ shown > 0].sum()
-    leader = kinds.models[search.leader]
+    leader, threshold = kinds.models[search.leader], max(1, int(FEW * met))
     sentence = Note(
         f"Removing {number:,.0f} of {counted(search.supply.sum(), unit)} puts "
         f"{kinds.models[removal.first]} first in place of {leader}, which was judged "
         f"{'in' if unit == 'vote' else 'by'} {met:,.0f} of them. That is the fewest found, "
-        f"confirmed by refitting{'' if number == 1 else '; a smaller set may exist'}.",
+        f"confirmed by refitting{'' if number == 1 else '; a smaller set may exist'}. "
+        f"The check is flagged at {threshold:,} or fewer: {FEW:.0%} of those {met:,.0f}"
+        f"{'' if FEW * met >= 1 else ', but at least one'}.",
         code="removal_changes_leader",
         unit=unit,
         removed=int(number),
+        threshold=threshold,
         total=int(search.supply.sum()),
         leader=str(leader),
         rival=str(kinds.models[removal.first]),
     )
     evidence = evidence.sort_values("votes", ascending=False, kind="stable", ignore_index=True)
-    return Finding(name, "flagged" if number <= max(1, FEW * met) else "clear", sentence, evidence)
+    return Finding(name, "flagged" if number <= threshold else "clear", sentence, evidence)
 
 
 def _with_style(baseline: _Baseline) -> Finding:
@@ -264,8 +267,9 @@ def _compare_leader(name: str, baseline: _Baseline, fit: Fit, change: str) -> Fi
             "rating_after": CENTRE + POINTS * (fit.params[linked] + before.mean()),
         }
     ).sort_values("rating_after", ascending=False, kind="stable", ignore_index=True)
+    rule = " The check is flagged only if the lead is lost." if lead > TIE_TOLERANCE else ""
     note = Note(
-        f"{change}, {outcome}.",
+        f"{change}, {outcome}.{rule}",
         code=code,
         leader=baseline.name,
         rival=str(models[rival]),

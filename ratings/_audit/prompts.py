@@ -1,17 +1,21 @@
 """Checks of the prompt mix, and of whether every model met the same prompts."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from scipy.special import chdtrc
 
 from ratings._audit.context import AuditContext
 from ratings._audit.finding import MIN_VOTES, Finding, checked, needs_columns, too_few, unchecked
 from ratings._data.columns import factorise
 from ratings._errors import RatingsError
+from ratings._inference.covariance import MIN_MODEL_VOTES
 from ratings._note import Note
-from ratings._scale import Ints
+from ratings._scale import Bools, Floats, Ints
+from ratings._sequential.cluster_support import cluster_supports, votes_by_model
 from ratings._text import counted, listed
 
 _NOT_OF_PROMPTS = re.compile(
@@ -67,15 +71,45 @@ def prompt_coverage(context: AuditContext) -> Finding:
     parts += [_skew(context, category)] if by_category else []
     uneven = np.any([part.pop("uneven") for part in parts], axis=0)
     table = pd.concat([pd.DataFrame({"model": context.votes.models}), *parts], axis=1)
-    sentence = "No model met a much narrower or different set of prompts than the rest."
+    dominated, sentences = _on_few_prompts(context, prompt), []
+    if prompt.max() >= 0:
+        table["busiest_prompt_share"] = _busiest_share(context, prompt)
+    if dominated.any():
+        sentences.append(
+            f"Most votes on {listed(table['model'][dominated])} come from one or two prompts, "
+            "too few to speak for prompts in general."
+        )
     if uneven.any():
-        sentence = (
+        sentences.append(
             f"{listed(table['model'][uneven])} met a narrower or different set of prompts than "
             "even dealing would give, so part of a gap may come from the prompts."
         )
-    note = Note(sentence, code="prompt_coverage", uneven_models=table["model"][uneven])
-    table = table.iloc[np.argsort(~uneven, kind="stable")].reset_index(drop=True)
-    return checked(name, uneven.any(), note, table)
+    flagged = uneven | dominated
+    note = Note(
+        " ".join(sentences)
+        or "No model met a much narrower or different set of prompts than the rest.",
+        code="prompt_coverage",
+        uneven_models=table["model"][uneven],
+        dominated_models=table["model"][dominated],
+    )
+    table = table.iloc[np.argsort(~flagged, kind="stable")].reset_index(drop=True)
+    return checked(name, flagged.any(), note, table)
+
+
+def _on_few_prompts(context: AuditContext, prompt: Ints) -> Bools:
+    """The models whose votes come mostly from one or two prompts, by the verdict's rule."""
+    votes = replace(context.votes, clusters={"prompt": prompt})
+    enough = votes_by_model(votes, votes.count) >= MIN_MODEL_VOTES
+    supports = cluster_supports(votes)
+    return enough & supports[0].dominated if supports else np.zeros_like(enough)
+
+
+def _busiest_share(context: AuditContext, prompt: Ints) -> Floats:
+    """The share of each model's votes that are on its busiest prompt."""
+    votes = context.votes
+    cells = np.concatenate([votes.a, votes.b]), np.tile(np.maximum(prompt, 0), 2)
+    sizes = sparse.csr_array((np.tile(votes.count * (prompt >= 0), 2), cells))
+    return np.asarray(sizes.max(axis=1).toarray().ravel() / votes_by_model(votes, votes.count))
 
 
 def _prompts(context: AuditContext) -> Ints:

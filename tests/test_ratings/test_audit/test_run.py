@@ -1,8 +1,9 @@
 import numpy as np
 import pandas as pd
+import pytest
 
-from ratings import audit, simulate
-from tests.test_ratings.frames import refused
+from ratings import audit, simulate, verdict
+from tests.test_ratings.frames import record, refused
 
 
 def found(votes, **options):
@@ -76,3 +77,21 @@ def test_a_column_that_cannot_be_read_gives_its_error_as_the_finding():
 def test_the_boards_notes_are_kept_apart_from_its_advice_on_intervals():
     codes = [note.code for note in audit(simulate(n_prompts=6), n_resamples=20).notes]
     assert codes == ["simulated_votes", "clear_is_not_proof"]
+
+
+def test_prompt_coverage_flags_the_models_that_the_verdict_blames():
+    votes = simulate({"ant": 0, "bee": 0, "cat": 0, "dog": 0}, n_votes=1200, n_prompts=12)
+    crowded = votes[(votes.model_a == "ant") & (votes.model_b == "bee")].assign(prompt=0)
+    votes = pd.concat([votes, *[crowded] * 12]).drop(columns="voter")
+    blame, finding = verdict(votes).sentence, found(votes)["prompt coverage"]
+    assert blame.code == "votes_from_few_clusters"
+    assert finding.status == "flagged"
+    assert set(blame.values["models"]) <= set(finding.sentence.values["dominated_models"])
+    assert set(finding.sentence.values["dominated_models"]) == {"ant", "bee"}
+
+
+@pytest.mark.parametrize(("wins", "status"), [(102, "flagged"), (120, "clear")])
+def test_fragility_states_the_threshold_that_it_is_judged_by(wins, status):
+    finding = found(record("a", "b", wins, 200 - wins))["fragility to votes"]
+    assert (finding.status, finding.sentence.values["threshold"]) == (status, 10)
+    assert "flagged at 10 or fewer" in finding.sentence
