@@ -5,18 +5,26 @@ The verdict and the pairs come from the arrays behind ``ratings.verdict`` and
 ``Studies.agrees`` checks the whole against the public functions.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
 import ratings
-from ratings._inference.clusters import MIN_EFFECTIVE
-from ratings._inference.covariance import MAX_DF, MIN_MODEL_VOTES, StandardErrors
+from ratings._inference.clusters import MIN_CLUSTERS, MIN_EFFECTIVE, Clustering
+from ratings._inference.covariance import (
+    MIN_MODEL_VOTES,
+    Covariance,
+    PooledVariance,
+    StandardErrors,
+)
+from ratings._inference.pooled_variance import MANY_CLUSTERS, taste_variance
 from ratings._pair_selection import pair_probabilities, posterior
-from ratings._scale import POINTS, Floats, Ints
+from ratings._scale import CENTRE, POINTS, Floats, Ints
+from ratings._sequential.boundary import Boundary
 from ratings._sequential.cluster_support import is_dominated
 from ratings._sequential.stopping_rule import StoppingDecision, stopping_rule
 
@@ -31,6 +39,8 @@ class World:
     voters: int = 0
     prompts: int = 0
     tastes: tuple[float, float] = (0, 0)
+    tie_rate: float = 0  # ties fall at random, whatever the pair
+    activity_sd: float = 1  # 0 has the voters take turns
 
     @property
     def names(self) -> list[str]:
@@ -40,7 +50,12 @@ class World:
         """The fit to endless voters and prompts, under uniform pairs."""
         models, (voter_sd, prompt_sd) = dict(zip(self.names, self.points, strict=True)), self.tastes
         votes = ratings.simulate(models, n_votes=1, voter_sd=voter_sd, prompt_sd=prompt_sd)
-        return pd.Series(votes.attrs["truth"])
+        truth = pd.Series(votes.attrs["truth"])
+        if not self.tie_rate:
+            return truth
+        chance = expit(np.subtract.outer(*[truth.to_numpy()] * 2) / POINTS)
+        wins = (self.tie_rate / 2 + (1 - self.tie_rate) * chance) * (1 - np.eye(len(truth)))
+        return CENTRE + POINTS * pd.Series(posterior(1e6 * wins, prior_sd=100)[0], truth.index)
 
 
 def looks(last: int) -> Iterator[int]:
@@ -80,15 +95,17 @@ class Studies:
             rng.normal(0, sd, (n_studies, n, self.size))
             for n, sd in zip(sizes, world.tastes, strict=False)
         ]
-        self.activity = rng.lognormal(size=(n_studies, world.voters))
+        self.activity = rng.lognormal(0, world.activity_sd, (n_studies, world.voters))
+        self.ties = np.zeros((n_studies, len(self.a)))
         self.rows: list[Ints] = []
 
     def advance(self, n_votes: int) -> None:
         shape, study = (self.n_studies, n_votes - self.n_votes), np.arange(self.n_studies)[:, None]
         pair, ids = self._draw(self.chances(), shape[1]), []
         if self.tallies:
+            turns = np.broadcast_to(np.arange(self.n_votes, n_votes) % self.world.voters, shape)
             ids = [
-                self._draw(self.activity, shape[1]),
+                self._draw(self.activity, shape[1]) if self.world.activity_sd else turns,
                 self.rng.integers(self.world.prompts, size=shape),
             ]
         a, b, points = self.a[pair], self.b[pair], np.array(self.world.points, dtype=np.float64)
@@ -96,9 +113,12 @@ class Studies:
         for taste, who in zip(self.tastes, ids, strict=True):
             lead += taste[study, who, a] - taste[study, who, b]
         won = (self.rng.random(shape) < expit(lead / POINTS)).astype(np.float64)
+        if self.world.tie_rate:
+            won[tied := self.rng.random(shape) < self.world.tie_rate] = 0.5
+            np.add.at(self.ties, (study, pair), tied)
         for tally, who in zip((self.total, *self.tallies), (0 * pair, *ids), strict=True):
             tally.add(who, pair, won)
-        self.rows.append(np.array([pair, won, *ids], dtype=np.int16))
+        self.rows.append(np.array([pair, 2 * won, *ids], dtype=np.int16))
         self.n_votes = n_votes
 
     def chances(self) -> Floats:
@@ -111,7 +131,8 @@ class Studies:
         """Maximum likelihood, but for a prior too wide to matter, and the inverse Hessian."""
         return posterior(self._wins(), prior_sd=100)
 
-    def standing(self) -> StoppingDecision:
+    def look(self, *, these_voters: bool = False) -> Callable[[Boundary], StoppingDecision]:
+        """The stopping rule on the votes so far, for any boundary."""
         strength, inverse = self.fit()
         part = np.abs(self.design)
         sound = self.total.met[..., 0] @ part >= MIN_MODEL_VOTES
@@ -119,20 +140,25 @@ class Studies:
             sizes = part.T @ tally.met
             sound &= ~is_dominated(_effective(sizes), sizes.any(axis=1).sum(axis=1, keepdims=True))
         comparable = sound[:, :, None] & sound[:, None, :]
-        errors = self._errors(strength, inverse)
-        return stopping_rule(POINTS * strength, errors, comparable, MARGIN, CONFIDENCE)
+        fixed_voters = these_voters or self.world.voters < MIN_CLUSTERS
+        errors = self._errors(strength, inverse, self.tallies[fixed_voters:])
+        return partial(stopping_rule, POINTS * strength, errors, comparable, MARGIN)
+
+    def standing(self) -> StoppingDecision:
+        return self.look()(Boundary.unplanned(CONFIDENCE))
 
     def frame(self, study: int) -> pd.DataFrame:
         pair, won, *ids = np.hstack([step[:, study] for step in self.rows])
-        names, winners = pd.Index(self.world.names), pd.Index(["model_b", "model_a"])
+        names, winners = pd.Index(self.world.names), pd.Index(["model_b", "tie", "model_a"])
         sides = {"model_a": names[self.a[pair]], "model_b": names[self.b[pair]]}
         clusters = dict(zip(("voter", "prompt"), ids, strict=False))
         return pd.DataFrame({**sides, "winner": winners[won], **clusters})
 
-    def agrees(self, study: int) -> bool:
+    def agrees(self, study: int, *, final: bool = False) -> bool:
         """Whether the public functions give this study the same contenders, state and pairs."""
-        votes, standing, names = self.frame(study), self.standing(), np.array(self.world.names)
-        public = ratings.verdict(votes, margin=MARGIN, confidence_level=CONFIDENCE)
+        votes, names = self.frame(study), np.array(self.world.names)
+        standing = self.look()(Boundary.final(CONFIDENCE)) if final else self.standing()
+        public = ratings.verdict(votes, planned_votes=self.n_votes if final else None)
         same = (
             set(public.contenders) == set(names[standing.contenders[study]])
             and (public.state == "decided") == standing.decided[study]
@@ -143,28 +169,39 @@ class Studies:
             same = same and np.allclose(pairs["probability"], self.chances()[study], atol=1e-4)
         return bool(same)
 
-    def _errors(self, strength: Floats, inverse: Floats) -> StandardErrors:
+    def _errors(self, strength: Floats, inverse: Floats, tallies: list[Tally]) -> StandardErrors:
         chance = expit(strength @ self.design.T)
-        met, won = self.total.met[..., 0], self.total.won[..., 0]
+        met, won, slope = self.total.met[..., 0], self.total.won[..., 0], chance * (1 - chance)
         # How far a unit of surprise on each pair moves each gap: studies by pairs by gaps.
-        moves = self.design @ inverse @ self.design.T
-        single = np.einsum(
-            "sp,spg->sg", won * (1 - chance) ** 2 + (met - won) * chance**2, moves**2
-        )
-        floor = np.einsum("sp,spg->sg", met * chance * (1 - chance), moves**2)
-        total, least = single, np.maximum(single, floor)
-        noise, fewest = np.full_like(single, 1e-300), np.full_like(single, MAX_DF)
-        for tally in self.tallies:
+        levers = inverse @ self.design.T
+        moves = self.design @ levers
+
+        def of_gaps(by_pair: Floats) -> Floats:
+            return np.asarray(np.einsum("sp,spg->sg", by_pair, moves**2))
+
+        squares = won * (1 - 2 * chance) + met * chance**2 - self.ties / 4
+        expected, quarter = (met * slope).sum(1, keepdims=True), self.ties.sum(1, keepdims=True) / 4
+        floor = of_gaps(met * slope) * (1 - quarter / (np.maximum(expected, quarter) + 2))
+        dispersion = (squares.sum(1, keepdims=True) + 2) / (expected + 2)
+        clustered, pooled = [], {}
+        for number, tally in enumerate(tallies):
             effective = np.maximum(_effective(tally.met.sum(1, keepdims=True)), MIN_EFFECTIVE)
+            group = Clustering(str(number), np.empty(0, np.intp), 0, effective)
             scores = self.design.T @ tally.won - (self.design.T * chance[:, None]) @ tally.met
-            levers = inverse @ self.design.T
-            term = (levers * (scores @ scores.swapaxes(1, 2) @ levers)).sum(axis=1)
-            term *= effective**2 / (effective + 1) / (effective - 2)
-            total, least = total + term - single, np.maximum(least, term)
-            noise, fewest = noise + term**2 / (effective - 1), np.minimum(fewest, effective - 1)
-        variance = np.maximum(total, least)
-        df = np.clip(variance**2 / np.maximum(noise, variance**2 / MAX_DF), fewest, MAX_DF)
-        se = POINTS * np.sqrt(variance)
+            own = (levers * (scores @ scores.swapaxes(1, 2) @ levers)).sum(axis=1)
+            clustered.append((group, group.bootstrap_ratio * own))
+            if effective.max() >= MANY_CLUSTERS:
+                continue
+            weights, part = tally.met * slope[..., None], np.abs(self.design.T)
+            information = part @ weights
+            shared = information**2 + part @ (weights**2 - 2 * weights * slope[..., None])
+            parts = scores, information, dispersion[..., None] * information, shared.clip(0)
+            taste, doubt = taste_variance(*(one.swapaxes(1, 2) for one in parts))
+            between = (self.design @ self.design.T) * (weights @ weights.swapaxes(1, 2))
+            loading = (moves * (between @ moves)).sum(axis=1) - 2 * of_gaps(met * slope**2)
+            pooled[group.name] = PooledVariance(taste[:, None], doubt[:, None], loading)
+        errors = Covariance(of_gaps(squares), clustered, floor, pooled).errors(np.asarray)
+        se, df = POINTS * errors.se, errors.df
         return StandardErrors(self._square(se, se), self._square(df, df) + np.eye(self.size))
 
     def _wins(self) -> Floats:

@@ -1,15 +1,22 @@
 """Bradley-Terry ratings."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ratings._data.columns import check_frame, column_names, sides_recorded, simulated_notes
+from ratings._data.columns import (
+    check_frame,
+    column_names,
+    read_times,
+    row_counts,
+    sides_recorded,
+    simulated_notes,
+)
 from ratings._data.design import POSITION
-from ratings._data.encode import Votes, encode, model_index, without_ties
+from ratings._data.encode import TIE, Votes, encode, model_index, without_ties
 from ratings._data.options import (
     InferenceOptions,
     boolean,
@@ -21,6 +28,7 @@ from ratings._errors import RatingsError
 from ratings._inference.bootstrap import is_large, refit_covariance
 from ratings._inference.clusters import Clustering, clusterings
 from ratings._inference.covariance import Covariance
+from ratings._inference.pooled_variance import pooled_variances
 from ratings._inference.sandwich import one_step_covariance
 from ratings._leaderboard import Estimate, Leaderboard, leaderboard
 from ratings._likelihood.fit import Fit, pooled_fit, unordered_pairs
@@ -91,6 +99,7 @@ class FittedModel:
     clusterings: Sequence[Clustering]
     inference: InferenceOptions
     anchor: tuple[Hashable, float] | None
+    frame: pd.DataFrame  # as given
     settings: dict[str, Any]
     notes: Sequence[Note]
     sample_notes: Sequence[Note]  # those of the notes that say whom the votes come from
@@ -104,13 +113,30 @@ class FittedModel:
 
     @property
     def sandwich(self) -> Covariance:
-        self._sandwich = self._sandwich or one_step_covariance(self.fit, self.clusterings)
+        if self._sandwich is None:
+            pooled = pooled_variances(self.fit, self.clusterings)
+            self._sandwich = replace(one_step_covariance(self.fit, self.clusterings), pooled=pooled)
         return self._sandwich
 
     @property
     def board(self) -> Leaderboard:
         self._board = self._board or self._build_board()
         return self._board
+
+    def of_first(self, number: int) -> "FittedModel | None":
+        """The same model fitted to the first votes, or None if they leave a model out."""
+        count, order = row_counts(self.frame), np.arange(len(self.frame))
+        if "time" in self.frame and self.frame["time"].notna().all():
+            order = read_times(self.frame["time"]).argsort(kind="stable").to_numpy()
+        early = np.empty(len(count))
+        early[order] = np.diff(np.minimum(count[order].cumsum(), number), prepend=0)
+        votes = replace(self.votes, count=early[self.votes.row]).take(early[self.votes.row] > 0)
+        used = votes.take(votes.outcome < TIE) if self.settings["ties"] == "drop" else votes
+        if len(np.union1d(used.a, used.b)) < len(self.fit.component):
+            return None
+        fit = pooled_fit(used, position=self.settings["position"])
+        groups = clusterings(used)[0]
+        return replace(self, votes=votes, fit=fit, clusterings=groups, _sandwich=None, _board=None)
 
     def _build_board(self) -> Leaderboard:
         fit, inference = self.fit, self.inference
@@ -121,13 +147,12 @@ class FittedModel:
             covariance = refit_covariance(
                 fit, self.clusterings, inference.n_resamples, inference.rng
             )
+            covariance = replace(covariance, pooled=self.sandwich.pooled)
         units = dict(zip(fit.cells.features, fit.cells.units, strict=True))
         unordered = unordered_pairs(fit.votes) if covariance and fit.notes else None
         estimate = Estimate(fit.params, fit.component, covariance, units, unordered)
         settings = {**self.settings, "shortcut": shortcut}
-        return leaderboard(
-            self.votes, estimate, inference, settings, self.notes, self.anchor
-        )  # the board's covariance, if it took that shortcut
+        return leaderboard(self.votes, estimate, inference, settings, self.notes, self.anchor)
 
 
 def fit_bradley_terry(
@@ -183,7 +208,15 @@ def fit_bradley_terry(
     simulated = simulated_notes(votes)
     notes = [*simulated, *notes, *fit.notes, *cautions]
     return FittedModel(
-        encoded, fit, groups, inference, anchor, settings, notes, [*simulated, *cautions]
+        encoded,
+        fit,
+        groups,
+        inference,
+        anchor,
+        votes,
+        settings,
+        notes,
+        [*simulated, *cautions],
     )
 
 

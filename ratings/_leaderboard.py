@@ -125,7 +125,7 @@ def leaderboard(
         gaps = StandardErrors(np.where(estimate.unordered, np.inf, gaps.se), gaps.df)
     margin = np.full(len(estimate.params), np.nan)
     if covariance:
-        margin = POINTS * covariance.parameters().margin(inference.confidence_level)
+        margin = POINTS * covariance.parameters(size).margin(inference.confidence_level)
     rating, half_width = CENTRE + POINTS * strength, margin[:size].copy()
     if anchor:
         anchored = model_index(votes.models, anchor[0])

@@ -1,7 +1,7 @@
 """Multiway cluster-robust standard errors and their degrees of freedom."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import ndtri, stdtr, stdtrit
@@ -11,6 +11,7 @@ from ratings._scale import Floats
 
 MAX_DF = 1e9  # stands for the normal distribution
 MIN_MODEL_VOTES = 20  # with fewer votes, a model's variance cannot be estimated from them
+POOLED_DF = 6.0  # the pooled variance weighs as much as this many more clusters
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,22 @@ class StandardErrors:
 
 
 @dataclass(frozen=True)
+class PooledVariance:
+    """The variance that one clustering would add if every model divided its clusters alike."""
+
+    taste: Floats | float  # the variance of one cluster's liking for one model, in log-odds
+    doubt: Floats | float  # the variance of that estimate
+    loading: Floats  # the covariance that a taste variance of one adds, shaped as the others
+
+
+@dataclass(frozen=True)
 class Covariance:
     """Covariance matrices of the parameters: unclustered, for each clustering, and model-based."""
 
     single: Floats  # from resampling single votes
     clustered: Sequence[tuple[Clustering, Floats]]
     floor: Floats  # model-based; a lower bound on the others
+    pooled: Mapping[str, PooledVariance] = field(default_factory=dict)  # by name of clustering
 
     def errors(self, variance_of: Callable[[Floats], Floats]) -> StandardErrors:
         """Multiway cluster-robust standard errors (Cameron, Gelbach and Miller, 2011).
@@ -54,18 +65,45 @@ class Covariance:
         """
         single = variance_of(self.single)
         total, least = single, np.maximum(single, variance_of(self.floor))
-        noise = np.zeros_like(single)
+        noise, fewest = np.zeros_like(single), np.full_like(single, MAX_DF)
         for group, matrix in self.clustered:
-            term = group.correction * variance_of(matrix)
+            term, df, unsure = self._term(group, matrix, variance_of)
             total, least = total + term - single, np.maximum(least, term)
-            noise += term**2 / (group.effective - 1)
+            noise += term**2 / df + unsure
+            fewest = np.minimum(fewest, group.effective - 1)
         variance = np.maximum(np.maximum(total, least), 0)
         df = np.divide(variance**2, noise, out=np.full_like(noise, MAX_DF), where=noise > 0)
-        fewest = min((group.effective - 1 for group, _ in self.clustered), default=MAX_DF)
-        return StandardErrors(np.sqrt(variance), np.clip(df, min(fewest, MAX_DF), MAX_DF))
+        return StandardErrors(np.sqrt(variance), np.clip(df, fewest, MAX_DF))
 
-    def parameters(self) -> StandardErrors:
-        return self.errors(np.diagonal)
+    def _term(
+        self, group: Clustering, matrix: Floats, variance_of: Callable[[Floats], Floats]
+    ) -> tuple[Floats, Floats | float, Floats | float]:
+        """One clustering's variance, shrunk towards any pooled one, and its degrees of freedom.
+
+        The last value is half the variance that doubt about the pooled one adds to it.
+        """
+        own, df = group.correction * variance_of(matrix), group.effective - 1
+        if (pooled := self.pooled.get(group.name)) is None:
+            return own, df, 0.0
+        share, loading = POOLED_DF / (POOLED_DF + df), np.maximum(variance_of(pooled.loading), 0)
+        term = own + share * (variance_of(self.single) + pooled.taste * loading - own)
+        return term, df + POOLED_DF, (share * loading) ** 2 * pooled.doubt / 2
+
+    def moderated(self) -> list[tuple[Clustering, Floats]]:
+        """Each clustering's covariance matrix, corrected and shrunk as in ``errors``."""
+        return [(g, self._term(g, matrix, np.asarray)[0]) for g, matrix in self.clustered]
+
+    def without(self, name: str) -> "Covariance":
+        """The covariance for the clusters of this column as they are, not for others like them."""
+        return replace(self, clustered=[one for one in self.clustered if one[0].name != name])
+
+    def parameters(self, n_models: int) -> StandardErrors:
+        """Of the ratings, then of the effects, about which tastes for models say nothing."""
+        ratings, effects = (one.errors(np.diagonal) for one in (self, replace(self, pooled={})))
+        is_rating = np.arange(len(ratings.se)) < n_models
+        return StandardErrors(
+            np.where(is_rating, ratings.se, effects.se), np.where(is_rating, ratings.df, effects.df)
+        )
 
     def gaps(self, n_models: int) -> StandardErrors:
         """Standard errors of every difference between two models, as models by models."""
@@ -73,7 +111,7 @@ class Covariance:
 
     def combined(self) -> Floats:
         """One positive semi-definite matrix: the floor, plus whatever the bootstraps add to it."""
-        total = self.single + sum(g.correction * m - self.single for g, m in self.clustered)
+        total = self.single + sum(matrix - self.single for _, matrix in self.moderated())
         values, vectors = np.linalg.eigh(total - self.floor)
         return np.asarray(self.floor + (vectors * np.maximum(values, 0)) @ vectors.T)
 
@@ -81,8 +119,8 @@ class Covariance:
         """The share of the ratings' variance that is due to each kind of cluster."""
         single = self.single.diagonal()[:n_models].sum()
         extra = {
-            group.noun: max(matrix.diagonal()[:n_models].sum() * group.correction - single, 0)
-            for group, matrix in self.clustered
+            group.noun: max(matrix.diagonal()[:n_models].sum() - single, 0)
+            for group, matrix in self.moderated()
         }
         whole = max(single, self.floor.diagonal()[:n_models].sum()) + sum(extra.values())
         return {noun: float(part / whole) for noun, part in extra.items()}

@@ -11,7 +11,7 @@ from ratings._inference.clusters import MIN_CLUSTERS, MIN_EFFECTIVE, Clustering
 from ratings._inference.covariance import Covariance, StandardErrors
 from ratings._plan.variance_components import ClusterUsage, VarianceComponents
 from ratings._scale import POINTS, Floats
-from ratings._sequential.confidence_sequence import radius
+from ratings._sequential.boundary import Boundary
 
 MAX_SIZE = 10**9  # votes or prompts; stands for endless
 NODES = 8
@@ -94,4 +94,4 @@ def one_look(n_models: int, confidence_level: float) -> Threshold:
 
 def sequential(n_models: int, confidence_level: float) -> Threshold:
     """The verdict's critical value at the last look. Earlier looks can only add to the power."""
-    return lambda e: radius(POINTS * e.se, n_models, confidence_level, e.df) / POINTS
+    return lambda e: Boundary.unplanned(confidence_level).radius(POINTS * e.se, e.df, 2) / POINTS

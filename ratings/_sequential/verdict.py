@@ -1,31 +1,34 @@
-"""The verdict: a sequential test of first place, valid however often it is consulted."""
+"""The verdict: which model to pick, and whether that is settled, however often it is consulted."""
 
+import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from ratings._bradley_terry import FittedModel, fit_bradley_terry
-from ratings._data.options import is_number
+from ratings._data.columns import row_counts
+from ratings._data.options import bounded, is_number
 from ratings._errors import RatingsError
 from ratings._inference.covariance import MIN_MODEL_VOTES, Covariance, StandardErrors
-from ratings._leaderboard import FEW_CLUSTERS, Leaderboard
+from ratings._leaderboard import FEW_CLUSTERS
 from ratings._likelihood.fit import Fit, unordered_pairs
 from ratings._note import Note
 from ratings._scale import POINTS, Bools, Floats
+from ratings._sequential.boundary import Boundary
 from ratings._sequential.cluster_support import ClusterSupport, cluster_supports, votes_by_model
 from ratings._sequential.likelihood_ratio import likelihood_ratio_factors
-from ratings._sequential.stopping_rule import stopping_rule
+from ratings._sequential.stopping_rule import StoppingDecision, stopping_rule
 from ratings._sequential.votes_needed import growth_needed, rounded_up
 from ratings._text import counted, listed, printable
 
 PEEKING = Note(
-    "The table is meant for one look. The verdict may be checked after every vote, so it asks "
-    "for more evidence, and can stay open after the table has separated the leader.",
+    "If these are all the votes there will be, they settle it. While more may come, the verdict "
+    "allows for being checked again and again, and so asks for more evidence.",
     code="peeking",
+    advice="To say that they are all, set planned_votes to their number.",
 )
 
 
@@ -43,6 +46,9 @@ class Verdict:
             there is nothing to forecast from, or if more of the same votes would not help.
         limit: The column, such as ``"voter"``, that needs new values before more votes can help.
         notes: Cautions to show beside the sentence.
+        pick: The model to take if one must be chosen now. None only if there are no votes.
+        shortfall: How many points ``pick`` could be behind the true best, at the confidence level:
+            0 once it is decided, and infinite while the votes set no bound.
     """
 
     state: Literal["decided", "equivalent", "undecided"]
@@ -52,6 +58,8 @@ class Verdict:
     votes_needed: int | None = None
     limit: str | None = None
     notes: list[Note] = field(default_factory=list)
+    pick: Hashable | None = None
+    shortfall: float = math.inf
 
     def __str__(self) -> str:
         return printable(self.sentence)
@@ -60,6 +68,7 @@ class Verdict:
 def verdict(
     votes: pd.DataFrame,
     *,
+    planned_votes: int | None = None,
     margin: float = 20.0,
     cluster: str | Sequence[str] | None = "auto",
     controls: str | Sequence[str] = (),
@@ -68,13 +77,15 @@ def verdict(
     ties: str = "half",
     confidence_level: float = 0.95,
 ) -> Verdict:
-    """Say whether one model is best, the leaders are as good as equal, or voting should go on.
+    """Say which model to pick, and whether it is best, as good as any, or still in doubt.
 
-    The error rate holds however often you look. A model is named best only if ``bradley_terry``,
-    with the same options, also separates it from every other.
+    The error rate holds however often you look.
 
     Args:
         votes: As for ``bradley_terry``; it may be empty.
+        planned_votes: The size of the study, fixed before looking; for a finished one, its number
+            of votes. Most of the error rate is then kept for one final look, which needs far less
+            evidence. That look takes the first votes, by ``time`` if all have one.
         margin: The gap, in points, below which models count as equivalent; 0 if none does.
         cluster: As for ``bradley_terry``, like the four options after it.
         controls: Numeric columns to adjust for.
@@ -93,6 +104,8 @@ def verdict(
             option="margin",
             given=repr(margin),
         )
+    if planned_votes is not None:
+        planned_votes = int(bounded("planned_votes", planned_votes, 1, 10**15, whole=True))
     if isinstance(votes, pd.DataFrame) and len(votes) == 0:
         return _undecided("there are no votes yet.", [], code="no_votes")
     try:
@@ -104,7 +117,6 @@ def verdict(
             weights=weights,
             ties=ties,
             confidence_level=confidence_level,
-            # The defaults of bradley_terry, whose table has to confirm the verdict.
             anchor=None,
             joint=True,
             n_resamples=1000,
@@ -114,28 +126,60 @@ def verdict(
         if error.code != "only_ties":
             raise
         reason = "every vote so far is a tie, and ties are being dropped."
-        return _undecided(reason, error.values["models"], code="only_ties")
-    found = verdict_from_fit(model, float(margin))
+        models = error.values["models"]
+        return replace(_undecided(reason, models, code="only_ties"), pick=models[0])
+    found = verdict_from_fit(model, float(margin), planned_votes)
     return replace(found, notes=[*model.sample_notes, *found.notes])
 
 
-def verdict_from_fit(fitted: FittedModel, margin: float) -> Verdict:
-    """The verdict from a fit that has intervals, without the notes that its leaderboard shows."""
-    estimates = _gap_estimates(fitted.fit, fitted.sandwich, likelihood_ratio=not fitted.is_large)
-    found = _decide(estimates, margin, fitted.inference.confidence_level)
-    rules_some_out = found.state != "undecided" and len(found.contenders) < len(estimates.rating)
-    # A large table has these same standard errors. A small one bootstraps its own, and must agree.
-    if rules_some_out and not fitted.is_large:
-        return _confirmed(found, fitted.board, fitted.fit)
+def verdict_from_fit(
+    fitted: FittedModel, margin: float, planned_votes: int | None = None
+) -> Verdict:
+    """The verdict from a fit that has intervals, without the notes that its leaderboard shows.
+
+    If the verdict for these voters alone is settled where that for people like them is not, the
+    sentence says so, and holds its ``state`` and ``contenders`` in the value ``these_voters``.
+    """
+    so_far, level = round(row_counts(fitted.frame).sum()), fitted.inference.confidence_level
+    now = _gap_estimates(fitted, fitted.sandwich)
+    at_plan = fitted.of_first(planned_votes) if planned_votes and so_far > planned_votes else None
+
+    def decide(without: str = "") -> Verdict:
+        estimates = _gap_estimates(fitted, fitted.sandwich.without(without)) if without else now
+        if planned_votes is None:
+            return _open_verdict(estimates, margin, level)
+        boundary = Boundary.final(level) if so_far == planned_votes else Boundary.interim(level)
+        found = _planned_verdict(estimates, margin, boundary, planned_votes - so_far)
+        if at_plan is None or found.state == "decided":
+            return found
+        earlier = _gap_estimates(at_plan, at_plan.sandwich.without(without))
+        return _standing(
+            found, _planned_verdict(earlier, margin, Boundary.final(level), 0), planned_votes
+        )
+
+    found = decide()
+    voters = next((group for group in fitted.clusterings if group.name == "voter"), None)
+    if voters and found.state == "undecided" and (theirs := decide("voter")).state != "undecided":
+        fact = f"For these {voters.n_clusters:,} voters, {theirs.sentence} For others like them "
+        fact += f"that is not settled. {found.sentence}"
+        these = {"state": theirs.state, "contenders": theirs.contenders}
+        values: dict[str, Any] = found.sentence.values | {"these_voters": these}
+        return replace(found, sentence=Note(fact, code=found.sentence.code, **values))
     return found
 
 
-def _confirmed(found: Verdict, board: Leaderboard, fit: Fit) -> Verdict:
-    """The verdict, or an undecided one if the table does not rule out the same models."""
-    overlaps = board.table["overlaps"].to_dict()[found.contenders[0]]
-    if unsettled := [model for model in overlaps if model not in found.contenders]:
-        return _keep_voting([*found.contenders, *unsettled], fit.votes.count.sum() / 10)
-    return found
+def _standing(now: Verdict, final: Verdict, planned_votes: int) -> Verdict:
+    """Past the plan, the final look stands while it says more and the same model leads."""
+    if final.pick != now.pick or (now.state != "undecided" and final.state != "decided"):
+        return now
+    if final.state == "undecided" and final.shortfall >= now.shortfall:
+        return now
+    note = Note(
+        f"The verdict is that of the first {counted(planned_votes, 'vote')}, the planned size.",
+        code="verdict_at_planned_size",
+        planned_votes=planned_votes,
+    )
+    return replace(final, notes=[*final.notes, note])
 
 
 @dataclass(frozen=True)
@@ -151,52 +195,91 @@ class _GapEstimates:
     comparable: Bools
 
     def names(self, models: Bools) -> list[Hashable]:
-        order = np.argsort(-self.rating, kind="stable")
+        order = np.argsort(-self.rating.round(6), kind="stable")
         return list(self.fit.votes.models[order[models[order]]].tolist())
 
+    def decision(self, margin: float, boundary: Boundary) -> StoppingDecision:
+        return stopping_rule(self.rating, self.gaps, self.comparable, margin, boundary)
 
-def _gap_estimates(fit: Fit, covariance: Covariance, *, likelihood_ratio: bool) -> _GapEstimates:
+
+def _gap_estimates(fitted: FittedModel, covariance: Covariance) -> _GapEstimates:
+    fit = fitted.fit
     votes, size = fit.votes, len(fit.component)
     model_votes, found = votes_by_model(votes, votes.count), cluster_supports(votes)
     gaps = covariance.gaps(size)
     supported = np.logical_and.reduce(
         [model_votes >= MIN_MODEL_VOTES, *(~support.dominated for support in found)]
     )
-    comparable = supported[:, None] & supported & (fit.component[:, None] == fit.component)
+    linked = fit.component[:, None] == fit.component
     if fit.notes:
-        comparable &= ~unordered_pairs(votes)
-    factors = likelihood_ratio_factors(fit, gaps.se, comparable) if likelihood_ratio else 1.0
-    in_points = StandardErrors(POINTS * (gaps.se * factors), gaps.df)
-    rating = POINTS * fit.params[:size]
+        linked &= ~unordered_pairs(votes)
+    comparable = supported[:, None] & supported & linked
+    factors = 1.0 if fitted.is_large else likelihood_ratio_factors(fit, gaps.se, comparable)
+    in_points = StandardErrors(np.where(linked, POINTS * gaps.se * factors, np.inf), gaps.df)
+    # Ratings of different components cannot be compared, so the pick comes from the largest.
+    rating = POINTS * fit.params[:size] - 1e6 * fit.component
     return _GapEstimates(fit, covariance, rating, in_points, model_votes, found, comparable)
 
 
-def _decide(estimates: _GapEstimates, margin: float, confidence_level: float) -> Verdict:
-    decision = stopping_rule(
-        estimates.rating, estimates.gaps, estimates.comparable, margin, confidence_level
+def _open_verdict(estimates: _GapEstimates, margin: float, confidence_level: float) -> Verdict:
+    """The verdict of a study with no planned size."""
+    boundary = Boundary.unplanned(confidence_level)
+    decision = estimates.decision(margin, boundary)
+    found = (
+        _settled(estimates, decision, margin)
+        or _obstacle(estimates, decision.contenders)
+        or _forecast(estimates, decision.contenders, margin, boundary)
     )
+    if (
+        found.state == "undecided"
+        and estimates.decision(0, Boundary.final(confidence_level)).decided
+    ):
+        found = replace(found, notes=[*found.notes, PEEKING])
+    return _with_pick(found, estimates, decision, margin)
+
+
+def _planned_verdict(
+    estimates: _GapEstimates, margin: float, boundary: Boundary, votes_left: int
+) -> Verdict:
+    """The verdict of a planned study, which asks for no votes but those that are planned."""
+    decision = estimates.decision(margin, boundary)
+    found, names = _settled(estimates, decision, margin), estimates.names(decision.contenders)
+    if found is None and votes_left > 0:
+        fact = f"Keep voting, {votes_left:,} more to the planned size."
+        sentence = Note(fact, code="planned_votes_left", votes=votes_left)
+        found = Verdict("undecided", sentence, contenders=names, votes_needed=votes_left)
+    elif found is None:
+        fact = f"Pick {names[0]}, but it is too close to call with {listed(names[1:])}."
+        found = Verdict("undecided", Note(fact, code="ended_undecided"), contenders=names)
+    return _with_pick(found, estimates, decision, margin)
+
+
+def _with_pick(
+    found: Verdict, estimates: _GapEstimates, decision: StoppingDecision, margin: float
+) -> Verdict:
+    pick, shortfall, notes = found.contenders[0], float(decision.shortfall), found.notes
+    trusted = estimates.comparable[decision.leader].all()
+    if found.state == "undecided" and trusted and shortfall < margin:
+        fact = f"{pick} is the best or within {margin:g} points of it, which is the margin."
+        notes = [*notes, Note(fact, code="shortfall_within_margin", margin=margin)]
+    return replace(found, pick=pick, shortfall=shortfall, notes=notes)
+
+
+def _settled(estimates: _GapEstimates, decision: StoppingDecision, margin: float) -> Verdict | None:
     names = estimates.names(decision.contenders)
     if decision.decided:
         sentence = Note(f"{names[0]} is best{_scope(estimates)}.", code="decided", best=names[0])
         return Verdict("decided", sentence, names[0], names, 0)
-    if decision.equivalent:
-        rest = ", and the rest are behind" if len(names) < len(estimates.rating) else ""
-        sentence = Note(
-            f"{listed(names)} are within {margin:g} points{_scope(estimates)}{rest}.",
-            code="equivalent",
-            contenders=names,
-            margin=margin,
-        )
-        return Verdict("equivalent", sentence, None, names, 0)
-    if obstacle := _obstacle(estimates, decision.contenders):
-        return obstacle
-    found = _forecast(estimates, decision.contenders, margin, confidence_level)
-    leader = int(decision.leader)
-    scores = estimates.gaps[leader].normal_scores(estimates.rating[leader] - estimates.rating)
-    # A table asks for at least one two-sided test; the 0.8 allows for its bootstrap noise.
-    if np.delete(scores, leader).min() > 0.8 * ndtri((1 + confidence_level) / 2):
-        return replace(found, notes=[*found.notes, PEEKING])
-    return found
+    if not decision.equivalent:
+        return None
+    rest = ", and the rest are behind" if len(names) < len(estimates.rating) else ""
+    sentence = Note(
+        f"{listed(names)} are within {margin:g} points{_scope(estimates)}{rest}.",
+        code="equivalent",
+        contenders=names,
+        margin=margin,
+    )
+    return Verdict("equivalent", sentence, None, names, 0)
 
 
 def _scope(estimates: _GapEstimates) -> str:
@@ -240,17 +323,17 @@ def _obstacle(estimates: _GapEstimates, contenders: Bools) -> Verdict | None:
 
 
 def _forecast(
-    estimates: _GapEstimates, contenders: Bools, margin: float, confidence_level: float
+    estimates: _GapEstimates, contenders: Bools, margin: float, boundary: Boundary
 ) -> Verdict:
     """An undecided verdict with a forecast of the votes, or the clusters, that it needs."""
     rating, names = estimates.rating, estimates.names(contenders)
     rivals = np.setdiff1d(np.flatnonzero(contenders), [rating.argmax()])
+    gaps = estimates.covariance.gaps(len(rating))  # finite even where only a prior orders a pair
+    gaps = StandardErrors(np.minimum(estimates.gaps.se, POINTS * gaps.se), gaps.df)
     if margin == 0 and rating.max() - rating[rivals].max() < 1e-3:
         reason = "the leaders are level, and a margin of 0 allows no draw."
         return _undecided(reason, names, code="level_with_no_margin")
-    needed = growth_needed(
-        rating, rivals, estimates.covariance, estimates.gaps, margin, confidence_level
-    )
+    needed = growth_needed(rating, rivals, estimates.covariance, gaps, margin, boundary)
     if group := needed.limit:
         sentence = Note(
             f"More {group.noun}s are needed: more votes with the same "

@@ -9,7 +9,7 @@ from scipy.special import chdtri
 from ratings._inference.clusters import Clustering
 from ratings._inference.covariance import Covariance, StandardErrors, gap_variances
 from ratings._scale import POINTS, Floats, Ints
-from ratings._sequential.confidence_sequence import se_for_radius
+from ratings._sequential.boundary import Boundary
 
 MAX_GROWTH = 20  # times the growth needed with new clusters; beyond this, ask for new ones
 CLUSTER_ALPHA = 0.02  # the level of the test for variance between clusters
@@ -29,13 +29,14 @@ def growth_needed(
     covariance: Covariance,
     gaps: StandardErrors,
     margin: float,
-    confidence_level: float,
+    boundary: Boundary,
 ) -> GrowthNeeded:
     """The growth after which each rival is either behind the leader or within the margin of it."""
     size, leader = len(rating), int(rating.argmax())
     lead, variance = rating[leader] - rating[rivals], gaps.se[leader, rivals] ** 2
     half_width = np.maximum(np.maximum(lead, margin - lead), 1e-3)
-    wanted = se_for_radius(half_width, size, confidence_level, gaps.df[leader, rivals]) ** 2
+    n_models = np.where(lead >= margin - lead, 2, size)  # first place pays no price for them
+    wanted = boundary.se_for_radius(half_width, gaps.df[leader, rivals], n_models) ** 2
     with_new = float((variance / wanted).max())
 
     def gap_variance(matrix: Floats) -> Floats:
@@ -44,7 +45,7 @@ def growth_needed(
     single = np.maximum(gap_variance(covariance.single), gap_variance(covariance.floor))
     parts = [
         _between_variance(group, gap_variance(matrix), single)
-        for group, matrix in covariance.clustered
+        for group, matrix in covariance.moderated()
     ]
     between = np.minimum(sum(parts, np.zeros(len(rivals))), variance)
     left = wanted - between
@@ -65,5 +66,5 @@ def rounded_up(number: float) -> int:
 def _between_variance(group: Clustering, clustered: Floats, single: Floats) -> Floats:
     """The between-cluster variance, which only new clusters reduce; 0 unless significant."""
     df = group.effective - 1
-    significant = clustered > single * chdtri(df, CLUSTER_ALPHA) / df
-    return np.where(significant, group.correction * clustered - single, 0)
+    significant = clustered > group.correction * single * chdtri(df, CLUSTER_ALPHA) / df
+    return np.where(significant, clustered - single, 0)
