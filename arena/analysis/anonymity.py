@@ -1,5 +1,6 @@
 """Keeping voters anonymous: the filters that readers are offered, and pseudonyms."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ from arena.vote_set import (
 _MOST_VALUES = 200
 _LONGEST_VALUE = 80
 _STEADY_SHARE = 0.75
+_NUMBER = re.compile(r"-?[0-9]*\.?[0-9]+")
 _NOT_ATTRIBUTES = re.compile(
     r"model_[ab]|winner|voter|prompt|time|(time|seconds)_text|count|comments?|(.*_)?(id|ip|email)"
     r"|(response|conversation|length|headers|lists|bold)_[ab]|draw_(policy|probability)"
@@ -161,8 +163,15 @@ def _facet(votes: VoteSet, name: str) -> Facet | None:
     personal = of_voters(votes.frame, name)
     if not values and not (numeric and (not personal or number_of_people(people) >= MIN_VOTERS)):
         return None
-    values.sort(key=lambda value: (not value, value.casefold()))
+    values.sort(key=lambda value: (not value, _natural_order(value)))
     return Facet(name, tuple(values), numeric, personal)
+
+
+def _natural_order(label: str) -> tuple[float, list[str | float]]:
+    """A sort key: numbers by value, then text, with any numbers in it by value too."""
+    number = float(label) if _NUMBER.fullmatch(label) else math.inf
+    parts = re.split(r"([0-9]+)", label.casefold())
+    return number, [float(part) if odd % 2 else part for odd, part in enumerate(parts)]
 
 
 def _label(value: object) -> str:

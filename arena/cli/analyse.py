@@ -33,12 +33,16 @@ Bundle = Annotated[
     Path | None,
     Option(metavar="DIR", help="Also write the votes, figures and the command that rebuilds it."),
 ]
+Top = Annotated[
+    int | None, Option(min=1, metavar="N", help="Show only the first N models of each ranking.")
+]
 
 
 @option_groups
 def rank(
     source: SourceArgument = Path(),
     *,
+    top: Top = None,
     filters: FilterOptions,
     fit: RankingOptions,
     opening: SourceOptions,
@@ -55,7 +59,7 @@ def rank(
     from arena.analysis.leaderboard import rank_votes, with_call_stats
     from arena.analysis.query import select_votes
     from arena.render import wording
-    from arena.render.leaderboard import export
+    from arena.render.leaderboard import export, summary_lines
 
     with closing(opening.open(source)) as opened:
         if dry_run:
@@ -65,9 +69,9 @@ def rank(
         board = rank_votes(select_votes(opened, query), ranking, population)
         board = advised(with_call_stats(board, opened, public=False), _advice)
     to.show(
-        partial(export, board),
+        partial(export, board, top=top),
         kind,
-        [*wording.lead(board), wording.summary(board)],
+        summary_lines(board, top),
         wording.notes(board),
     )
 
@@ -148,6 +152,7 @@ def report(
     *,
     output: ReportFile,
     bundle: Bundle = None,
+    top: Top = None,
     filters: FilterOptions,
     fit: RankingOptions,
     opening: SourceOptions,
@@ -177,7 +182,7 @@ def report(
         refuse_existing_files(bundle)
     with closing(opening.open(source)) as opened:
         data = make_report(opened, query, fit.ranking(opened.config), fit.population(opened.config))
-    html = report_html(data, bundled=bundle is not None)
+    html = report_html(data, bundled=bundle is not None, top=top)
     with writing_files(bundle, bundle_files(data)) if bundle else nullcontext():
         write_atomically(output, html.encode())
     note(*map(printable, [*wording.lead(data.board), wording.summary(data.board)]))

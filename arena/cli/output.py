@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -34,12 +34,16 @@ class OutputOptions:
         return choose_format(self.kind, self.output, source)
 
     def show(
-        self, export: Callable[..., bytes], kind: Format, lead: list[str], notes: Iterable[str]
+        self, export: Callable[..., bytes], kind: Format, lead: list[str], notes: Sequence[str]
     ) -> None:
         """Deliver a result. Its ``lead`` goes to stderr too, unless it has just been printed."""
+        from arena.render.notes import READING_HEADING, other_notes, reading_notes
+
         deliver(export(kind, width=shutil.get_terminal_size().columns), kind, self.output)
         note(*map(printable, lead if self.output or kind.tabular else []))
-        note(*(f"Note: {printable(text)}" for text in notes))
+        note(*(f"Note: {printable(text)}" for text in other_notes(notes)))
+        if reading := reading_notes(notes):
+            note("", f"{READING_HEADING}:", *(f"  {printable(text)}" for text in reading))
 
 
 def note(*lines: str) -> None:

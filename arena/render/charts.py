@@ -1,10 +1,10 @@
-"""Charts as plain values for templates to draw: the rating axis, heat maps and the cost plot."""
+"""Charts as plain values for templates to draw: the rating axis, overview, heat maps and costs."""
 
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,8 @@ _LOG_FROM = 20
 """The ratio of dearest to cheapest beyond which an even scale would crowd the cheap ones."""
 _ROOM_FOR_FREE = 0.18
 _MOST_TICKS = 4
+_LONG_BOARD = 20
+"""The most rows that can be taken in without an overview."""
 
 
 @dataclass(frozen=True)
@@ -50,8 +52,56 @@ class Axis:
 
     def at(self, value: float) -> str:
         """How far along ``value`` lies, as a percentage for SVG. An endless value is at an end."""
-        share = (value - self.start) / (self.end - self.start)
-        return f"{min(max(share, 0), 1):.2%}"
+        return f"{self.share(value):.2%}"
+
+    def share(self, value: float) -> float:
+        return min(max((value - self.start) / (self.end - self.start), 0), 1)
+
+
+class OverviewPanel(NamedTuple):
+    """SVG paths in a box of height 1, in which each model is 1 wide."""
+
+    labels: dict[int, str]
+    """How far down each label of the scale stands."""
+    bars: list[str]
+    marks: str
+
+
+@dataclass(frozen=True)
+class Overview:
+    """The intervals and rank ranges of a whole ranking, small enough to see at once."""
+
+    ratings: OverviewPanel
+    ranks: OverviewPanel
+    places: list[int]
+    """Those to label."""
+
+
+def overview(section: LeaderboardSection) -> Overview | None:
+    """Only a long ranking with intervals has one."""
+    rows, size = section.rows, len(section.rows)
+    if size <= _LONG_BOARD or not any(row.has_interval for row in rows):
+        return None
+    around = Axis.around(value for row in rows for value in (row.low, row.rating, row.high))
+    ratings = [
+        (row.high, row.rating, row.low) if row.has_interval else (math.inf, row.rating, -math.inf)
+        for row in rows
+    ]
+    ranks = [(row.rank_best - 0.5, row.rank, row.rank_worst + 0.5) for row in rows]
+    places = [1, *(tick for tick in Axis(1, size).ticks if 1 < tick < 0.88 * size), size]
+    return Overview(
+        _panel(Axis(around.end, around.start), around.ticks, ratings),
+        _panel(Axis(0.5, size + 0.5), places, ranks),
+        places,
+    )
+
+
+def _panel(down: Axis, ticks: Iterable[int], bounds: Sequence[Sequence[float]]) -> OverviewPanel:
+    bars, marks = [], ""
+    for x, (top, mark, bottom) in enumerate(map(down.share, values) for values in bounds):
+        bars.append(f"M{x}.1 {top:.3f}h.8V{bottom:.3f}h-.8z")
+        marks += f"M{x}.1 {mark:.3f}h.8"
+    return OverviewPanel({tick: down.at(tick) for tick in ticks}, bars, marks)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,9 +124,29 @@ class HeatMap:
         return "".join(f"M{x} {y}h1v1h-1z" for y, x in np.argwhere(self.shades == shade).tolist())
 
 
-def heat_maps(board: RankingResult) -> tuple[HeatMap, HeatMap]:
-    """Win rates and battle counts, in the order of the board."""
-    rates, battles = board.head_to_head.grids(list(board.table.index))
+@dataclass(frozen=True)
+class RankingMaps:
+    """The heat maps of one separate ranking, whose models are numbered from 1."""
+
+    heading: str
+    models: list[str]
+    before: int
+    """How many of the board's rows belong to earlier rankings."""
+    maps: tuple[HeatMap, HeatMap]
+
+
+def heat_maps(board: RankingResult, top: int | None = None) -> list[RankingMaps]:
+    """Win rates and battle counts, for each ranking that has a pair among its first ``top``."""
+    found, before = [], 0
+    for section in sections(board):
+        if len(models := [row.model for row in section.rows[:top]]) > 1:
+            found.append(RankingMaps(section.heading, models, before, _maps(board, models)))
+        before += len(section.rows)
+    return found
+
+
+def _maps(board: RankingResult, models: list[str]) -> tuple[HeatMap, HeatMap]:
+    rates, battles = board.head_to_head.grids(models)
     met = battles > 0
     # Shaded by distance from even, so that a pair's two squares always mirror each other.
     steps = np.digitize(np.abs(rates - 0.5).round(9), [0.05, 0.15, 0.25], right=True)

@@ -108,7 +108,14 @@ def reversals(groups: GroupsResult) -> list[str]:
 
 
 def boards(groups: GroupsResult) -> list[TextTable]:
-    headings = ["Model", "Rating", wording.interval_heading(groups), "Rank range", "Votes"]
+    headings = [
+        "Model",
+        "Rating",
+        "Win rate",
+        wording.interval_heading(groups),
+        "Rank range",
+        "Votes",
+    ]
     size = sizes(groups)
     return [
         TextTable(

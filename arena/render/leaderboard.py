@@ -12,34 +12,53 @@ from markupsafe import Markup
 from arena.analysis.leaderboard import RankingResult
 from arena.files.write import csv_bytes, excel_bytes, parquet_bytes
 from arena.render import call_stats, wording
-from arena.render.charts import Axis, cost_plots
+from arena.render.charts import Axis, cost_plots, overview
 from arena.render.formats import Format
-from arena.render.leaderboard_rows import LeaderboardSection, sections
+from arena.render.leaderboard_rows import (
+    WIN_RATE,
+    LeaderboardRow,
+    not_shown,
+    sections,
+    with_win_rate,
+)
+from arena.render.notes import other_notes, unsaid_notes
 from arena.render.templating import render
 from arena.render.text_tables import as_latex, as_markdown, as_text
 
 FORMAT_VERSION = 1
 
 
-def export(board: RankingResult, kind: Format, *, width: int = 80) -> bytes:
-    """Text is in UTF-8. Only the plain table has a ``width``."""
+def export(board: RankingResult, kind: Format, *, width: int = 80, top: int | None = None) -> bytes:
+    """The first ``top`` rows of each ranking, or all. Only the plain table has a ``width``."""
     match kind:
         case Format.TABLE:
-            return as_text(board, width).encode()
+            return as_text(board, width, top).encode()
         case Format.CSV | Format.XLSX | Format.PARQUET:
-            return _as_rows(board, kind)
+            return _as_rows(board, kind, top)
         case Format.JSON:
-            return _as_json(board).encode()
+            return _as_json(board, top).encode()
         case Format.MARKDOWN:
-            return as_markdown(board).encode()
+            return as_markdown(board, top).encode()
         case Format.LATEX:
-            return as_latex(board).encode()
+            return as_latex(board, top).encode()
 
 
-def _as_rows(board: RankingResult, kind: Format) -> bytes:
-    notes = [*wording.lead(board), wording.summary(board), *wording.notes(board)]
-    table, effects = board.table.reset_index(names="model"), board.effects.reset_index(names="name")
+def summary_lines(board: RankingResult, top: int | None = None) -> list[str]:
+    """What goes with a table that has no sentences around it."""
+    return [*wording.lead(board), *not_shown(board, top), wording.summary(board)]
+
+
+def _models(board: RankingResult, top: int | None) -> pd.DataFrame:
+    table = board.table.groupby("component").head(top) if top else board.table
+    return table.reset_index(names="model")
+
+
+def _as_rows(board: RankingResult, kind: Format, top: int | None) -> bytes:
+    notes = [*summary_lines(board, top), *wording.notes(board)]
+    table, effects = _models(board, top), board.effects.reset_index(names="name")
     table = table.assign(llm_judge=board.llm_judge) if board.llm_judge else table
+    # Marked here, so that the win rate comes after every column that programs already read.
+    table = with_win_rate(table.assign(simulated=True) if board.simulated else table)
     return table_bytes(table, kind, notes, simulated=board.simulated, more={"effects": effects})
 
 
@@ -59,14 +78,14 @@ def table_bytes(
     return parquet_bytes(table, notes) if kind is Format.PARQUET else csv_bytes(table)
 
 
-def _as_json(board: RankingResult) -> str:
+def _as_json(board: RankingResult, top: int | None) -> str:
     document: dict[str, object] = {
         "format_version": FORMAT_VERSION,
         "verdict": wording.as_record(board),
         "conclusion": board.conclusion,
         "simulated": board.simulated,
         "llm_judge": board.llm_judge or None,
-        "models": board.table.reset_index(names="model").to_dict("records"),
+        "models": with_win_rate(_models(board, top)).to_dict("records"),
         "effects": board.effects.reset_index(names="name").to_dict("records"),
         "votes": asdict(board.counts),
         "tie_rate": board.share("ties"),
@@ -79,6 +98,8 @@ def _as_json(board: RankingResult) -> str:
         document["calls"] = [
             asdict(one) | {"retired": one.model in board.retired} for one in board.call_stats
         ]
+    if top:
+        document["models_not_shown"] = len(board.table) - len(_models(board, top))
     return json_text(document)
 
 
@@ -100,15 +121,28 @@ def _plain(value: object) -> object:
 
 
 def conclusion_html(board: RankingResult) -> Markup:
-    """What can be concluded, and from how many votes."""
+    """What can be concluded."""
     return render("conclusion.html", board=board, wording=wording)
 
 
-def board_html(board: RankingResult) -> Markup:
-    """A table for each separate ranking, any call statistics, how to read them, and the notes."""
-    tables = [(section, _axis(section)) for section in sections(board)]
+def board_html(
+    board: RankingResult, *, top: int | None = None, account: Markup | None = None
+) -> Markup:
+    """A table for each separate ranking, then ``account``, any call statistics and the notes.
+
+    Without ``account``, the caller also says how the votes were read.
+    """
+    notes: Sequence[str] = unsaid_notes(board) if board.without_style else wording.notes(board)
     return render(
-        "board.html", board=board, tables=tables, call_stats=call_stats_html(board), wording=wording
+        "board.html",
+        board=board,
+        tables=[(part, _axis(part.rows[:top]), overview(part)) for part in sections(board)],
+        top=top,
+        account=account,
+        call_stats=call_stats_html(board),
+        notes=notes if account else other_notes(notes),
+        win_rate=WIN_RATE,
+        wording=wording,
     )
 
 
@@ -127,5 +161,5 @@ def call_stats_html(board: RankingResult) -> Markup:
     )
 
 
-def _axis(section: LeaderboardSection) -> Axis:
-    return Axis.around(value for row in section.rows for value in (row.low, row.rating, row.high))
+def _axis(rows: Sequence[LeaderboardRow]) -> Axis:
+    return Axis.around(value for row in rows for value in (row.low, row.rating, row.high))

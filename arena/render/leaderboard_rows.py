@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from itertools import count, groupby, product
+from itertools import count, groupby, pairwise, product
 from string import ascii_lowercase
 from typing import Any
 
@@ -10,6 +10,11 @@ import pandas as pd
 
 from arena.analysis.leaderboard import RankingResult
 from arena.render import wording
+from arena.text import counted
+
+WIN_RATE = (
+    "The win rate counts a tie as half a win. Unlike the rating, it depends on whom a model met."
+)
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,7 @@ class LeaderboardRow:
     votes: int
     rank_without_style: int | None = None
     retired: bool = False
+    win_rate: float = math.nan
 
     @property
     def label(self) -> str:
@@ -48,10 +54,25 @@ class LeaderboardRow:
     def rank_range(self) -> str:
         return wording.span(self.rank_best, self.rank_worst)
 
+    @property
+    def won(self) -> str:
+        """The win rate, which is 0% or 100% only if it is exactly that."""
+        if math.isnan(self.win_rate):
+            return wording.UNKNOWN
+        return f"{min(max(self.win_rate, 0.01), 0.99) if self.win_rate % 1 else self.win_rate:.0%}"
+
     def cells(self) -> list[str]:
         """The text under each of ``headings``."""
         rating, votes = wording.points(self.rating), f"{self.votes:,}"
-        cells = [str(self.rank), self.label, rating, self.interval, self.rank_range, votes]
+        cells = [
+            str(self.rank),
+            self.label,
+            rating,
+            self.won,
+            self.interval,
+            self.rank_range,
+            votes,
+        ]
         if self.rank_without_style:
             cells += [str(self.rank_without_style), self.move]
         return cells
@@ -92,10 +113,48 @@ class LeaderboardSection:
             reach = max(reach, index, *(position[model] for model in row.overlaps))
         return breaks
 
+    def tiers(self) -> list[range]:
+        """The runs of rows between clear breaks."""
+        edges = [0, *sorted(self.clear_breaks()), len(self.rows)]
+        return [range(start, stop) for start, stop in pairwise(edges)]
+
+    def not_shown(self, top: int | None) -> str:
+        """A sentence on the rows past the first ``top``, if there are any."""
+        if not (hidden := len(self.rows[top:]) if top else 0):
+            return ""
+        verb = "is" if hidden == 1 else "are"
+        return (
+            f"{counted(hidden, 'more model')} {verb} not shown. "
+            f"Rank ranges are among all {len(self.rows):,}."
+        )
+
 
 def headings(board: RankingResult) -> list[str]:
-    names = ["#", "Model", "Rating", wording.interval_heading(board), "Rank range", "Votes"]
+    names = [
+        "#",
+        "Model",
+        "Rating",
+        "Win rate",
+        wording.interval_heading(board),
+        "Rank range",
+        "Votes",
+    ]
     return [*names, "As voted", "Move"] if board.without_style else names
+
+
+def with_win_rate(table: pd.DataFrame) -> pd.DataFrame:
+    """``table`` with ``win_rate`` last. A tie or a both-bad vote is half a win."""
+    halves = 2 * table["wins"] + table["ties"] + table["both_bad"]
+    return table.assign(win_rate=halves / (2 * table["votes"]))
+
+
+def not_shown(board: RankingResult, top: int | None) -> list[str]:
+    """What ``top`` leaves out of each ranking, for formats that have no line under a table."""
+    return [
+        f"{section.heading}: {sentence}" if section.heading else sentence
+        for section in (sections(board) if top else ())
+        if (sentence := section.not_shown(top))
+    ]
 
 
 def sections(board: RankingResult) -> list[LeaderboardSection]:
@@ -103,7 +162,7 @@ def sections(board: RankingResult) -> list[LeaderboardSection]:
 
 
 def sections_of(table: pd.DataFrame) -> list[LeaderboardSection]:
-    parts = [part for _, part in table.groupby("component", sort=False)]
+    parts = [part for _, part in with_win_rate(table).groupby("component", sort=False)]
     return [
         LeaderboardSection(
             f"Separate ranking {number} of {len(parts)}" if len(parts) > 1 else "",
@@ -126,4 +185,5 @@ def _row(model: str, values: dict[Any, Any]) -> LeaderboardRow:
         votes=int(values["votes"]),
         rank_without_style=values.get("rank_without_style"),
         retired=bool(values.get("retired")),
+        win_rate=values["win_rate"],
     )

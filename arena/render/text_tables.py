@@ -7,27 +7,27 @@ from dataclasses import dataclass
 
 from rich.cells import cell_len
 
+from arena.analysis.advice import advised
 from arena.analysis.leaderboard import RankingResult
 from arena.render import call_stats, wording
 from arena.render.formats import Format
-from arena.render.leaderboard_rows import LeaderboardSection, headings, sections
+from arena.render.latex import LatexTable, latex, latex_table
+from arena.render.leaderboard_rows import WIN_RATE, LeaderboardSection, headings, sections
+from arena.render.notes import READING_HEADING, other_notes, reading_notes
 
 _GAP = "  "
-_NAME = 1
+_NAME, _WIN_RATE, _INTERVAL, _RANK_RANGE = 1, 3, 4, 5
 _OVERLAPS = -1
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]<>|&~$]")
 _MARKDOWN_BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[#+-]))")
-_LATEX_SPECIAL = re.compile(r"[\\~^<>|\[\]&%$#_{}*`\"\N{EN DASH}]|-(?=-)")
 
 
-def as_text(board: RankingResult, width: int = 80) -> str:
+def as_text(board: RankingResult, width: int = 80, top: int | None = None) -> str:
     """The conclusion, the table and the account of votes, in ``width`` columns where they fit."""
     blocks = [paragraph(sentence, width) for sentence in wording.lead(board)]
     parts = sections(board)
-    blocks += [_section_table(board, section, width) for section in parts]
-    footer = [wording.SEPARATE] if len(parts) > 1 else []
-    if parts:
-        footer.append(wording.RANK_RANGE)
+    blocks += [_section_table(board, section, width, top) for section in parts]
+    footer = _legend(parts)
     if any(section.shares_places for section in parts):
         footer.append(wording.LEVEL)
     footer.append(wording.summary(board))
@@ -37,28 +37,45 @@ def as_text(board: RankingResult, width: int = 80) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
+def _legend(parts: Sequence[LeaderboardSection]) -> list[str]:
+    separate = [wording.SEPARATE] if len(parts) > 1 else []
+    return [*separate, WIN_RATE, wording.RANK_RANGE] if parts else []
+
+
 def paragraph(text: str, width: int) -> str:
     return textwrap.fill(
         wording.printable(text), width, break_long_words=False, break_on_hyphens=False
     )
 
 
-def _section_table(board: RankingResult, section: LeaderboardSection, width: int) -> str:
+def _section_table(
+    board: RankingResult, section: LeaderboardSection, width: int, top: int | None
+) -> str:
     grid = [[*headings(board), "Too close to call with"]]
-    places = section.places()
-    for row, others in zip(section.rows, section.overlapping_places(), strict=True):
+    places, rows = section.places(), section.rows[:top]
+    for row, others in zip(rows, section.overlapping_places(), strict=False):
         cells = map(wording.printable, row.cells()[_NAME:])
         grid.append([places[row.model], *cells, f"#{others}" if others else "none"])
+
+    def too_wide() -> bool:
+        return _total(column_widths(grid)) > width
+
     flush_left = [_NAME, len(grid[0]) - 1]
-    widths = column_widths(grid)
-    if _total(widths) > width:
+    if too_wide():
         grid[0][_OVERLAPS] = "Overlaps"
-        widths[_OVERLAPS] = max(cell_len(cells[_OVERLAPS]) for cells in grid)
-    if _total(widths) > width:
+    if too_wide():
         # The rank ranges say nearly the same in less room.
-        grid, widths = [cells[:_OVERLAPS] for cells in grid], widths[:_OVERLAPS]
-        flush_left = [_NAME]
-    return _ruled(section.heading, grid, widths, flush_left, width)
+        grid, flush_left = [cells[:_OVERLAPS] for cells in grid], [_NAME]
+    if too_wide():
+        grid[0][_WIN_RATE], grid[0][_RANK_RANGE] = "Won", "Ranks"
+    if too_wide() and all(row.low >= 0 for row in rows):  # or the dash would run into a minus
+        grid[0][_INTERVAL] = grid[0][_INTERVAL].replace("interval", "CI")
+        for cells_of_row, row in zip(grid[1:], rows, strict=True):
+            cells_of_row[_INTERVAL] = row.interval.replace(" to ", wording.DASH)
+    if too_wide() and board.without_style:
+        grid = [cells[:-1] for cells in grid]  # the move follows from the two places
+    table = _ruled(section.heading, grid, column_widths(grid), flush_left, width)
+    return f"{table}\n{paragraph(section.not_shown(top), width)}".rstrip()
 
 
 def _call_stats(board: RankingResult, width: int) -> str:
@@ -102,36 +119,42 @@ def line(cells: list[str], widths: list[int], flush_left: list[int]) -> str:
     return _GAP.join(padded).rstrip()
 
 
-def as_markdown(board: RankingResult) -> str:
+def as_markdown(board: RankingResult, top: int | None = None) -> str:
     """The conclusion, a pipe table for each separate ranking, and the notes."""
     blocks, names = [markdown_block(sentence) for sentence in wording.lead(board)], headings(board)
-    for section in sections(board):
-        grid = [names, *(row.cells() for row in section.rows)]
+    parts, notes = sections(board), wording.notes(board)
+    for section in parts:
+        grid = [names, *(row.cells() for row in section.rows[:top])]
         blocks += [f"**{section.heading}**"] if section.heading else []
         blocks.append(pipe_table(grid, [column != _NAME for column in range(len(names))]))
-    blocks.append("\n".join(f"- {markdown_block(line)}" for line in _footnotes(board)))
+        blocks += filter(None, [section.not_shown(top)])
+    blocks.append(_bullets([wording.summary(board), *_legend(parts), *other_notes(notes)]))
+    if reading := reading_notes(notes):
+        blocks += [f"{READING_HEADING}:", _bullets(reading)]
     return "\n\n".join(blocks) + "\n"
 
 
-def as_latex(board: RankingResult) -> str:
-    """A ``table`` environment that needs no package, with the conclusion as its caption."""
-    caption = latex(" ".join(wording.lead(board)))
-    lines = [r"\begin{table}", r"\centering", rf"\caption{{{caption}}}"]
-    names = headings(board)
-    lines += [rf"\begin{{tabular}}{{rl{'r' * (len(names) - 2)}}}", r"\hline"]
-    lines += [latex_row(names), r"\hline"]
-    for section in sections(board):
-        if section.heading:
-            lines.append(rf"\multicolumn{{{len(names)}}}{{l}}{{\emph{{{section.heading}}}}} \\")
-        lines += [*(latex_row(row.cells()) for row in section.rows), r"\hline"]
-    lines += [r"\end{tabular}", r"\par\smallskip\raggedright\footnotesize"]
-    lines += [*map(latex, _footnotes(board)), r"\end{table}"]
-    return "\n".join(lines) + "\n"
+def _bullets(lines: Sequence[str]) -> str:
+    return "\n".join(f"- {markdown_block(line)}" for line in lines)
 
 
-def _footnotes(board: RankingResult) -> list[str]:
-    legend = [] if board.table.empty else [wording.RANK_RANGE]
-    return [wording.summary(board), *legend, *wording.notes(board)]
+def as_latex(board: RankingResult, top: int | None = None) -> str:
+    """A table for a paper, whose readers need neither advice nor how the file was read."""
+    parts, names = sections(board), [name for name in headings(board) if name != "Move"]
+    rows: list[Sequence[str] | str] = []
+    for section in parts:
+        shown = [row.cells()[: len(names)] for row in section.rows[:top]]
+        rows += filter(None, [section.heading, *shown, section.not_shown(top)])
+    caption = wording.caption(board)
+    if board.simulated and wording.SIMULATED not in caption:
+        caption = f"{wording.SIMULATED} {caption}"
+    notes = [wording.summary(board), *_legend(parts), *wording.movers(board)]
+    notes += other_notes(wording.notes(advised(board)))
+    # A paper may well hold the same board with style held level, or by Elo.
+    variant = "-style" if board.without_style else "-elo" if board.ranking.method == "elo" else ""
+    alignment = "rl".ljust(len(names), "r")
+    table = LatexTable(caption, names, rows, alignment, notes, f"tab:leaderboard{variant}")
+    return latex_table(table) + "\n"
 
 
 def pipe_table(grid: Sequence[Sequence[str]], flush_right: Sequence[bool]) -> str:
@@ -148,29 +171,6 @@ def markdown(text: str) -> str:
 def markdown_block(text: str) -> str:
     """A sentence may begin with a model's name, which must not open a heading or a list."""
     return _MARKDOWN_BLOCK_START.sub(r"\1\\", markdown(text.strip()))
-
-
-def latex_row(cells: list[str]) -> str:
-    return " & ".join(map(latex, cells)) + r" \\"
-
-
-def latex(text: str) -> str:
-    spelled = {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "`": r"\textasciigrave{}",
-        '"': r"\texttt{\char34}",
-        wording.DASH: "--",
-        **{char: "\\" + char for char in "&%$#_{}"},
-    }
-    # The rest are harmless alone, and braces stop them from joining what stands beside them.
-    return _LATEX_SPECIAL.sub(
-        lambda match: spelled.get(match[0], f"{{{match[0]}}}"), wording.printable(text)
-    )
 
 
 @dataclass(frozen=True)
@@ -199,10 +199,8 @@ def sentence(text: str, kind: Format, width: int) -> str:
 def _table(table: TextTable, kind: Format) -> str:
     grid, figures = [table.headings, *table.rows], len(table.headings) - table.labels
     if kind is Format.LATEX:
-        head, *body = map(latex_row, grid)
-        lines = [r"\begin{table}", r"\centering", rf"\caption{{{latex(table.title)}}}"]
-        lines += [rf"\begin{{tabular}}{{{'l' * table.labels}{'r' * figures}}}", r"\hline", head]
-        return "\n".join([*lines, r"\hline", *body, r"\hline", r"\end{tabular}", r"\end{table}"])
+        alignment = "l" * table.labels + "r" * figures
+        return latex_table(LatexTable(table.title, table.headings, table.rows, alignment))
     if kind is Format.MARKDOWN:
         pipes = pipe_table(grid, [False] * table.labels + [True] * figures)
         return f"**{markdown(table.title)}**\n\n{pipes}"

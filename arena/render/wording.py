@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from arena.analysis.groups import GroupsResult
 from arena.analysis.leaderboard import RankingResult
 from arena.analysis.query import label_if_llm_judged
+from arena.render.notes import unsaid_notes
 from arena.text import counted
 from arena.text import printable as printable
 from ratings import Verdict
@@ -141,6 +142,11 @@ def lead(board: RankingResult) -> list[str]:
     return [*filter(None, sentences), *movers(board)]
 
 
+def caption(board: RankingResult) -> str:
+    """A conclusion fit for a paper."""
+    return headline(board)
+
+
 def movers(board: RankingResult) -> list[str]:
     """With style control, one sentence on who moves furthest."""
     if not board.without_style:
@@ -187,5 +193,5 @@ def effects(board: RankingResult) -> list[str]:
 
 
 def notes(board: RankingResult) -> list[str]:
-    """What is said under the table: fitted effects, then cautions."""
-    return [*effects(board), *board.notes]
+    """What is said under the table: fitted effects, then the notes that add something."""
+    return [*effects(board), *unsaid_notes(board)]

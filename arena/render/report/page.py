@@ -25,7 +25,7 @@ _STYLESHEETS = ("site", "analysis", "audit", "report")
 _README = "README.txt"
 
 
-def report_html(report: ReportData, *, bundled: bool) -> Markup:
+def report_html(report: ReportData, *, bundled: bool, top: int | None = None) -> Markup:
     board, static = report.board, files("arena.render") / "static"
     return render(
         "report/report.html",
@@ -33,9 +33,9 @@ def report_html(report: ReportData, *, bundled: bool) -> Markup:
         board=board,
         style=Markup("\n".join((static / f"{n}.css").read_text("utf-8") for n in _STYLESHEETS)),
         warnings=methods.warnings(report),
-        ranking=board_html(board),
-        maps=heat_maps(board) if len(board.table) > 1 else (),
-        with_figures=len(board.table) <= BLOCK,
+        ranking=board_html(board, top=top),
+        pairs=heat_maps(board, top),
+        most_with_figures=BLOCK,
         few=FEW_BATTLES,
         groups=None if isinstance(report.groups, str) else groups_html(report.groups),
         audit=None if isinstance(report.audit, str) else audit_html(report.audit),

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from arena.analysis.leaderboard import RankingResult
 from arena.render import wording
-from arena.render.charts import CostPlot, cost_plots, heat_maps
+from arena.render.charts import CostPlot, RankingMaps, cost_plots, heat_maps
 from arena.render.leaderboard_rows import LeaderboardRow, sections
 
 _INK, _BAR, _GRID = "#4147c4", "#8489e2", "#dfe1e9"
@@ -28,8 +28,8 @@ def plot_files(board: RankingResult, cautions: Sequence[str]) -> dict[str, bytes
     with plain, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figures = {"ranking": _ranking(board)}
-        if len(board.table) > 1:
-            figures["win-rates"] = _win_rates(board)
+        for number, ranking in enumerate(heat_maps(board), start=1):
+            figures["win-rates" if number == 1 else f"win-rates-{number}"] = _win_rates(ranking)
         for number, plot in enumerate(cost_plots(board), start=1):
             figures["cost" if number == 1 else f"cost-{number}"] = _cost(plot)
         for name, figure in figures.items():
@@ -66,8 +66,8 @@ def _ranking(board: RankingResult) -> Figure:
     return figure
 
 
-def _win_rates(board: RankingResult) -> Figure:
-    rates, names = heat_maps(board)[0], [_name(model) for model in board.table.index]
+def _win_rates(ranking: RankingMaps) -> Figure:
+    rates, names = ranking.maps[0], [_name(model) for model in ranking.models]
     side = min(4.5 + 0.12 * len(names), _MOST_INCHES / 2)
     figure = Figure((side + 2.5, side), layout="compressed")
     axes, places = figure.subplots(), range(len(names))
@@ -76,6 +76,7 @@ def _win_rates(board: RankingResult) -> Figure:
     axes.set_yticks(places, [f"{name}  {n}" for n, name in enumerate(names, 1)], fontsize=7)
     axes.set_xticks(places, [str(n + 1) for n in places], fontsize=7, rotation=90 * (side > 7))
     axes.set_xlabel("Opponent, numbered as the rows. Grey: never met.")
+    axes.set_title(ranking.heading, fontsize=9)
     figure.colorbar(image, shrink=0.6, label="Win rate of the row (%); a tie is half a win")
     return figure
 

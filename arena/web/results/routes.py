@@ -101,24 +101,15 @@ def _categories(view: BoardView, first: str, second: str) -> dict[str, Record]:
 
 
 def _heat_maps(view: BoardView) -> Markup:
-    board = view.board
-    if not board.leaderboard:
-        return render("heat_maps.html", view=view, board=board, wording=wording, maps=None)
-    runs = blocks(len(board.table))
-    # A block that is gone, as after a narrower filter, gives way to the top of the board.
-    by_start = {str(run.start + 1): run for run in runs}
-    return render(
-        "heat_maps.html",
-        view=view,
-        board=board,
-        wording=wording,
-        maps=heat_maps(board),
-        models=list(board.table.index),
-        blocks=runs,
-        rows=by_start.get(view.query.get("rows"), runs[0]),
-        columns=by_start.get(view.query.get("columns"), runs[0]),
-        few=FEW_BATTLES,
-    )
+    rankings = []
+    for ranking in heat_maps(view.board):
+        runs = blocks(len(ranking.models))
+        # A block that is gone, as after a narrower filter, gives way to the top of the ranking.
+        by_start = {str(ranking.before + run.start + 1): run for run in runs}
+        rows, columns = (by_start.get(view.query.get(n), runs[0]) for n in ("rows", "columns"))
+        rankings.append((ranking, runs, rows, columns))
+    values = {"view": view, "board": view.board, "wording": wording, "few": FEW_BATTLES}
+    return render("heat_maps.html", **values, rankings=rankings)
 
 
 def results_router(results: Results) -> APIRouter:
@@ -143,12 +134,12 @@ def _route(answer: Callable[[UrlQuery], Response]) -> Callable[[Request], Respon
 
 
 def _ranking(view: BoardView) -> Markup:
+    account = render("account.html", view=view, wording=wording, downloads=_DOWNLOADS)
     return render(
         "leaderboard.html",
         view=view,
         conclusion=conclusion_html(view.board),
-        board=board_html(view.board),
-        downloads=_DOWNLOADS,
+        board=board_html(view.board, account=account),
         reasons=view.reasons,
     )
 

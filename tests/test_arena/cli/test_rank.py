@@ -148,7 +148,10 @@ def test_style_shows_who_moves_and_accounts_for_votes_without_counts(run, ranked
     assert "ash #2 to #1" in result.out
     assert "down 1" in result.out
     assert "Effect of length" in result.err
-    assert "{rlrrrrrr}" in run("rank", path, "--style", "--resamples", "0", "--format", "latex").out
+    assert (
+        "{@{}rlrrrrrr@{}}"
+        in run("rank", path, "--style", "--resamples", "0", "--format", "latex").out
+    )
 
 
 def test_style_is_counted_from_texts(ranked, tmp_path):

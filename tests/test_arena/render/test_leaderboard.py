@@ -23,7 +23,7 @@ def written(frame, kind, *, simulated=False, resamples=200):
 
 @pytest.mark.parametrize("kind", [kind for kind in Format if not kind.binary])
 def test_simulated_votes_and_no_others_are_marked(kind):
-    marks = {Format.CSV: ",simulated\n", Format.JSON: '"simulated": true'}
+    marks = {Format.CSV: ",simulated,win_rate\n", Format.JSON: '"simulated": true'}
     mark = marks.get(kind, "Simulated votes")
     assert mark in written(close_at_the_top(), kind, simulated=True)
     assert mark not in written(close_at_the_top(), kind)
@@ -98,4 +98,4 @@ def test_latex_escapes_what_it_would_run():
     escaped = r"\textbackslash{}input\{x\} 5\% a\_b \& \$\#\textasciitilde{}\textasciicircum{} {-}-"
     assert f"1 & {escaped} & " in text
     assert r"\input" not in text
-    assert r"95\% interval" in text
+    assert r"95\%\\interval" in text

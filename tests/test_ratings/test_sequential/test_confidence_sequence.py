@@ -1,8 +1,7 @@
 import pytest
+from ratings._sequential.confidence_sequence import SCALES, critical_score, radius, se_for_radius
 from scipy.integrate import quad
 from scipy.stats import norm
-
-from ratings._sequential.confidence_sequence import SCALES, critical_score, radius, se_for_radius
 
 
 @pytest.mark.parametrize("se", [3, 30, 300])
