@@ -11,7 +11,9 @@ from ratings._scale import Floats
 
 MAX_DF = 1e9  # stands for the normal distribution
 MIN_MODEL_VOTES = 20  # with fewer votes, a model's variance cannot be estimated from them
-POOLED_DF = 6.0  # the pooled variance weighs as much as this many more clusters
+# The pooled variance weighs as much as this many more clusters. That weight is halved where the
+# variance's own estimate is POLARISING times as large, and soon vanishes beyond.
+POOLED_DF, POLARISING = 20.0, 1.6
 
 
 @dataclass(frozen=True)
@@ -80,18 +82,29 @@ class Covariance:
     ) -> tuple[Floats, Floats | float, Floats | float]:
         """One clustering's variance, shrunk towards any pooled one, and its degrees of freedom.
 
-        The last value is half the variance that doubt about the pooled one adds to it.
+        The last value is what doubt about the pooled one adds to Satterthwaite's sum.
         """
         own, df = group.correction * variance_of(matrix), group.effective - 1
         if (pooled := self.pooled.get(group.name)) is None:
             return own, df, 0.0
-        share, loading = POOLED_DF / (POOLED_DF + df), np.maximum(variance_of(pooled.loading), 0)
-        term = own + share * (variance_of(self.single) + pooled.taste * loading - own)
-        return term, df + POOLED_DF, (share * loading) ** 2 * pooled.doubt / 2
+        loading = np.maximum(variance_of(pooled.loading), 0)
+        expected = np.maximum(variance_of(self.single) + pooled.taste * loading, 1e-30)
+        # A model that divides people far more than the others do is not assumed to be like them.
+        borrowed = POOLED_DF / (1 + np.minimum(own / expected / POLARISING, 1e6) ** 5)
+        share = borrowed / (borrowed + df)
+        # Half of the doubt, since it comes from the very scores whose noise ``df`` allows for.
+        unsure = (share * loading) ** 2 * pooled.doubt / 4
+        return own + share * (expected - own), df + borrowed, unsure
 
     def moderated(self) -> list[tuple[Clustering, Floats]]:
-        """Each clustering's covariance matrix, corrected and shrunk as in ``errors``."""
-        return [(g, self._term(g, matrix, np.asarray)[0]) for g, matrix in self.clustered]
+        """Each clustering's whole matrix, corrected and shrunk about as much as in ``errors``."""
+        found = []
+        for group, matrix in self.clustered:
+            own, share = group.correction * matrix, POOLED_DF / (POOLED_DF + 2 * group.effective)
+            if pooled := self.pooled.get(group.name):
+                own = own + share * (self.single + pooled.taste * pooled.loading - own)
+            found.append((group, own))
+        return found
 
     def without(self, name: str) -> "Covariance":
         """The covariance for the clusters of this column as they are, not for others like them."""
