@@ -16,7 +16,7 @@ from arena.analysis.model_stats import call_stats
 from arena.analysis.query import judged_by, select_votes
 from arena.analysis.source import VoteSource
 from arena.config import Config
-from arena.store import pool
+from arena.store import pool, voters
 from ratings.internal import Note
 
 TOKENS = 500  # in a prompt, and in a response, until calls have shown better
@@ -31,7 +31,7 @@ def make_plan(source: VoteSource | None, asked: Mapping[str, Any]) -> ratings.Pl
     frame = votes.frame if votes and len(votes.frame) else None
     options, notes = _from_settings(config)
     if source and source.folder:
-        options |= _from_pool(source, asked)
+        options |= _from_pool(source, asked) | {"voters": _invited(source)}
     options |= {"seconds_per_vote": _seconds(frame)} | dict(asked)
     options = {name: value for name, value in options.items() if value is not None}
     if frame is not None and (judge := judged_by(frame)):
@@ -83,7 +83,8 @@ def _from_pool(source: VoteSource, asked: Mapping[str, Any]) -> dict[str, Any]:
     options["cost_per_response"] = _cost(source)
     if asked.get("live", "pool" not in modes and "prompts" not in asked):
         most = config.limits.battles_per_voter
-        return options | {"live": True, "votes_per_voter": min(config.study.quota or most, most)}
+        each = {"votes_per_voter": config.study.quota or most, "max_votes_per_voter": most}
+        return options | each | {"live": True}
     options["prompts"] = len(answers) or None
     if "models" in asked or not answers:
         answers = [max(asked.get("models", models), 2)]
@@ -92,6 +93,16 @@ def _from_pool(source: VoteSource, asked: Mapping[str, Any]) -> dict[str, Any]:
     elif options["prompts"]:
         options["pairs_per_prompt"] = fmean(math.comb(n, 2) for n in answers)
     return options
+
+
+def _invited(source: VoteSource) -> int | None:
+    """How many invitations stand, if only those invited may vote."""
+    assert source.folder
+    if source.config.study.access != "invitation":
+        return None
+    with source.folder.db.read() as connection:
+        people = voters.of_channel(connection, voters.INVITATION)
+    return sum(person.revoked_at is None for person in people) or None
 
 
 def _cost(source: VoteSource) -> float | None:

@@ -46,6 +46,12 @@ class Registration:
     def planned(self, rule: str) -> int:
         return int(self.size["votes_so_far"] + self.size[rule]["votes"])
 
+    @property
+    def fewest_planned(self) -> int:
+        """The least of the sizes. Older records have none for a planned study."""
+        rules = ("planned", "one_look", "verdict")
+        return min(self.planned(rule) for rule in rules if rule in self.size)
+
 
 @dataclass(frozen=True)
 class Deviation:

@@ -205,6 +205,10 @@ def plan(
     live: Annotated[
         bool | None, Option("--live/--no-live", help="Whether voters type their own prompts.")
     ] = None,
+    voters: Annotated[
+        int | None,
+        Option(min=1, help="Say what this many people can resolve. Default: those invited."),
+    ] = None,
     votes_per_voter: Annotated[
         int | None, Option(min=1, help="Default: the study's quota, or 50.")
     ] = None,
@@ -243,6 +247,7 @@ def plan(
         "models": models,
         "prompts": prompts,
         "live": live,
+        "voters": voters,
         "votes_per_voter": votes_per_voter,
         "voter_sd": voter_sd,
         "prompt_sd": prompt_sd,

@@ -11,13 +11,15 @@ from ratings.internal import plan_as_text
 
 def plan_bytes(plan: Plan, kind: Format, width: int) -> bytes:
     if kind is Format.TABLE:
-        return (plan_as_text(plan.table, plan.settings, plan.notes, width) + "\n").encode()
+        text = plan_as_text(plan.table, plan.settings, plan.notes, width, plan.reach)
+        return f"{text}\n".encode()
     document = {
         "format_version": FORMAT_VERSION,
         "conclusion": plan.conclusion,
         **{str(rule): row for rule, row in plan.table.to_dict("index").items()},
         "settings": plan.settings,
         "notes": plan.notes,
+        "reach": None if plan.reach is None else plan.reach.to_dict("index"),
     }
     return json_text(document).encode()
 

@@ -26,6 +26,7 @@ class PlannedStudy:
 
     gap: float  # in log-odds
     components: VarianceComponents
+    n_models: int
     votes_per_voter: int
     pairs_per_prompt: float
 
@@ -95,3 +96,8 @@ def one_look(n_models: int, confidence_level: float) -> Threshold:
 def sequential(n_models: int, confidence_level: float) -> Threshold:
     """The verdict's critical value at the last look. Earlier looks can only add to the power."""
     return lambda e: Boundary.unplanned(confidence_level).radius(POINTS * e.se, e.df, 2) / POINTS
+
+
+def final_look(n_models: int, confidence_level: float) -> Threshold:
+    """The critical value at the end of a planned study. Early looks can only add to the power."""
+    return lambda errors: errors.se * stdtrit(errors.df, ndtr(2.03))

@@ -15,10 +15,12 @@ from ratings._plan.power import (
     MAX_SIZE,
     PlannedStudy,
     Threshold,
+    final_look,
     one_look,
     sequential,
     smallest_enough,
 )
+from ratings._plan.reach import MAX_GAP, reach_table
 from ratings._plan.text import conclusion, plan_as_text, plan_notes
 from ratings._plan.variance_components import (
     DEFAULT_SDS,
@@ -39,25 +41,31 @@ class Plan:
     """The size of a study, as returned by ``plan``.
 
     Attributes:
-        table: The rows ``one_look`` and ``verdict``. ``votes``, ``voters``, ``hours``, ``pay``
-            and ``model_cost`` are on top of what has been spent; ``prompts`` is the whole pool.
+        table: The rows ``one_look``, ``verdict`` and ``planned``, with as many voters as it takes.
+            ``votes``, ``voters``, ``hours``, ``pay`` and ``model_cost`` are on top of what has
+            been spent; ``prompts`` is the whole pool.
             Below ``fewest_prompts`` no number of votes is enough, and where the pool given is
             that small, the row is for one with ``new_prompts`` more. Unknown figures are NaN.
         settings: What the plan assumed or measured, in values that JSON can hold.
         notes: What the plan rests on, and cautions.
+        reach: Given ``voters``, what their whole planned study can settle, in the rows
+            ``people_like_them`` and ``these_voters``: the ``smallest_gap`` and its ``win_share``,
+            the ``power`` at the gap asked for, and the ``votes_per_voter_needed`` for that gap.
+            What is out of reach is NaN.
     """
 
     table: pd.DataFrame
     settings: dict[str, Any]
     notes: list[Note]
+    reach: pd.DataFrame | None = None
 
     @property
     def conclusion(self) -> Note:
         """What to ask for, in plain sentences."""
-        return conclusion(self.table, self.settings)
+        return conclusion(self.table, self.settings, self.reach)
 
     def __repr__(self) -> str:
-        return plan_as_text(self.table, self.settings, self.notes)
+        return plan_as_text(self.table, self.settings, self.notes, reach=self.reach)
 
 
 def plan(
@@ -78,13 +86,16 @@ def plan(
     seconds_per_vote: float = 45,
     pay_per_hour: float | None = None,
     cost_per_response: float | None = None,
+    voters: int | None = None,
+    max_votes_per_voter: int | None = None,
 ) -> Plan:
-    """Size a study in which pairs are drawn evenly, for one look at the end and for a verdict.
+    """Size a study in which pairs are drawn evenly: planned, for one look, and for a verdict.
 
     If two models truly lie ``gap`` apart, ``one_look`` is the size at which ``bradley_terry``
     puts the better above the other, and not too close to call, with the chance ``power``.
     ``verdict`` is the size at which ``verdict`` names a best model that leads the second by
-    ``gap``, the rest being well behind, with that chance.
+    ``gap``, the rest being well behind, with that chance. ``planned`` is the same for a verdict
+    that is given the size beforehand: with the votes so far, it is the ``planned_votes`` to use.
 
     Args:
         votes: The votes so far, if any. The plan then uses their variation and says how many more.
@@ -104,6 +115,8 @@ def plan(
         seconds_per_vote: For ``hours``.
         pay_per_hour: For ``pay``.
         cost_per_response: For ``model_cost``, which covers responses yet to be written.
+        voters: How many people there are in all, to learn what they can resolve.
+        max_votes_per_voter: A limit on one voter's votes, other than the size of the pool.
 
     Raises:
         RatingsError: The votes or an option cannot be used.
@@ -121,7 +134,7 @@ def plan(
             advice="Leave out prompts, or live.",
         )
     settings: dict[str, Any] = {
-        "gap": bounded("gap", gap, 1, 1000),
+        "gap": bounded("gap", gap, 1, MAX_GAP),
         "power": bounded("power", power, 0.5, 0.99),
         "confidence_level": bounded("confidence_level", confidence_level, 0.5, 0.999),
         "models": int(bounded("models", models, 2, MAX_MODELS, whole=True)),
@@ -133,7 +146,11 @@ def plan(
         "cost_per_response": _optional("cost_per_response", cost_per_response, 0, MAX_SIZE),
         "live": bool(live),
         "ties": ties,
+        "voters": _optional_count("voters", voters),
+        "max_votes_per_voter": _optional_count("max_votes_per_voter", max_votes_per_voter),
     }
+    if limit := settings["max_votes_per_voter"]:
+        settings["votes_per_voter"] = min(settings["votes_per_voter"], limit)
     stated = {
         "voter": _optional("voter_sd", voter_sd, 0, MAX_POINTS),
         "prompt": _optional("prompt_sd", prompt_sd, 0, MAX_POINTS),
@@ -158,16 +175,23 @@ def plan(
         "measured": {name: variance.measured.get(name, 0.0) for name in sds},
         "race": list(variance.leaders),
     }
-    study = PlannedStudy(gap / POINTS, variance, settings["votes_per_voter"], pairs)
-    rules = {"one_look": one_look, "verdict": sequential}
+    study = PlannedStudy(
+        gap / POINTS, variance, settings["models"], settings["votes_per_voter"], pairs
+    )
+    rules = {"one_look": one_look, "verdict": sequential, "planned": final_look}
     rows = {n: _row(study, rule(models, confidence_level), settings) for n, rule in rules.items()}
     table = pd.DataFrame(list(rows.values()), index=pd.Index(list(rows), name="rule"))
     simulated = [] if votes is None else simulated_notes(votes)
-    return Plan(table, settings, [*simulated, *plan_notes(table, settings)])
+    reach = None if voters is None else reach_table(settings)
+    return Plan(table, settings, [*simulated, *plan_notes(table, settings)], reach)
 
 
 def _optional(name: str, value: float | None, low: float, high: float) -> float | None:
     return None if value is None else bounded(name, value, low, high)
+
+
+def _optional_count(name: str, value: int | None) -> int | None:
+    return None if value is None else int(bounded(name, value, 1, MAX_SIZE, whole=True))
 
 
 def _row(study: PlannedStudy, threshold: Threshold, settings: dict[str, Any]) -> dict[str, float]:

@@ -1,20 +1,31 @@
 """A plan's conclusion, notes and printed table."""
 
+import math
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
 
 import pandas as pd
 from scipy.special import expit
 
+from ratings._inference.clusters import MIN_CLUSTERS
 from ratings._note import Note
+from ratings._plan.power import MAX_SIZE
+from ratings._plan.reach import SCOPES, most_votes_each
 from ratings._scale import POINTS
 from ratings._text import counted, listed, printable
 
 PlanSettings = Mapping[str, Any]
 
-RULES = MappingProxyType({"one_look": "One look at the end", "verdict": "A verdict"})
+RULES = MappingProxyType(
+    {
+        "planned": "A planned study",
+        "one_look": "One look at the end",
+        "verdict": "An open-ended study",
+    }
+)
+_ENDLESS = "however many votes each casts"
 _LINES = (
     ("votes", "{more}votes", ",.0f"),
     ("voters", "{new}voters", ",.0f"),
@@ -28,37 +39,104 @@ _LINES = (
 SMALL_POOL = 1.5  # with fewer than this many times the fewest prompts, votes are poor value
 
 
-def conclusion(table: pd.DataFrame, settings: PlanSettings) -> Note:
+def conclusion(table: pd.DataFrame, settings: PlanSettings, reach: pd.DataFrame | None) -> Note:
+    """The size to plan for; or, for a given number of voters, what they can settle."""
+    if reach is None:
+        return _size(table, settings)
+    gap, voters = settings["gap"], settings["voters"]
+    general, alone = (reach.loc[scope].to_dict() for scope in SCOPES)
+    each, total = int(alone["votes_per_voter"]), int(alone["votes"])
+    sentences = [
+        f"{counted(voters, 'voter')} at {counted(each, 'vote')} each "
+        f"{'makes' if voters == 1 else 'make'} a study of {counted(total, 'vote')} "
+        f"(planned_votes = {total}) among {settings['models']:,} models."
+    ]
+    if voters < MIN_CLUSTERS:
+        sentences.append(f"Fewer than {MIN_CLUSTERS} voters cannot speak for other people.")
+    else:
+        sentences.append(f"For people like them, {_settles(general, settings)}")
+    whom = "this voter" if voters == 1 else "these voters"
+    sentences.append(f"For {whom} alone, {_settles(alone, settings)}")
+    return Note(
+        " ".join(sentences),
+        code="voters_reach",
+        gap=gap,
+        power=settings["power"],
+        voters=voters,
+        planned_votes=total,
+        within_reach=(reach["power"] >= settings["power"]).to_dict(),
+    )
+
+
+def _settles(row: Mapping[Any, float], settings: PlanSettings) -> str:
+    """What one row of the reach settles, and what it would take to settle the gap asked for."""
+    chance, gap = f"with a chance of {settings['power']:.0%}", f"{settings['gap']:g} points"
+    smallest, needed = row["smallest_gap"], row["votes_per_voter_needed"]
+    found = (
+        f"it is too small to settle any lead {chance}"
+        if math.isnan(smallest)
+        else f"it settles a lead of {smallest:.0f} points ({row['win_share']:.0%} of votes) {chance}"
+    )
+    if row["power"] >= settings["power"]:
+        fewer = needed < row["votes_per_voter"]
+        enough = f", and {counted(needed, 'vote')} each would do" if fewer else ""
+        return f"{found}; {gap} is within reach{enough}."
+    if math.isnan(needed):
+        most = most_votes_each(settings)
+        limit = f"even with all {most:,} votes that each can cast"
+        return f"{found}; {gap} is out of reach, {limit if most < MAX_SIZE else _ENDLESS}."
+    return f"{found}; {gap} would take {counted(needed, 'vote')} each."
+
+
+def _size(table: pd.DataFrame, settings: PlanSettings) -> Note:
     gap, have = settings["gap"], settings["prompts"]
     sentences = [
         f"To resolve a gap of {gap:g} points (the better model wins {expit(gap / POINTS):.0%} "
         f"of the time) among {settings['models']:,} models, with a chance of "
-        f"{settings['power']:.0%}:"
+        f"{settings['power']:.0%}{' and as many voters as it takes' if settings['voters'] else ''}:"
     ]
     more, new = ("more ", "new ") if settings["votes_so_far"] else ("", "")
-    for rule, name in zip(RULES, ("one look at the end", "A verdict"), strict=True):
-        row = table.loc[rule].to_dict()
+    votes = table["votes"].to_dict()
+    planned = int(settings["votes_so_far"] + votes["planned"])
+    for rule, title in RULES.items():
+        row, name = table.loc[rule].to_dict(), title.lower() if rule == "planned" else title
         size = (
             f"{counted(row['votes'], f'{more}vote')} from {counted(row['voters'], f'{new}voter')}"
         )
+        # Given the voters, the number to set is the one that they can cast.
+        end = (
+            f" (planned_votes = {planned})."
+            if rule == "planned" and not settings["voters"]
+            else "."
+        )
         if not row["votes"]:
-            sentences.append(f"{name} needs no more votes.")
+            sentences.append(f"{name} needs no more votes{end}")
         elif have and row["new_prompts"]:
             sentences.append(
                 f"{name} is out of reach with {counted(have, 'prompt')}, however many votes are "
-                f"cast; with {row['prompts']:,.0f} prompts it takes {size}."
+                f"cast; with {row['prompts']:,.0f} prompts it takes {size}{end}"
             )
         else:
             pool = "" if settings["live"] else f", on {counted(row['prompts'], 'prompt')}"
-            sentences.append(f"{name} takes {size}{pool}.")
-    votes = table["votes"].to_dict()
+            sentences.append(f"{name} takes {size}{pool}{end}")
     return Note(
-        " ".join(sentences), code="study_size", gap=gap, power=settings["power"], votes=votes
+        " ".join(sentences),
+        code="study_size",
+        gap=gap,
+        power=settings["power"],
+        votes=votes,
+        planned_votes=planned,
     )
 
 
 def plan_notes(table: pd.DataFrame, settings: PlanSettings) -> list[Note]:
     notes = [
+        Note(
+            "A planned study fixes its size before the votes are seen, and takes its verdict at "
+            "the end, or sooner on overwhelming evidence. Its size is for a best model that leads "
+            "the second by that gap, the rest being well behind.",
+            code="planned_explained",
+        ),
         Note(
             "One look: if two models truly lie that far apart, the final table has that chance of "
             "putting the better above the other and not too close to call. It holds only if you do "
@@ -66,9 +144,8 @@ def plan_notes(table: pd.DataFrame, settings: PlanSettings) -> list[Note]:
             code="one_look_explained",
         ),
         Note(
-            "A verdict may be consulted after every vote, and so needs more. Its size is for a "
-            "best model that leads the second by that gap, the rest being well behind. Most such "
-            "studies are decided sooner.",
+            "An open-ended study may stop after any vote that brings a verdict, and so needs "
+            "more. Most such studies are decided sooner.",
             code="verdict_explained",
         ),
         _variance_note(settings),
@@ -99,6 +176,14 @@ def plan_notes(table: pd.DataFrame, settings: PlanSettings) -> list[Note]:
                 code="few_pairs_per_voter",
                 pairs=int(shown),
                 votes_per_voter=settings["votes_per_voter"],
+            )
+        )
+    if settings["voters"] and not (settings["prompts"] or settings["live"]):
+        notes.append(
+            Note(
+                "What these voters can settle is for a pool so large that no prompt is used twice.",
+                code="pool_size_unknown",
+                advice="Give the number of prompts: a small pool settles less.",
             )
         )
     if settings["live"]:
@@ -147,19 +232,25 @@ def _variance_note(settings: PlanSettings) -> Note:
 
 
 def plan_as_text(
-    table: pd.DataFrame, settings: PlanSettings, notes: Sequence[str], width: int = 80
+    table: pd.DataFrame,
+    settings: PlanSettings,
+    notes: Sequence[str],
+    width: int = 80,
+    reach: pd.DataFrame | None = None,
 ) -> str:
+    def wrapped(text: str) -> str:
+        return textwrap.fill(printable(text), width, break_long_words=False, break_on_hyphens=False)
+
+    def line(label: str, cells: Iterable[str]) -> str:
+        return f"{label:21}" + "".join(map(str.rjust, cells, (16, 21, 21)))
+
     more, new = ("more ", "new ") if settings["votes_so_far"] else ("", "")
-    lines = [f"{'':22}{RULES['one_look']:>20}{RULES['verdict']:>16}"]
+    lines = [line("", RULES.values())]
     for column, label, style in _LINES:
         adding = settings["prompts"] and table["new_prompts"].any()
         if table[column].notna().all() and (column != "new_prompts" or adding):
-            look, verdict = (format(value, style) for value in table[column])
-            lines.append(
-                f"{label.format(more=more, new=new).capitalize():22}{look:>20}{verdict:>16}"
-            )
-    first, *rest = (
-        textwrap.fill(printable(text), width, break_long_words=False, break_on_hyphens=False)
-        for text in (conclusion(table, settings), *notes)
-    )
-    return "\n\n".join([first, "\n".join(lines), *rest])
+            cells = (format(table.at[rule, column], style) for rule in RULES)
+            lines.append(line(label.format(more=more, new=new).capitalize(), cells))
+    first = [] if reach is None else [wrapped(conclusion(table, settings, reach))]
+    sizes = [wrapped(_size(table, settings)), "\n".join(lines)]
+    return "\n\n".join([*first, *sizes, *map(wrapped, notes)])

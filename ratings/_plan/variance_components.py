@@ -1,5 +1,6 @@
 """Variance components of a gap (vote, voter, prompt), assumed or estimated from a pilot."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from types import MappingProxyType
@@ -48,14 +49,14 @@ class VarianceComponents:
 def assumed_components(
     gap: float, n_models: int, tie_rate: float, ties: str, sds: Mapping[str, float]
 ) -> VarianceComponents:
-    """The components assumed before any vote, for models that are close to one another.
+    """The components assumed before any vote, with the other models as far again behind.
 
-    Evenly drawn pairs give each gap 1 / (models - 1) of the votes.
+    The gap is measured directly and through each other model, as conductances add in a circuit.
     """
-    chance = float(expit(gap / POINTS / (n_models - 1)))
-    spread = chance * (1 - chance)
+    near, far = (float(expit(lead) * expit(-lead)) for lead in (gap / POINTS, 2 * gap / POINTS))
+    information = (near + (n_models - 2) / (1 / near + 1 / far)) / math.comb(n_models, 2)
     tie_factor = 1 / (1 - tie_rate) if ties == "drop" else 1 - tie_rate
-    return VarianceComponents((n_models - 1) * tie_factor / spread, tie_rate, sds)
+    return VarianceComponents(tie_factor / information, tie_rate, sds)
 
 
 def _with_votes(components: VarianceComponents, votes: Votes) -> VarianceComponents:
