@@ -13,6 +13,7 @@ from ratings import Plan, bradley_terry, plan, simulate, verdict
 EACH, TIES, RESAMPLES = 40, 0.2, 200
 TASTES = (70, 140)  # of voters and prompts, as put into the simulation
 PILOT_VOTERS = 15
+TEAM, TEAM_EACH, TEAM_PROMPTS = 5, 72, 80
 
 
 class Row(NamedTuple):
@@ -20,11 +21,13 @@ class Row(NamedTuple):
     field: str  # how the ratings put in lie
     tastes: bool
     pilot: bool
+    scope: str = ""  # of a plan for five voters: whom its verdict is to speak for
 
 
 FIELDS = {
     "two": (70, 0),
     "two, close": (35, 0),
+    "four, rest behind": (190, 0, -190, -190),
     "six, rest level": (110, 0, 0, 0, 0, 0),
     "six, rest behind": (110, 0, -110, -110, -110, -110),
 }
@@ -34,6 +37,9 @@ ROWS = (
     Row("one_look", "two, close", False, True),
     Row("one_look", "six, rest level", True, True),
     Row("verdict", "two", True, False),
+    Row("planned", "six, rest behind", True, False),
+    Row("planned", "four, rest behind", True, False, "people_like_them"),
+    Row("planned", "four, rest behind", True, False, "these_voters"),
 )
 
 
@@ -77,7 +83,64 @@ def from_assumptions(row: Row) -> Plan:
     )
 
 
+@cache
+def team(row: Row) -> tuple[dict[str, float], float, float]:
+    """Ratings to put in, whose lead on the board is the smallest that five voters are promised.
+
+    Also that lead, and the power promised. Tastes flatten the board, so the two are iterated.
+    """
+    field = np.array(FIELDS[row.field]) / FIELDS[row.field][0]
+    lead, flatter, (voter_sd, prompt_sd) = 0.0, 1.0, team_tastes(row)
+    for _ in range(4):
+        made = partial(
+            plan,
+            voters=TEAM,
+            models=len(field),
+            prompts=TEAM_PROMPTS,
+            votes_per_voter=TEAM_EACH,
+            voter_sd=flatter * voter_sd,
+            prompt_sd=flatter * prompt_sd,
+            tie_rate=TIES,
+        )
+        lead = reach(made(), row)["smallest_gap"]
+        points = {f"m{place}": lead / flatter * one for place, one in enumerate(field, 1)}
+        true = simulate(points, n_votes=1, voter_sd=voter_sd, prompt_sd=prompt_sd, tie_rate=TIES)
+        flatter = (true.attrs["truth"]["m1"] - true.attrs["truth"]["m2"]) / points["m1"]
+    return points, lead, reach(made(gap=lead), row)["power"]
+
+
+def reach(made: Plan, row: Row) -> "pd.Series[float]":
+    assert made.reach is not None
+    return made.reach.T[row.scope]
+
+
+def team_tastes(row: Row) -> tuple[float, float]:
+    """For these voters alone the lead promised is their own, so their tastes are left out."""
+    return TASTES[0] * (row.scope == "people_like_them"), TASTES[1]
+
+
+def team_study(row: Row, seed: int) -> dict[str, float]:
+    (points, _, promised), (voter_sd, prompt_sd) = team(row), team_tastes(row)
+    votes = simulate(
+        points,
+        n_votes=2 * TEAM * TEAM_EACH,
+        n_voters=TEAM,
+        n_prompts=TEAM_PROMPTS,
+        voter_sd=voter_sd,
+        prompt_sd=prompt_sd,
+        activity_sd=0,
+        tie_rate=TIES,
+        rng=seed,
+    )
+    votes = votes.groupby("voter").head(TEAM_EACH)
+    cluster = "prompt" if row.scope == "these_voters" else "auto"
+    real = verdict(votes, planned_votes=len(votes), cluster=cluster).best == "m1"
+    return {"votes": len(votes), "promised": promised, "short": False, "real": real}
+
+
 def study(row: Row, seed: int) -> dict[str, float]:
+    if row.scope:
+        return team_study(row, seed)
     rng, made = np.random.default_rng(seed), from_assumptions(row)
     size = made.table.loc[row.rule].to_dict()
     if row.pilot:
@@ -99,7 +162,8 @@ def study(row: Row, seed: int) -> dict[str, float]:
         table = bradley_terry(votes, n_resamples=RESAMPLES, rng=rng).table
         ahead = table.at["m1", "rating"] > table.at["m2", "rating"]
         return figures | {"real": ahead and "m2" not in table.at["m1", "overlaps"]}
-    return figures | {"real": verdict(votes).best == "m1"}
+    planned = len(votes) if row.rule == "planned" else None
+    return figures | {"real": verdict(votes, planned_votes=planned).best == "m1"}
 
 
 def main() -> None:
@@ -115,9 +179,11 @@ def main() -> None:
         for row in (ROWS[number] for number in arguments.rows):
             found = run(pool, partial(study, row), arguments.studies)
             how = ("yes" if row.tastes else "no", "a pilot" if row.pilot else "assumptions")
-            size = (f"{truth(row)[0]:.0f}", f"{found['votes'].median():,.0f}")
+            gap = team(row)[1] if row.scope else truth(row)[0]
+            rule = f"{row.rule}, {TEAM} voters, for {row.scope}" if row.scope else row.rule
+            size = (f"{gap:.0f}", f"{found['votes'].median():,.0f}")
             shares = (f"{found[name].mean():.1%}" for name in ("promised", "real", "short"))
-            print_row([row.rule.replace("_", " "), row.field, *how, *size, *shares])
+            print_row([rule.replace("_", " "), row.field, *how, *size, *shares])
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """What the checks share: the encoded votes, their fit, and cluster-robust standard errors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,8 +10,10 @@ from scipy.special import expit
 
 from ratings._data.encode import Votes
 from ratings._inference.clusters import Clustering, clusterings
-from ratings._inference.covariance import Covariance, StandardErrors
+from ratings._inference.covariance import Covariance, PooledVariance, StandardErrors
+from ratings._inference.pooled_variance import pooled_variances
 from ratings._leaderboard import Leaderboard
+from ratings._likelihood.fit import pooled_fit
 from ratings._scale import POINTS, Floats, Ints
 
 
@@ -40,11 +42,16 @@ class AuditContext:
     def interval(self) -> str:
         return f"{100 * self.level:.4g}% interval"
 
-    def errors(self, rows: Ints, sums: Ints, values: Floats, floor: Floats) -> StandardErrors:
+    def errors(
+        self, rows: Ints, sums: Ints, values: Floats, floor: Floats, slopes: Floats | None = None
+    ) -> StandardErrors:
         """Cluster-robust standard errors of several totals.
 
         Each vote of row ``rows[i]`` adds ``values[i]`` to the total ``sums[i]``. The values must
         have a mean of zero. ``floor`` is the least variance of each total.
+
+        Where each total is a model's, ``slopes`` is how far each value moves with that model's lead
+        over its opponent. Tastes for models then explain the variance, so it can be pooled.
         """
         count, size = self.votes.count[rows], len(floor)
         clustered: list[tuple[Clustering, Floats]] = []
@@ -52,7 +59,23 @@ class AuditContext:
             totals = cluster_totals(group.codes[rows], sums, values, count, size)
             clustered.append((group, np.asarray(totals.power(2).sum(axis=0))))
         single = np.bincount(sums, count * values**2, size).astype(np.float64)
-        return Covariance(single, clustered, floor).errors(lambda variances: variances)
+        pooled = {} if slopes is None else self._pooled(rows, sums, slopes)
+        return Covariance(single, clustered, floor, pooled).errors(lambda variances: variances)
+
+    def _pooled(self, rows: Ints, model: Ints, slopes: Floats) -> dict[str, PooledVariance]:
+        """The board's taste variances, with what they add to the variance of each model's total."""
+        votes, size = self.votes, len(self.votes.models)
+        opponent, pooled = votes.a[rows] + votes.b[rows] - model, {}
+        for name, tastes in pooled_variances(pooled_fit(votes), self.groups).items():
+            codes = votes.clusters[name][rows]
+            mass = votes.count[rows] * slopes * (codes >= 0)
+            # A cluster's taste for the model counts for it, and that for the opponent against it.
+            liked = np.tile(codes.clip(0), 2) * size + np.concatenate([model, opponent])
+            places, shape = (np.tile(model, 2), liked), (size, liked.max() + 1)
+            effects = sparse.csr_array((np.concatenate([mass, -mass]), places), shape)
+            own = 2 * np.bincount(model, mass * slopes, size)  # already in the single votes' part
+            pooled[name] = replace(tastes, loading=effects.power(2).sum(axis=1) - own)
+        return pooled
 
 
 def cluster_totals(

@@ -63,8 +63,14 @@ def _shifts(context: AuditContext, rows: Ints, late: Bools) -> pd.DataFrame:
     weight = np.maximum(context.chance * (1 - context.chance), 1e-9)[rows]
     information = np.maximum(np.bincount(cell, count * weight, 2 * size), 1e-9)
     step = np.bincount(cell, count * residual, 2 * size) / information
-    influence = np.where(late, 1, -1) * (residual - weight * step[cell]) / information[cell]
-    errors = context.errors(rows, model, influence, (1 / information).reshape(size, 2).sum(axis=1))
+    lever = np.where(late, 1, -1) / information[cell]
+    errors = context.errors(
+        rows,
+        model,
+        lever * (residual - weight * step[cell]),
+        (1 / information).reshape(size, 2).sum(axis=1),
+        slopes=lever * weight,
+    )
     met = np.bincount(cell, count, 2 * size).reshape(size, 2).astype(int)
     enough = met.min(axis=1) >= MIN_VOTES
     margin = POINTS * errors.margin(1 - (1 - context.level) / max(enough.sum(), 1))

@@ -17,6 +17,7 @@ from ratings._scale import POINTS, Floats, Ints
 MANY_CLUSTERS = 200  # from this effective number on, a gap's own estimate is as good
 PRIOR_MEAN = 100 / POINTS  # of the exponential prior on the standard deviation of tastes
 _EDGES = np.linspace(0, np.sqrt(700 / POINTS), 25) ** 2  # of the grid of standard deviations
+_SDS = (_EDGES[1:] + _EDGES[:-1]) / 2
 _MOST_CLUSTERS = 400  # the largest are enough to estimate one variance
 
 
@@ -34,10 +35,9 @@ def taste_variance(
     the variance ``noise + taste * shared``. For each model that is a random-effects meta-analysis,
     whose restricted likelihood allows for the rating having been fitted to the same scores.
     """
-    sd = (_EDGES[1:] + _EDGES[:-1]) / 2
     seen, size = information > 0, score.shape[-1]
-    likelihood = np.empty((*score.shape[:-2], len(sd)))
-    for place, variance in enumerate(sd**2):
+    likelihood = np.empty((*score.shape[:-2], len(_SDS)))
+    for place, variance in enumerate(_SDS**2):
         precision = 1 / np.where(seen, noise + variance * shared, 1)
         leaning = information * precision
         total = np.maximum((information * leaning).sum(axis=-2), 1e-300)
@@ -45,11 +45,24 @@ def taste_variance(
         deviance += np.log(total) - (score * leaning).sum(axis=-2) ** 2 / total
         # A cluster's scores sum to zero, so one of the models tells nothing new.
         likelihood[..., place] = -deviance.sum(axis=-1) * (size - 1) / size / 2
+    return _posterior(likelihood)
+
+
+def balanced_taste_variance(
+    observed: Floats, single: float, loading: float, df: float
+) -> tuple[Floats, Floats]:
+    """``taste_variance`` for even clusters, from an estimate of ``single + taste * loading``."""
+    variance = single + _SDS**2 * loading
+    return _posterior(-df / 2 * (np.log(variance) + observed[..., None] / variance))
+
+
+def _posterior(likelihood: Floats) -> tuple[Floats, Floats]:
+    """The mean and variance of the taste variance, from its log-likelihood on the grid."""
     prior = -np.diff(np.exp(-_EDGES / PRIOR_MEAN))
     posterior = prior * np.exp(likelihood - likelihood.max(axis=-1, keepdims=True))
     posterior /= posterior.sum(axis=-1, keepdims=True)
-    mean = posterior @ sd**2
-    return mean, posterior @ sd**4 - mean**2
+    mean = posterior @ _SDS**2
+    return mean, posterior @ _SDS**4 - mean**2
 
 
 def _pooled(fit: Fit, codes: Ints) -> PooledVariance:

@@ -8,7 +8,8 @@ import numpy as np
 from scipy.special import chdtri, ndtr, ndtri, stdtrit
 
 from ratings._inference.clusters import MIN_CLUSTERS, MIN_EFFECTIVE, Clustering
-from ratings._inference.covariance import Covariance, StandardErrors
+from ratings._inference.covariance import Covariance, PooledVariance, StandardErrors
+from ratings._inference.pooled_variance import MANY_CLUSTERS, balanced_taste_variance
 from ratings._plan.variance_components import ClusterUsage, VarianceComponents
 from ratings._scale import POINTS, Floats
 from ratings._sequential.boundary import Boundary
@@ -51,21 +52,39 @@ class PlannedStudy:
         if prompts is not None:
             added["prompt"] = more * (2 * components.votes + more - 1) / prompts
         variance = single = components.vote / (components.effective_votes + more)
-        clustered = []
+        clustered, pooled = [], {}
         for axis, (name, sd) in enumerate(components.sds.items()):
             shared = components.usage.get(name, ClusterUsage()).shared + added.get(name, 0)
             if not shared:
                 continue
-            extra = 2 * (sd / POINTS) ** 2 * shared / total**2
+            loading = 2 * shared / total**2
+            extra = (sd / POINTS) ** 2 * loading
             variance += extra
             effective = max(total**2 / (shared + total), MIN_EFFECTIVE)
             group = Clustering(name, np.empty(0, np.intp), round(effective), effective)
-            quantiles = chdtri(effective - 1, (np.arange(NODES) + 0.5) / NODES) / (effective - 1)
-            grid = np.tile(quantiles, NODES) if axis else np.repeat(quantiles, NODES)
-            clustered.append((group, (single + extra) * grid / group.correction))
+            own, of_all = (single + extra) * _sampled_ratios(effective - 1, self.n_models, axis)
+            # The fit absorbs one cluster's worth of the variance.
+            clustered.append((group, own * (1 - 1 / effective) * group.bootstrap_ratio))
+            if effective < MANY_CLUSTERS:
+                df = (effective - 1) * (self.n_models - 1)
+                taste, doubt = balanced_taste_variance(of_all, single, loading, df)
+                pooled[name] = PooledVariance(taste, doubt, np.full(NODES**2, loading))
         plain = np.full(NODES**2 if clustered else 1, single)
-        errors = Covariance(plain, clustered, plain).errors(np.asarray)
+        errors = Covariance(plain, clustered, plain, pooled).errors(np.asarray)
         return float(np.mean(ndtr((self.gap - threshold(errors)) / math.sqrt(variance))))
+
+
+def _sampled_ratios(df: float, n_models: int, axis: int) -> Floats:
+    """Estimated over true variance, for one gap and for all together, at each of NODES**2 points.
+
+    The two clusterings lie along the two axes of a grid, and the other gaps along its diagonals.
+    """
+    places, chances = np.divmod(np.arange(NODES**2), NODES), (np.arange(NODES) + 0.5) / NODES
+    own = of_all = chdtri(df, chances)[places[axis]]
+    if n_models > 2:
+        diagonal = (places[0] + (3 + 2 * axis) * places[1]) % NODES
+        of_all = own + chdtri(df * (n_models - 2), chances)[diagonal]
+    return np.array([own / df, of_all / df / (n_models - 1)])
 
 
 def smallest_enough(enough: Callable[[int], bool], start: int = 0) -> int | None:
@@ -100,4 +119,4 @@ def sequential(n_models: int, confidence_level: float) -> Threshold:
 
 def final_look(n_models: int, confidence_level: float) -> Threshold:
     """The critical value at the end of a planned study. Early looks can only add to the power."""
-    return lambda errors: errors.se * stdtrit(errors.df, ndtr(2.03))
+    return lambda e: Boundary.final(confidence_level).radius(POINTS * e.se, e.df, 2) / POINTS

@@ -71,11 +71,11 @@ def conclusion(table: pd.DataFrame, settings: PlanSettings, reach: pd.DataFrame 
 def _settles(row: Mapping[Any, float], settings: PlanSettings) -> str:
     """What one row of the reach settles, and what it would take to settle the gap asked for."""
     chance, gap = f"with a chance of {settings['power']:.0%}", f"{settings['gap']:g} points"
-    smallest, needed = row["smallest_gap"], row["votes_per_voter_needed"]
+    smallest, share, needed = row["smallest_gap"], row["win_share"], row["votes_per_voter_needed"]
     found = (
         f"it is too small to settle any lead {chance}"
         if math.isnan(smallest)
-        else f"it settles a lead of {smallest:.0f} points ({row['win_share']:.0%} of votes) {chance}"
+        else f"it settles a lead of {smallest:.0f} points ({share:.0%} of votes) {chance}"
     )
     if row["power"] >= settings["power"]:
         fewer = needed < row["votes_per_voter"]

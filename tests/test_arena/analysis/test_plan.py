@@ -4,7 +4,10 @@ from html import unescape
 
 import pytest
 
+from arena.admin.invitations import invite
+from arena.analysis.preregistration import KEY
 from arena.domain import Answer
+from arena.store import settings
 from arena.voting.pool import PoolVoting
 from arena.voting.screen import VoteStatus
 from ratings import simulate
@@ -110,3 +113,35 @@ def test_freezing_again_hides_nothing(run, folder, votes_file):
     assert "120 votes imported since are dated earlier" in text
     assert "joint was on, and is now off" in text
     assert "after voting began, with 120 votes already cast, with joint off" in text
+
+
+def test_an_invited_arena_is_planned_for_its_invitations(run, folder):
+    stocked(folder, pool(("ant", "bee", "cat", "dog"), prompts=6))
+    invite(folder.db, 5)
+    assert planned(run, folder.path)["reach"] is None
+    configure(folder, '[study]\naccess = "invitation"\nquota = 99')
+    found = planned(run, folder.path)
+    assert found["reach"]["these_voters"]["votes"] == 5 * 36
+    assert found["reach"]["these_voters"]["votes_per_voter_needed"] is None
+    assert planned(run, folder.path, "--voters", 8)["reach"]["these_voters"]["votes"] == 8 * 36
+    assert run("plan", folder.path).out.startswith("5 voters at 36 votes each")
+
+
+def test_no_live_voter_is_asked_for_more_battles_than_are_allowed(run, folder):
+    model = 'base_url = "http://127.0.0.1:9/v1"\n'
+    configure(folder, f"limits.battles_per_voter = 20\n[models.ant]\n{model}[models.bee]\n{model}")
+    row = planned(run, folder.path, "--voters", 5, "--votes-per-voter", 99)["reach"]["these_voters"]
+    assert (row["votes"], row["votes_per_voter_needed"]) == (100, None)
+
+
+def test_a_plan_frozen_without_a_planned_size_still_opens(run, folder):
+    configure(stocked(folder), QUICK)
+    run("plan", folder.path, "--freeze")
+    assert "votes for a planned study" in reported(run, folder)
+    with folder.db.write() as connection:
+        records = settings.get(connection, KEY)
+        del records[0]["size"]["planned"]
+        settings.put(connection, KEY, records)
+    text = reported(run, folder)
+    assert "votes for one look" in text
+    assert "planned study" not in text

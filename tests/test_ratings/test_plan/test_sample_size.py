@@ -79,3 +79,12 @@ def test_a_bad_option_is_named(option):
     with pytest.raises(RatingsError, match=next(iter(option))) as caught:
         plan(**option)
     assert caught.value.values["option"] in option
+
+
+def test_the_planned_size_comes_last_leads_the_conclusion_and_counts_the_votes_so_far():
+    made = plan(simulate(4, n_votes=600), gap=60)
+    votes = made.table["votes"]
+    assert list(votes.index) == ["one_look", "verdict", "planned"]
+    assert 0 < votes["planned"] < votes["one_look"]
+    assert made.conclusion.values["planned_votes"] == 600 + votes["planned"]
+    assert made.conclusion.index("planned_votes") < made.conclusion.index("One look")
