@@ -147,7 +147,7 @@ class FittedModel:
             covariance = refit_covariance(
                 fit, self.clusterings, inference.n_resamples, inference.rng
             )
-            covariance = replace(covariance, pooled=self.sandwich.pooled)
+            covariance = replace(covariance, pooled=self.sandwich.pooled, linear=self.sandwich)
         units = dict(zip(fit.cells.features, fit.cells.units, strict=True))
         unordered = unordered_pairs(fit.votes) if covariance and fit.notes else None
         estimate = Estimate(fit.params, fit.component, covariance, units, unordered)

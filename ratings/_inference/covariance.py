@@ -56,6 +56,7 @@ class Covariance:
     clustered: Sequence[tuple[Clustering, Floats]]
     floor: Floats  # model-based; a lower bound on the others
     pooled: Mapping[str, PooledVariance] = field(default_factory=dict)  # by name of clustering
+    linear: "Covariance | None" = None  # for a bootstrap with refits, its one-step counterpart
 
     def errors(self, variance_of: Callable[[Floats], Floats]) -> StandardErrors:
         """Multiway cluster-robust standard errors (Cameron, Gelbach and Miller, 2011).
@@ -88,9 +89,14 @@ class Covariance:
         if (pooled := self.pooled.get(group.name)) is None:
             return own, df, 0.0
         loading = np.maximum(variance_of(pooled.loading), 0)
-        expected = np.maximum(variance_of(self.single) + pooled.taste * loading, 1e-30)
+        expected = variance_of(self.single) + pooled.taste * loading
         # A model that divides people far more than the others do is not assumed to be like them.
-        borrowed = POOLED_DF / (1 + np.minimum(own / expected / POLARISING, 1e6) ** 5)
+        # Refits of a few one-sided clusters stray far with no such cause, so they are not asked.
+        linear = self.linear or self
+        seen = next(variance_of(one) for g, one in linear.clustered if g.name == group.name)
+        usual = np.maximum(variance_of(linear.single) + pooled.taste * loading, 1e-30)
+        excess = np.minimum(group.correction * seen / usual / POLARISING, 1e6)
+        borrowed = POOLED_DF / (1 + excess**6)
         share = borrowed / (borrowed + df)
         # Half of the doubt, since it comes from the very scores whose noise ``df`` allows for.
         unsure = (share * loading) ** 2 * pooled.doubt / 4
