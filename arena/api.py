@@ -108,7 +108,9 @@ class Arena:
         tables = [one if isinstance(one, pd.DataFrame) else Path(one) for one in given]
         options = options.with_aliases(config.aliases)
         with dry_run_copy(self._folder.path) if dry_run else nullcontext(self._folder) as folder:
-            lines = import_tables(folder.db, tables, options, config.models, expect=kind).lines
+            lines = import_tables(
+                folder.db, tables, options, config.models, expect=kind, study=config.study
+            ).lines
         return [*lines, *[NOTHING_STORED] * dry_run]
 
     def votes(self, *, metric: str | None = None, judges: str | None = None) -> pd.DataFrame:

@@ -48,6 +48,23 @@ class VoteCounts:
         return f"{self.counted:,} of {cast} counted. Left out: {reasons}."
 
 
+@dataclass(frozen=True, eq=False)
+class StudyProgress:
+    """How an arena's votes stand to its planned size. The defaults are those of a file."""
+
+    planned_votes: int | None = None
+    configured_votes: int | None = None
+    """What the settings and invitations would plan now."""
+    stored: bool = False
+    """Whether the plan is fixed, as it is once voting has started."""
+    on_top: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))
+    """The imported votes that come on top of ``planned_votes``, by the frame's index."""
+    rows_at_end: int | None = None
+    """The frame's index is below this for the votes cast by the time everyone had finished."""
+    votes_left: int | None = None
+    """How many more the arena can take; ``None`` if no limit is known."""
+
+
 @dataclass(frozen=True)
 class VoteSet:
     """A votes frame, and what a reader must be told beside any result drawn from it."""
@@ -69,6 +86,12 @@ class VoteSet:
     """The fewest people to whom public votes may be narrowed: five, or all if there are fewer."""
     battle_ids: NDArray[np.int64] | None = None
     """In an arena, each vote's battle, by the frame's index."""
+    filtered_by: tuple[str, ...] = ()
+    """The columns that a reader's filter named."""
+    study: StudyProgress = field(default_factory=StudyProgress)
+    planned_votes: int | None = None
+    final: bool = False
+    """These two are copied from the ``VoteQuery``."""
 
     @property
     def counts(self) -> VoteCounts:

@@ -11,6 +11,7 @@ from arena.store import erasure, labels, voters
 from arena.store.engine.database import Database
 from arena.store.erasure import Erased, ErasureSubject
 from arena.store.labels import pseudonyms
+from arena.store.study import store_end_if_finished
 from arena.text import counted, quoted
 from ratings.internal import Note
 
@@ -67,6 +68,7 @@ def forget(folder: Folder, found: FoundVoter, tell: Callable[[Note], None]) -> N
         erased = (
             None if person.forgotten_at else erasure.erase(connection, person, _matcher(person))
         )
+        store_end_if_finished(connection)  # they may have been the last who had not
     for line in _summary(found.pseudonym, votes, erased):
         tell(line)
     holding, unread = backups_holding(folder, person)

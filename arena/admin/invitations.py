@@ -12,6 +12,7 @@ from arena.files.voters import Invitee
 from arena.store import voters
 from arena.store.engine.database import Connection, Database, mark_changed
 from arena.store.labels import pseudonyms
+from arena.store.study import store_end_if_finished
 from arena.store.voters import INVITATION, Person, derived_token, token_hash
 from arena.text import quoted
 from arena.voting.onboarding import INVITE
@@ -47,6 +48,7 @@ def invite(db: Database, invitees: Sequence[Invitee] | int) -> list[int]:
         )
     key = db.signing_key
     with db.write() as connection:
+        store_end_if_finished(connection)  # or a late invitee would reopen an older arena's study
         if isinstance(invitees, int):
             first = voters.last_id(connection) + 1
             invitees = [Invitee(f"guest-{first + n}", {}, {}) for n in range(number)]
@@ -90,11 +92,14 @@ def revoke(db: Database, names: Sequence[str], *, renew: bool = False) -> list[i
     with db.write() as connection:
         invited = voters.of_channel(connection, INVITATION)
         found = {who.id: who for who in (_find(invited, key, name) for name in names)}
+        store_end_if_finished(connection)  # before a renewal can bring somebody back
         for who in found.values():
             if renew:
                 _give_link(connection, key, who.id, who.details)
             else:
                 voters.update(connection, who.id, revoked_at=who.revoked_at or time.time())
+        store_end_if_finished(connection)
+        mark_changed(connection)
     return list(found)
 
 

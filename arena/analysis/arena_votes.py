@@ -26,7 +26,7 @@ class ArenaVotes(VoteSource):
         return self._db.version()
 
     def _read(self) -> VoteSet:
-        return vote_set(self._db, private=self._private)
+        return vote_set(self._db, private=self._private, study=self.config.study)
 
     def prompt_texts(self) -> tuple[dict[str, str], frozenset[str]]:
         return labels.prompt_texts(self._db)

@@ -53,7 +53,10 @@ def as_arena_errors() -> Iterator[None]:
 
 
 def fit(
-    frame: pd.DataFrame, ranking: Ranking, style: pd.DataFrame | None = None
+    frame: pd.DataFrame,
+    ranking: Ranking,
+    style: pd.DataFrame | None = None,
+    planned_votes: int | None = None,
 ) -> tuple[ratings.Leaderboard, ratings.Verdict | None]:
     """The board and, from the same fit, any verdict. ``style`` holds further controls."""
     shared: dict[str, Any] = {
@@ -84,7 +87,9 @@ def fit(
             anchor=anchor,
             **shared,
         )
-        return found.board, verdict_from_fit(found, ranking.margin) if ranking.resamples else None
+        if not ranking.resamples:
+            return found.board, None
+        return found.board, verdict_from_fit(found, ranking.margin, planned_votes)
 
 
 def _anchor(text: str) -> tuple[str, float]:
@@ -160,8 +165,10 @@ def reweighted(
     if len(targets) < len(population) and ranking.reweight:
         message = "The targets spell one column in two ways. Use one spelling."
         raise ArenaError(message, code="target_spelled_twice")
-    for name, shares in targets.items() if votes.public else ():
-        _require_large_groups(votes, name, shares)
+    for name, shares in targets.items():
+        _require_unfiltered_groups(votes, name, shares)
+        if votes.public:
+            _require_large_groups(votes, name, shares)
     with as_arena_errors():
         weights = ratings.reweight(
             votes.frame, targets, per_voter=ranking.per_voter, cap=ranking.weight_cap
@@ -174,6 +181,19 @@ def reweighted(
     return votes.keep_only(values > 0, "a target share of 0"), weighting
 
 
+def _require_unfiltered_groups(votes: VoteSet, name: str, shares: Mapping[str, float]) -> None:
+    """Refuse to reweight to groups that the reader's own filter has taken out."""
+    wanted = sum(share > 0 for share in shares.values())
+    if name in votes.filtered_by and votes.frame[name].nunique(dropna="" not in shares) < wanted:
+        raise ArenaError(
+            f"The filter on {name} leaves out part of the target population, so the votes cannot "
+            "be reweighted to it.",
+            code="target_filtered_out",
+            advice="Drop that filter, or give --no-reweight.",
+            column=name,
+        )
+
+
 def _require_large_groups(votes: VoteSet, name: str, shares: Mapping[str, float]) -> None:
     """Refuse to show readers a reweighted board that would magnify a few people's votes."""
     groups = pd.factorize(votes.frame[name], use_na_sentinel="" not in shares)[0]
@@ -181,5 +201,6 @@ def _require_large_groups(votes: VoteSet, name: str, shares: Mapping[str, float]
     least = MIN_VOTERS if of_voters(votes.frame, name) else votes.min_voters
     wanted = sum(share > 0 for share in shares.values())
     if groups.max() + 1 < wanted or people[people > 0].min(initial=least) < least:
-        message = f"Reweighting needs at least {MIN_VOTERS} voters in each group of {name}."
+        message = f"Reweighting needs at least {MIN_VOTERS} voters in each group of {name}"
+        message += ", among the selected votes." if votes.filtered else "."
         raise ArenaError(message, code="groups_too_small", column=name)

@@ -18,6 +18,7 @@ from arena.analysis.fit import (
 )
 from arena.analysis.head_to_head import HeadToHead
 from arena.analysis.model_stats import CallStats, call_stats
+from arena.analysis.planned_size import planned_size
 from arena.analysis.query import judged_by, label_if_llm_judged
 from arena.analysis.source import VoteSource
 from arena.config import Ranking
@@ -115,11 +116,13 @@ def rank_votes(
         votes, weighting = reweighted(votes, ranking, population or {})
         options = ranking.model_copy(update={"weights": WEIGHT})
     leaderboard = verdict = without_style = None
+    planned, on_the_plan = planned_size(votes)
     if votes.counts.counted:
-        leaderboard, verdict = fit(votes.frame, options, style)
+        leaderboard, verdict = fit(votes.frame, options, style, planned)
     if leaderboard and ranking.style:
         without_style, _ = fit(votes.frame, options.model_copy(update={"resamples": 0}))
     notes = [*votes.notes, *(leaderboard.notes if leaderboard else ())]
+    notes += on_the_plan if verdict else []
     if ignored:
         said = f"Elo does not use these settings: {', '.join(ignored)}."
         notes.append(Note(said, code="ignored_settings", settings=ignored))
@@ -136,6 +139,9 @@ def rank_votes(
         verdict=verdict,
         collecting=votes.collecting,
         filtered=votes.filtered,
+        planned_votes=planned,
+        finished=planned is not None and votes.counts.counted >= planned,
+        votes_left=votes.study.votes_left,
     )
 
 

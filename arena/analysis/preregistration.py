@@ -125,6 +125,8 @@ def registered_plan(
         _settings(source, ranking, population),
         _settings(source, config.ranking, config.population),
     )
+    if query.planned_votes and not source.unselected().study.stored:
+        used["planned_votes"] = query.planned_votes
     deviations = [
         Deviation(name, first.settings[name], used[name], _cause(name, used[name] == filed[name]))
         for name in _changed(first.settings, used)
@@ -136,6 +138,7 @@ def registered_plan(
         for name, value in narrowed.items()
         if value
     ]
+    deviations += [Deviation("final", False, True, "a flag")] * query.final
     frame, older = select_votes(source, VoteQuery(judges="all", every_metric=True)).frame, 0
     if not first.votes_cast and "time" in frame:
         older = number_of_votes(frame[frame["time"] < datetime.fromisoformat(first.time)])
@@ -151,6 +154,7 @@ def _settings(source: VoteSource, ranking: Ranking, population: Population) -> d
         "population": {name: dict(shares) for name, shares in population.items()},
         "aliases": dict(source.config.aliases),
         "goal": source.config.study.goal,
+        "planned_votes": source.unselected().study.planned_votes,
         "contestants": sorted(model_protocols(source)),
         "exclusions": _exclusions(source),
     }
@@ -169,4 +173,5 @@ def _changed(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
 
 def _cause(name: str, as_filed: bool) -> str:
     elsewhere = {"contestants": "the arena's models", "exclusions": "the operator"}
-    return elsewhere.get(name, "arena.toml" if as_filed else "a flag")
+    filed = "arena.toml or the invitations" if name == "planned_votes" else "arena.toml"
+    return elsewhere.get(name, filed if as_filed else "a flag")

@@ -62,6 +62,10 @@ class VoteQuery:
     """Keep the votes on every metric, for a use that tells them apart."""
     simulated: bool = True
     aliases: bool = True
+    planned_votes: int | None = None
+    """The planned size, for votes that have none stored."""
+    final: bool = False
+    """Whether these are all the votes that there will be."""
 
     def __post_init__(self) -> None:
         if self.since and self.until and self.since > self.until:
@@ -106,7 +110,8 @@ def select_votes(
     ``public`` votes are for readers or for publication. They can be filtered only by attributes,
     and neither here nor later narrowed to fewer than five voters picked out of more.
     """
-    query, votes = query or VoteQuery(), replace(source.unselected(), public=public)
+    query, votes = query or VoteQuery(), source.unselected()
+    votes = replace(votes, public=public, planned_votes=query.planned_votes, final=query.final)
     if votes.frame.empty:
         return votes
     if query.aliases:
@@ -198,7 +203,8 @@ def _filtered(votes: VoteSet, query: VoteQuery) -> VoteSet:
     conditions = [
         replace(one, column=resolve(whole, one.column, "to filter by")) for one in query.conditions
     ]
-    votes = _within_dates(replace(votes, filtered=True), query)
+    columns = tuple(one.column for one in conditions)
+    votes = _within_dates(replace(votes, filtered=True, filtered_by=columns), query)
     for condition in sorted(conditions, key=lambda one: one.column):
         votes = _matching(votes, condition, whole)
     # That nobody has some mix of attributes says as much about people as that one person has.

@@ -22,7 +22,7 @@ from arena.config import Config
 from arena.errors import ArenaError, StorageError
 from arena.store import exclusions, pool, settings
 from arena.store.contestants import all_contestants, versions
-from arena.store.engine.database import Connection
+from arena.store.engine.database import Connection, mark_changed
 from arena.store.settings import PairTargets
 from arena.vote_set import VoteSet
 from ratings.internal import MIN_CLUSTERS
@@ -90,6 +90,7 @@ class PairUpdater:
             settings.put_pair_targets(connection, found, fingerprint)
             if decision and settings.get(connection, settings.CLOSED) is None:
                 settings.put(connection, settings.CLOSED, decision)
+                mark_changed(connection)  # results say how many votes are left
 
     def _reopen(self) -> None:
         with self._db.write() as connection:

@@ -2,6 +2,7 @@
 
 import shutil
 from contextlib import closing, nullcontext
+from dataclasses import replace
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
@@ -18,7 +19,7 @@ from arena.cli.options import (
     show_reading,
 )
 from arena.cli.output import Output, OutputOptions, choose_format, deliver, note
-from arena.cli.ranking_options import RankingOptions
+from arena.cli.ranking_options import RankingOptions, ScopeOptions, SizeOptions
 from arena.render.formats import Format
 from arena.text import printable
 
@@ -44,6 +45,8 @@ def rank(
     *,
     top: Top = None,
     filters: FilterOptions,
+    size: SizeOptions,
+    scope: ScopeOptions,
     fit: RankingOptions,
     opening: SourceOptions,
     dry_run: DryRun = False,
@@ -53,7 +56,8 @@ def rank(
 
     The defaults for the fit are under [ranking] in arena.toml.
     """
-    kind, query = to.format(source), filters.query()
+    kind, query = to.format(source), size.applied(filters.query())
+    scope.refuse_cluster(fit)
 
     from arena.analysis.advice import advised
     from arena.analysis.leaderboard import rank_votes, with_call_stats
@@ -66,8 +70,9 @@ def rank(
             show_reading(opened)
             return
         ranking, population = fit.ranking(opened.config), fit.population(opened.config)
-        board = rank_votes(select_votes(opened, query), ranking, population)
-        board = advised(with_call_stats(board, opened, public=False), _advice)
+        board = rank_votes(select_votes(opened, query), scope.applied(ranking, opened), population)
+        how = "use {}" if fit.cluster is None else "use {} in place of --cluster"
+        board = advised(with_call_stats(board, opened, public=False), partial(_advice, how=how))
     to.show(
         partial(export, board, top=top),
         kind,
@@ -76,12 +81,13 @@ def rank(
     )
 
 
-def _advice(about: "Note | ArenaError", how: str = "use --cluster {}") -> str:
-    """``ratings`` advises an argument, for which the command line has a flag or a key."""
+def _advice(about: "Note | ArenaError", how: str = "use {}") -> str:
+    """``ratings`` advises an argument, for which the command line has a flag."""
     if about.code != "few_clusters":
         return about.advice
-    noun, cluster = about.values["noun"], about.values["cluster"] or "none"
-    return f"For a result about these {noun}s only, {how.format(cluster)}." if how else ""
+    plural = f"{about.values['noun']}s"
+    flag = f"--these-{plural}"
+    return f"For a result about these {plural} only, {how.format(flag)}." if how else ""
 
 
 @option_groups
@@ -92,6 +98,7 @@ def groups(
         str | None, Option(metavar="COLUMN", help="Compare the groups of this one attribute.")
     ] = None,
     filters: FilterOptions,
+    scope: ScopeOptions,
     opening: SourceOptions,
     dry_run: DryRun = False,
     to: OutputOptions,
@@ -106,16 +113,22 @@ def groups(
     from arena.analysis.groups import group_votes, query_for_groups
     from arena.analysis.query import select_votes
     from arena.render.groups import export_groups, lead
+    from ratings.internal import Note
 
     with closing(opening.open(source)) as opened:
         if dry_run:
             show_reading(opened)
             return
         votes = select_votes(opened, query_for_groups(query, by))
-        found = group_votes(votes, opened.config.ranking, by)
-    # Only an arena has settings, and the search does not follow this one.
-    how = 'set cluster = "{}" under [ranking]' if by and opened.folder else ""
-    found = advised(found, lambda about: _advice(about, how))
+        found = group_votes(votes, scope.applied(opened.config.ranking, opened), by)
+    found = advised(found, partial(_advice, how="use {}" if by else ""))
+    if scope.nouns and not by:
+        unused = Note(
+            "The search of all attributes always allows for other voters and prompts.",
+            code="scope_not_used",
+            advice=f"--these-{scope.nouns[0]}s applies to a comparison: add --by COLUMN.",
+        )
+        found = replace(found, notes=(*found.notes, unused))
     to.show(partial(export_groups, found), kind, [*lead(found), found.counts.sentence], found.notes)
 
 
@@ -154,6 +167,8 @@ def report(
     bundle: Bundle = None,
     top: Top = None,
     filters: FilterOptions,
+    size: SizeOptions,
+    scope: ScopeOptions,
     fit: RankingOptions,
     opening: SourceOptions,
 ) -> None:
@@ -166,7 +181,8 @@ def report(
             "End the name in .html. For a PDF, print that file from a browser.",
             param_hint="--output",
         )
-    query = filters.query()
+    query = size.applied(filters.query())
+    scope.refuse_cluster(fit)
 
     from arena.analysis.report import make_report
     from arena.files.write import write_atomically
@@ -181,7 +197,8 @@ def report(
     if bundle:
         refuse_existing_files(bundle)
     with closing(opening.open(source)) as opened:
-        data = make_report(opened, query, fit.ranking(opened.config), fit.population(opened.config))
+        ranking = scope.applied(fit.ranking(opened.config), opened)
+        data = make_report(opened, query, ranking, fit.population(opened.config))
     html = report_html(data, bundled=bundle is not None, top=top)
     with writing_files(bundle, bundle_files(data)) if bundle else nullcontext():
         write_atomically(output, html.encode())

@@ -1,12 +1,14 @@
 """The flags of the fit, which override ``[ranking]`` for every command that ranks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 from typer import BadParameter, Option
 
 if TYPE_CHECKING:
+    from arena.analysis.query import VoteQuery
+    from arena.analysis.source import VoteSource
     from arena.config import Config, Ranking
 
 Targets = dict[str, dict[str, float]]
@@ -90,6 +92,48 @@ class RankingOptions:
 
     def population(self, config: "Config") -> Targets:
         return _targets(self.target or []) or config.population
+
+
+@dataclass(frozen=True)
+class ScopeOptions:
+    """Whom a result speaks for."""
+
+    these_voters: Annotated[
+        bool, Option("--these-voters", help="Speak for these voters only, not others like them.")
+    ] = False
+    these_prompts: Annotated[
+        bool, Option("--these-prompts", help="Speak for these prompts only, not others like them.")
+    ] = False
+
+    @property
+    def nouns(self) -> list[str]:
+        return ["voter"] * self.these_voters + ["prompt"] * self.these_prompts
+
+    def refuse_cluster(self, fit: RankingOptions) -> None:
+        if self.nouns and fit.cluster is not None:
+            flag = f"--these-{self.nouns[0]}s"
+            raise BadParameter("It and --cluster set the same thing. Keep one.", param_hint=flag)
+
+    def applied(self, ranking: "Ranking", source: "VoteSource") -> "Ranking":
+        return ranking.for_these(self.nouns, list(source.unselected().frame.columns))
+
+
+@dataclass(frozen=True)
+class SizeOptions:
+    """When the verdict takes its final look."""
+
+    final: Annotated[
+        bool, Option("--final", help="These are all the votes: give the final verdict.")
+    ] = False
+    planned_votes: Annotated[
+        int | None, Option(min=1, metavar="N", help="The study was planned to end at N votes.")
+    ] = None
+
+    def applied(self, query: "VoteQuery") -> "VoteQuery":
+        if self.final and self.planned_votes:
+            message = "It and --planned-votes both set the planned size. Keep one."
+            raise BadParameter(message, param_hint="--final")
+        return replace(query, final=self.final, planned_votes=self.planned_votes)
 
 
 def _flag(setting: str) -> str:

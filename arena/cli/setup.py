@@ -146,7 +146,9 @@ def import_files(
     place = dry_run_copy(directory) if dry_run else nullcontext(open_folder(directory))
     with place as folder, closing(folder.db) as db, _progress_bar() as progress:
         reading = reading.with_aliases(folder.config.aliases)
-        lines = import_tables(db, files, reading, folder.config.models, progress=progress).lines
+        lines = import_tables(
+            db, files, reading, folder.config.models, study=folder.config.study, progress=progress
+        ).lines
     note(*lines, *[NOTHING_STORED] * dry_run)
 
 

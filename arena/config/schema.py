@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Collection
 from ipaddress import ip_network
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
@@ -179,6 +180,13 @@ class StudySettings(ConfigSection):
     show_results: bool = True
     goal: Literal["ranking", "best"] = "ranking"
     close_when_decided: bool = False
+    planned_votes: int | None = Field(default=None, ge=1)
+    """The number of counted votes at which the verdict takes its final look."""
+
+    @property
+    def invited_quota(self) -> int | None:
+        """The quota, if only invitees may vote: such a study plans itself, and comes to an end."""
+        return self.quota if self.access == "invitation" else None
 
 
 class Prolific(ConfigSection):
@@ -285,6 +293,19 @@ class Ranking(ConfigSection):
 
     def resamples_by(self, column: str) -> bool:
         return self.clusters == "auto" or column in (self.clusters or ())
+
+    def for_these(self, nouns: Collection[str], columns: Collection[str]) -> "Ranking":
+        """These settings, for these voters or prompts only: ``nouns`` are not resampled.
+
+        ``columns`` are those that the votes have.
+        """
+        if not nouns:
+            return self
+        clusters = self.clusters or []
+        if isinstance(clusters, str):
+            clusters = [name for name in ("voter", "prompt") if name in columns]
+        kept = [name for name in clusters if name not in nouns]
+        return self.model_copy(update={"cluster": ",".join(kept) or "none"})
 
     def with_intervals(self, least: int = 1) -> "Ranking":
         """These settings, with the default number of resamples if they have under ``least``."""

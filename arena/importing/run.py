@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Literal
 
 from arena.config import FILE_NAME, Config, Model, load_config
+from arena.config.schema import StudySettings
 from arena.errors import ArenaError
 from arena.files.options import ReadOptions
 from arena.files.responses import read_pool_files, tables_and_models
@@ -28,6 +29,7 @@ from arena.importing.summary import Imported, Progress, no_progress
 from arena.importing.voters import load_demographics, load_voters
 from arena.importing.votes import load_votes, read_vote_file
 from arena.store.engine.database import Database
+from arena.store.study import store_plan
 from ratings.internal import Note
 
 NOTHING_STORED = Note("This was a dry run: nothing was stored.", code="dry_run")
@@ -41,12 +43,13 @@ def import_tables(
     *,
     expect: Literal["votes", "responses"] | None = None,
     simulated: bool = False,
+    study: StudySettings | None = None,
     progress: Progress = no_progress,
 ) -> Imported:
     """Import tables of prompts, responses, votes or voters: all of them, or none.
 
     Each table's kind is told from its columns, unless ``expect`` gives it. ``models`` supply
-    terms for blinding.
+    terms for blinding. The first votes fix any planned size that ``study`` sets.
     """
     key = db.signing_key
     # With the arena's key, an address hashes alike in all of its files.
@@ -78,6 +81,8 @@ def import_tables(
         for file in vote_files:
             added = load_votes(connection, index, file, key, progress)
             total = replace(total, lines=total.lines + added.lines, votes=total.votes + added.votes)
+        if total.votes and study and study.planned_votes:
+            store_plan(connection, study)
         for voters in people:
             if isinstance(voters, Demographics):
                 lines = load_demographics(connection, voters, key)

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sqlalchemy import Connection, String, case, cast, func, select
 
+from arena.config.schema import StudySettings
 from arena.domain import OUTCOMES
 from arena.privacy import hide_held_out, personal_columns
 from arena.store import attention_checks, content
@@ -16,8 +17,9 @@ from arena.store.content import never_stored, simulated_ids
 from arena.store.engine.database import Database
 from arena.store.exclusions import apply_exclusions, excluded
 from arena.store.labels import held_out_prompts, prompt_labels, pseudonyms
+from arena.store.study import progress
 from arena.store.tables import battles, responses, turns, votes
-from arena.vote_set import VoteSet
+from arena.vote_set import StudyProgress, VoteSet
 from ratings.internal import STYLES
 
 MODES = ("live", "pool")
@@ -62,10 +64,11 @@ def _position(column: Any, words: tuple[str, ...]) -> Any:
     return case({word: index for index, word in enumerate(words)}, value=column, else_=-1)
 
 
-def vote_set(db: Database, *, private: bool = False) -> VoteSet:
+def vote_set(db: Database, *, private: bool = False, study: StudySettings | None = None) -> VoteSet:
     """The votes that no exclusion sets aside, in the order in which they were stored.
 
-    Only ``private`` votes have held-out text, and columns that may identify a person.
+    Only ``private`` votes have held-out text, and columns that may identify a person. With
+    ``study``, they also say how they stand to its plan.
     """
     key = db.signing_key
     with db.read() as connection:
@@ -76,6 +79,7 @@ def vote_set(db: Database, *, private: bool = False) -> VoteSet:
         made_up = simulated_ids(connection)
         source_names = content.source_names(connection)
         of_responses = _of_responses(connection, rows["battle_id"])
+        stands = progress(connection, study, rows) if study else StudyProgress()
     for name, labels in (
         ("voter", pseudonyms(key, (voter.id for voter in voters))),
         ("prompt", prompt_labels(prompts)),
@@ -106,7 +110,9 @@ def vote_set(db: Database, *, private: bool = False) -> VoteSet:
         frame = hide_held_out(frame.drop(columns=personal_columns(frame)))
     cast_here = not rows["source_id"].all()
     ids = rows["battle_id"].copy()  # a view would keep all the rows alive
-    return VoteSet(frame, (), left_out, bool(simulated.any()), cast_here, battle_ids=ids)
+    return VoteSet(
+        frame, (), left_out, bool(simulated.any()), cast_here, battle_ids=ids, study=stands
+    )
 
 
 def of_voters(voters: list[content.StoredVoter], ids: Ids) -> Columns:

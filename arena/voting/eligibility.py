@@ -6,7 +6,8 @@ from enum import StrEnum, auto
 
 from arena.config import Config
 from arena.store import voters
-from arena.store.engine.database import Connection
+from arena.store.engine.database import Connection, mark_changed
+from arena.store.study import store_end_if_finished
 from arena.store.voters import INVITATION, PROLIFIC, VoterState
 
 
@@ -92,6 +93,10 @@ class Eligibility:
         finished = stop in _FINISHES and (stop is not StopReason.CLOSED or self._under_way(who))
         if finished and who.finished_at is None:
             voters.update(connection, access.voter_id, finished_at=time.time())
+            if stop is StopReason.EXHAUSTED and (quota := self._study.invited_quota):
+                mark_changed(connection)  # fewer votes are left, though none may have been cast
+                store_end_if_finished(connection, quota)
+        self.end_study_if_last(connection, access)
         return EndScreen(
             stop,
             thanks=self._study.thanks if finished else "",
@@ -99,6 +104,11 @@ class Eligibility:
             prolific=(who.channel or self._study.access) == PROLIFIC,
             results=self.shows_results(access),
         )
+
+    def end_study_if_last(self, connection: Connection, access: VoterAccess) -> None:
+        """Record the study's end, if this voter is the last invitee to fill their quota."""
+        if access.stop is StopReason.FINISHED and (quota := self._study.invited_quota):
+            store_end_if_finished(connection, quota)
 
     def shows_results(self, access: VoterAccess) -> bool:
         outside = access.barred in OUTSIDE

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 from arena.config.schema import FeedbackSettings
 from arena.domain import SKIP, Answer, Feedback
 from arena.folder import Folder
-from arena.store import attention_checks, battles, voters
+from arena.store import attention_checks, battles, study, voters
 from arena.store.engine.database import Connection
 from arena.text import clean_text
 from arena.voting.eligibility import Eligibility, VoterAccess
@@ -29,6 +29,7 @@ class VotingMode(ABC, Generic[PairT]):
         self._db, self._config = folder.db, folder.config
         self._eligibility = Eligibility(folder.config)
         self._reveal = folder.config.voting.reveal
+        self._plan_is_stored = False
 
     def show(self, voter: str) -> VoteScreen:
         with self._db.write() as connection:
@@ -45,11 +46,14 @@ class VotingMode(ABC, Generic[PairT]):
             elif obstacle := self._obstacle(connection, pair, token, answer):
                 status = obstacle
             else:
+                if answer.choice != SKIP and not self._plan_is_stored:
+                    self._store_plan(connection)
                 pair.answer(answer)
                 status, recorded = _status_of(answer), True
             saved = pair if status is VoteStatus.SAVED else None
             if saved and saved.reveals:
                 votes_cast = battles.votes_of(connection, access.voter_id)
+                self._eligibility.end_study_if_last(connection, access.with_votes(votes_cast))
                 return replace(saved.revealed(votes_cast), status=status)
             screen = self._screen(connection, access, moved_on=recorded)
             undo = saved.token if saved else ""
@@ -73,6 +77,12 @@ class VotingMode(ABC, Generic[PairT]):
                 pair.reopen()
                 status = VoteStatus.UNDONE
             return replace(self._screen(connection, access), status=status)
+
+    def _store_plan(self, connection: Connection) -> None:
+        """Fix the study's plan with its first vote. Later votes need not ask the database."""
+        study.store_plan(connection, self._config.study)
+        self._plan_is_stored = True
+        self._db.on_rollback(lambda: setattr(self, "_plan_is_stored", False))
 
     def _may_undo(self, connection: Connection, access: VoterAccess, pair: PairT) -> bool:
         final = access.barred or pair.reveals

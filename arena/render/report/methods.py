@@ -31,7 +31,7 @@ def paragraph(report: ReportData) -> str:
     made = f"Made with {versions()}."
     if not report.board.leaderboard:
         return f"No vote counts, so nothing was fitted. {made}"
-    return " ".join([_data(report), *_fit(report), _uncertainty(report), made])
+    return " ".join([_data(report), *_fit(report), _uncertainty(report), *_stopping(report), made])
 
 
 def command(report: ReportData) -> str:
@@ -50,6 +50,8 @@ def command(report: ReportData) -> str:
             words.append(f"--{flag}={value}")
     for column, shares in report.population.items():
         words += [f"--target={column}={value}:{share}" for value, share in shares.items()]
+    if report.board.planned_votes:
+        words.append(f"--planned-votes={report.board.planned_votes}")
     return shlex.join(words)
 
 
@@ -86,6 +88,17 @@ def _fit(report: ReportData) -> list[str]:
     elif ranking.weights:
         sentences.append(f"Votes are weighted by {ranking.weights}.")
     return sentences
+
+
+def _stopping(report: ReportData) -> list[str]:
+    board = report.board
+    if not board.verdict:
+        return []
+    if not board.planned_votes:
+        return ["No size was planned, so the verdict allows for looking after every vote."]
+    look = "was taken" if board.finished else "is still to come"
+    size = counted(board.planned_votes, "vote")
+    return [f"The verdict is for a planned size of {size}, at which its one final look {look}."]
 
 
 def _uncertainty(report: ReportData) -> str:

@@ -16,7 +16,7 @@ from arena.store.exclusions import KINDS
 from arena.web.layout import Form, page, render
 from arena.web.middleware.operator_cookie import OperatorAuth, OperatorMiddleware, is_operator
 from arena.web.operator.tabs import TABS, OperatorViews, download
-from arena.web.results.board import explain
+from arena.web.results.board import explain, refreshing_if_unavailable
 
 _WRONG = "That is not this arena's secret."
 _STALE = "That form is out of date or came from another site, so nothing changed. Try it again."
@@ -99,7 +99,8 @@ class OperatorPage:
             content, (problem, status) = Markup(), explain(error)
         values = {"tabs": TABS, "tab": tab, "token": token, "problem": problem, "content": content}
         html, simulated = render("operator/frame.html", **values), any_simulated(self._folder.db)
-        return page(self._folder.config, "operator", html, simulated=simulated, status_code=status)
+        shown = page(self._folder.config, "operator", html, simulated=simulated, status_code=status)
+        return refreshing_if_unavailable(shown)
 
     def _sign_in_page(self, problem: str) -> Response:
         content, config = render("operator/sign_in.html", problem=problem), self._folder.config

@@ -111,6 +111,8 @@ class OperatorViews:
             "explanation": wording.explanation(board),
             "account": wording.account(board),
             "counted": board.counts.counted,
+            "planned": board.planned_votes,
+            "finished": board.finished,
             "needed": board.verdict.votes_needed if board.verdict and undecided else None,
             "call_stats": call_stats_html(board),
             "reasons": self._results.get(Analyses.reasons, False).value,

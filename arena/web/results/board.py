@@ -1,6 +1,7 @@
 """What the results pages share: the board for an address, the frame, and the page for an error."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from http import HTTPStatus
 from types import MappingProxyType
@@ -15,18 +16,22 @@ from arena.analysis.leaderboard import RankingResult
 from arena.analysis.model_stats import Reasons
 from arena.background.cache import Analyses, Cache, VoteSummary
 from arena.background.results import Result, Results
+from arena.config import Ranking
 from arena.errors import ArenaError, NotReady, StorageError
 from arena.store.revision import Revision
 from arena.web.layout import page, render
 from arena.web.results.controls import (
+    Switch,
     UrlQuery,
     filter_form,
+    final_switches,
     fit_switches,
     page_advice,
     scope_switches,
 )
 from ratings.internal import Note
 
+_REFRESH_SECONDS = 5
 _TABS = MappingProxyType(
     {"leaderboard": "Ranking", "head-to-head": "Head to head", "heat-maps": "Heat maps"}
 )
@@ -53,6 +58,8 @@ class BoardPages:
 
     def board(self, query: UrlQuery, now: Revision | None = None) -> Result[RankingResult]:
         results, votes = self._results, query.votes()
+        if not results.source.folder:  # an arena's end is not for its readers to declare
+            votes = replace(votes, final=query.choice("final") == "yes")
         ranking = query.ranking(self._config.ranking, results.get(Analyses.summary, now=now).value)
         try:
             return results.get(Analyses.board, ranking, votes, now=now)
@@ -67,17 +74,40 @@ class BoardPages:
             return replace(found, value=replace(found.value, notes=notes))
 
     def show(self, tab: str, content: Callable[[BoardView], Markup], query: UrlQuery) -> Response:
-        """A whole page, or one that says why not and still offers the filters."""
+        """A whole page, or one that says why not and still offers the switches and filters."""
         status, summary = HTTPStatus.OK, None
         try:
             now = self._results.now()
             summary = self._results.get(Analyses.summary, now=now)
             html = self._draw(tab, query, content, summary, now)
         except ArenaError as error:
-            form = filter_form(summary.value.facets, query, tab, opened=True) if summary else ""
+            form = self._way_back(tab, query, summary.value) if summary else ""
             html, status = problem("Leaderboard", error, form=form)
         simulated = bool(summary and summary.value.simulated)
         return results_page(self._results, "leaderboard", html, status, simulated=simulated)
+
+    def _switches(
+        self,
+        ranking: Ranking,
+        summary: VoteSummary,
+        query: UrlQuery,
+        board: RankingResult | None = None,
+    ) -> list[Switch]:
+        notes, verdict = (board.notes, board.verdict) if board else ((), None)
+        return [
+            *fit_switches(ranking, summary, self._config),
+            *scope_switches(ranking, summary, query, notes, verdict),
+            *([] if self._results.source.folder else final_switches(ranking, query)),
+        ]
+
+    def _way_back(self, tab: str, query: UrlQuery, summary: VoteSummary) -> Markup:
+        """The switches and filters of a page that cannot be shown, with which to undo its cause."""
+        ranking = self._config.ranking
+        with suppress(ArenaError):  # a switch may be the very thing that is wrong
+            ranking = query.ranking(ranking, summary)
+        switches = self._switches(ranking, summary, query)
+        form = filter_form(summary.facets, query, tab, opened=True)
+        return render("switches.html", tab=tab, query=query, switches=switches) + form
 
     def _draw(
         self,
@@ -91,8 +121,7 @@ class BoardPages:
 
         def draw() -> Markup:
             board, known = advised(found.value, page_advice), summary.value
-            switches = fit_switches(board.ranking, known, self._config)
-            switches += scope_switches(board.ranking, known, query, board.notes)
+            switches = self._switches(board.ranking, known, query, board)
             form = filter_form(known.facets, query, tab)
             controls = render(
                 "controls.html", tabs=_TABS, tab=tab, query=query, switches=switches, filters=form
@@ -110,7 +139,15 @@ def results_page(
     results: Results, name: str, html: Markup, status: HTTPStatus, *, simulated: bool
 ) -> Response:
     config, voting = results.source.config, results.source.folder is not None
-    return page(config, name, html, simulated=simulated, voting=voting, status_code=status)
+    response = page(config, name, html, simulated=simulated, voting=voting, status_code=status)
+    return refreshing_if_unavailable(response)
+
+
+def refreshing_if_unavailable(response: Response) -> Response:
+    """Have the browser load a page again by itself while its results are not there yet."""
+    if response.status_code == HTTPStatus.SERVICE_UNAVAILABLE:
+        response.headers["Refresh"] = str(_REFRESH_SECONDS)
+    return response
 
 
 def freshness(result: Result[Any]) -> Markup:

@@ -17,6 +17,7 @@ from arena.config import Config, Ranking
 from arena.errors import ArenaError
 from arena.vote_set import MIN_VOTERS
 from arena.web.layout import render
+from ratings import Verdict
 from ratings.internal import Note
 
 _PREFIXES = ("is.", "min.", "max.")
@@ -28,6 +29,7 @@ _CHOICES: Mapping[str, Mapping[str, str]] = MappingProxyType(
         "people": {"voters": "Those who voted", "population": "Target population"},
         "voters": {"like": "Voters like these", "only": "These voters only"},
         "prompts": {"like": "Prompts like these", "only": "These prompts only"},
+        "final": {"no": "More votes may come", "yes": "These are all the votes"},
     }
 )
 
@@ -82,14 +84,10 @@ class UrlQuery:
         if people := self.choice("people"):
             changes["reweight"] = people == "population"
         scopes = {noun: self.choice(f"{noun}s") for noun in ("voter", "prompt")}
-        if "only" in scopes.values():
-            resampled = [
-                n for n, scope in scopes.items() if scope != "only" and n in summary.columns
-            ]
-            changes["cluster"] = ",".join(resampled) or "none"
-        elif any(scopes.values()):
+        if any(scopes.values()):
             changes["cluster"] = "auto"
-        return configured.model_copy(update=changes)
+        only = [noun for noun, scope in scopes.items() if scope == "only"]
+        return configured.model_copy(update=changes).for_these(only, summary.columns)
 
 
 class Switch(NamedTuple):
@@ -113,11 +111,18 @@ def fit_switches(ranking: Ranking, summary: VoteSummary, config: Config) -> list
 
 
 def scope_switches(
-    ranking: Ranking, summary: VoteSummary, query: UrlQuery, notes: Iterable[Note]
+    ranking: Ranking,
+    summary: VoteSummary,
+    query: UrlQuery,
+    notes: Iterable[Note],
+    verdict: Verdict | None = None,
 ) -> list[Switch]:
-    """Whom the intervals speak for. That for voters is offered once a note has advised it."""
+    """Whom the intervals speak for. That for voters is offered only where it matters."""
     scarce = {n.values["noun"] for n in notes if n.code == "few_clusters"}
-    nouns = ["voter", "prompt"] if "voter" in scarce or query.get("voters") else ["prompt"]
+    differs = verdict and verdict.sentence.values.get("these_voters")
+    nouns = (
+        ["voter", "prompt"] if "voter" in scarce or differs or query.get("voters") else ["prompt"]
+    )
     return [
         Switch(
             f"{noun}s",
@@ -129,6 +134,14 @@ def scope_switches(
     ]
 
 
+def final_switches(ranking: Ranking, query: UrlQuery) -> list[Switch]:
+    """Whether a votes file is finished, for a board that has a verdict."""
+    if ranking.method != "bt" or not ranking.resamples:
+        return []
+    chosen = "yes" if query.get("final") == "yes" else "no"
+    return [Switch("final", "Whether the voting is over", chosen)]
+
+
 def page_advice(about: Note | ArenaError) -> str:
     """A page names its own controls, and never a flag or an argument."""
     match about.code:
@@ -136,6 +149,8 @@ def page_advice(about: Note | ArenaError) -> str:
             plural = f"{about.values['noun']}s"
             switch = _CHOICES[plural]["only"]
             return f"For a result about these {plural} only, choose “{switch}” above."
+        case "target_filtered_out":
+            return f"Drop that filter, or choose “{_CHOICES['people']['voters']}”."
         case "several_metrics" | "overall_metric":
             return "The leaderboard's filters choose the metric."
         case "not_an_attribute":

@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from html import unescape
 
 import numpy as np
@@ -9,6 +10,7 @@ from fastapi.testclient import TestClient
 import ratings
 from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.source import open_source
+from arena.errors import NotReady
 from arena.web.app import create_app
 from tests.imports import import_votes
 
@@ -146,7 +148,7 @@ def test_no_page_and_no_report_names_a_flag_or_an_argument(tmp_path, run):
     for html in [*texts, (tmp_path / "report.html").read_text()]:
         words = re.sub(r"<style>.*?</style>|<[^>]*>", "", html, flags=re.DOTALL)
         assert not re.findall(r"--[a-z]+|[a-z]+=\S*|in Python|arena rank", words)
-    assert "--cluster prompt" in run("rank", path).err
+    assert "--these-voters" in run("rank", path).err
 
 
 def test_head_to_head_gives_the_gap_the_chance_and_the_categories(serve):
@@ -172,3 +174,50 @@ def test_a_large_heat_map_shows_one_block_of_figures(serve):
     html = client.get("/heat-maps?rows=11&columns=11").text
     assert (html.count(">70%</a>"), html.count(">30%</a>"), html.count(">10</a>")) == (9, 9, 18)
     assert "11. m10" in html
+
+
+def narrow_win():
+    """119 to 81: enough for one look, but not for endless ones."""
+    winners = ["model_a"] * 119 + ["model_b"] * 81
+    return pd.DataFrame({"model_a": "ash", "model_b": "birch", "winner": winners})
+
+
+def test_a_file_can_be_called_finished_and_its_downloads_follow(serve):
+    client = serve(narrow_win())
+    assert 'name="final" value="no" aria-pressed="true"' in client.get("/leaderboard").text
+    assert client.get("/leaderboard.json").json()["verdict"]["state"] == "undecided"
+    html = client.get("/leaderboard?final=yes").text
+    link = unescape(re.search(r'href="(leaderboard\.json[^"]*)"', html)[1])
+    assert client.get(link).json()["verdict"]["best"] == "ash"
+    assert client.get("/leaderboard?final=perhaps").status_code == 400
+
+
+def test_a_reader_cannot_call_an_arena_finished(folder):
+    import_votes(folder.db, narrow_win())
+    client = client_of(ArenaVotes(folder))
+    assert 'name="final"' not in client.get("/leaderboard").text
+    assert client.get("/leaderboard.json?final=yes").json()["verdict"]["state"] == "undecided"
+
+
+def test_a_filter_that_defeats_reweighting_is_named_and_the_switches_stay(folder):
+    import_votes(folder.db, surveyed().query("role != 'director'"))
+    config = folder.config.model_copy(update={"population": {"role": {"agent": 0.5, "": 0.5}}})
+    client = client_of(ArenaVotes(replace(folder, config=config)))
+    assert client.get("/leaderboard?people=population").status_code == 200
+    page = client.get("/leaderboard?is.role=agent&people=population")
+    assert page.status_code == 400
+    assert "The filter on role leaves out part of the target population" in page.text
+    assert 'name="people" value="voters" aria-pressed="false"' in page.text
+    assert "--no-reweight" not in page.text
+    assert "Refresh" not in page.headers
+
+
+@pytest.mark.parametrize("address", [*TABS, "groups", "audit"])
+def test_a_page_that_waits_for_the_count_refreshes_itself(folder, monkeypatch, address):
+    def not_ready(*_, **__):
+        raise NotReady("Not yet.", code="not_ready")
+
+    client = client_of(ArenaVotes(folder))
+    assert "Refresh" not in client.get(address).headers
+    monkeypatch.setattr("arena.background.results.Results.get", not_ready)
+    assert int(client.get(address).headers["Refresh"]) > 0

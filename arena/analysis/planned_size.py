@@ -1,0 +1,58 @@
+"""The planned size that a verdict is given: from the study, or from whoever asks for it."""
+
+from arena.vote_set import VoteSet, number_of_votes
+from ratings.internal import Note
+
+_ONE_LOOK = "a study has only one final look."
+
+
+def planned_size(votes: VoteSet) -> tuple[int | None, list[Note]]:
+    """The number of these votes at which the final look is taken, and what to say about it."""
+    study, counted = votes.study, votes.counts.counted
+    planned, notes = _of_the_study(votes), []
+    asked = counted if votes.final else votes.planned_votes
+    if study.stored and study.configured_votes != study.planned_votes:
+        notes.append(_changed(study.planned_votes, study.configured_votes))
+    if not asked or asked == planned:
+        return planned, notes
+    if not study.stored:
+        return asked, notes
+    if votes.final and (planned is None or counted < planned):
+        if planned:
+            said = (
+                f"The study is taken as finished at {counted:,} of its {planned:,} planned votes."
+            )
+            notes.append(Note(said, code="ended_early", planned_votes=planned, votes=counted))
+        return counted, notes
+    said = (
+        f"The verdict keeps to the plan from when voting began "
+        f"({_size(planned or study.planned_votes)}), not to {asked:,} votes: {_ONE_LOOK}"
+    )
+    return planned, [
+        *notes,
+        Note(said, code="stored_plan_holds", planned_votes=planned, asked=asked),
+    ]
+
+
+def _of_the_study(votes: VoteSet) -> int | None:
+    study, frame = votes.study, votes.frame
+    if study.planned_votes is None:
+        return None
+    counts = frame[frame.columns.intersection(["count"])]
+    planned = study.planned_votes + number_of_votes(counts[frame.index.isin(study.on_top)])
+    if study.rows_at_end is None:
+        return None if votes.filtered else planned
+    by_the_end = number_of_votes(counts[frame.index < study.rows_at_end])
+    return min(planned, by_the_end) or None
+
+
+def _changed(stored: int | None, configured: int | None) -> Note:
+    said = (
+        f"Since voting began, the settings or invitations have changed the plan from "
+        f"{_size(stored)} to {_size(configured)}. The verdict keeps to the first: {_ONE_LOOK}"
+    )
+    return Note(said, code="plan_changed", planned_votes=stored, changed_to=configured)
+
+
+def _size(votes: int | None) -> str:
+    return f"{votes:,} votes" if votes else "no set size"

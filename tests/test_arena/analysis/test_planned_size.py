@@ -1,0 +1,300 @@
+import json
+import shlex
+from dataclasses import replace
+
+import pytest
+
+from arena import Arena
+from arena.admin import erasure, invitations
+from arena.admin.exclusions import set_excluded
+from arena.analysis.arena_votes import ArenaVotes
+from arena.analysis.leaderboard import rank_votes
+from arena.analysis.query import VoteQuery, select_votes
+from arena.background.adaptive_pairs import PairUpdater
+from arena.background.cache import Analyses, Job
+from arena.background.fit_process import FitProcess
+from arena.background.results import Results
+from arena.config import Ranking
+from arena.domain import Answer
+from arena.store import settings
+from arena.store.voters import token_hash
+from arena.voting.onboarding import Onboarding
+from arena.voting.pool import PoolVoting
+from arena.web.operator.tabs import OperatorViews
+from ratings import simulate
+from tests.imports import import_votes
+from tests.pools import pool, stocked
+
+QUICK = Ranking(resamples=50)
+
+
+def team(folder, people=5, quota=4, prompts=40, voting=None, **study):
+    study = {"access": "invitation", "quota": quota} | study
+    arena = stocked(folder, pool(("ant", "bee"), prompts), study=study, voting=voting or {})
+    invitations.invite(arena.db, people)
+    return arena
+
+
+def changed(arena, **study):
+    study = arena.config.study.model_copy(update=study)
+    return replace(arena, config=arena.config.model_copy(update={"study": study}))
+
+
+def guest(arena, number):
+    link = invitations.invitation_frame(arena.db, "")["link"].iloc[number - 1]
+    secret = Onboarding(arena).follow_link({"invite": link.partition("=")[2]})
+    return token_hash(arena.db.signing_key, secret)
+
+
+def cast(arena, voter, votes, ant_loses=lambda turn: turn % 4 == 0):
+    voting = PoolVoting(arena)
+    for turn in range(votes):
+        screen = voting.show(voter)
+        ant_is_a = screen.exchanges[0].response_a.endswith("0")
+        choice = "model_a" if ant_is_a != ant_loses(turn) else "model_b"
+        screen = voting.vote(voter, screen.token, Answer(choice))
+    return screen
+
+
+def finish(arena, *numbers):
+    for number in numbers:
+        cast(arena, guest(arena, number), arena.config.study.quota)
+
+
+def board_of(arena, query=None):
+    return rank_votes(select_votes(ArenaVotes(arena), query), QUICK)
+
+
+def standing(arena, query=None):
+    board = board_of(arena, query)
+    return board.planned_votes, board.finished, board.votes_left
+
+
+def notes(board):
+    return {note.code: note.values for note in board.notes}
+
+
+def as_the_release_left_it(arena):
+    with arena.db.write() as connection:
+        for key in ("study_plan", "study_end"):
+            settings.put(connection, key, None)
+
+
+def close_race(arena, number):
+    """Ant wins 25 of each voter's 40: enough for the final look, but for no earlier one."""
+    cast(arena, guest(arena, number), 40, lambda turn: (turn + number) % 8 < 3)
+
+
+def test_five_invitees_who_finish_get_a_final_verdict_and_a_sixth_buys_no_second_look(folder):
+    arena = team(folder, quota=40, prompts=400)
+    for number in range(1, 5):
+        close_race(arena, number)
+    assert standing(arena) == (200, False, 40)
+    assert board_of(arena).verdict.state == "undecided"
+    close_race(arena, 5)
+    final = board_of(arena)
+    assert standing(arena) == (200, True, 0)
+    assert (final.verdict.state, final.verdict.best) == ("decided", "ant")
+    assert "plan_changed" not in notes(final)
+
+    invitations.invite(arena.db, 1)
+    assert standing(arena) == (200, True, 40)
+    cast(arena, guest(arena, 6), 40, lambda turn: turn % 2 == 0)
+    later = board_of(arena)
+    assert (later.counts.counted, later.planned_votes, later.verdict.best) == (240, 200, "ant")
+    assert notes(later)["plan_changed"] == {"planned_votes": 200, "changed_to": 240}
+
+
+def test_a_study_that_ends_undecided_is_not_decided_by_a_second_look(folder):
+    arena = team(folder, people=4, quota=40, prompts=400)
+    for number in range(1, 5):
+        cast(arena, guest(arena, number), 40, lambda turn: turn < 18)
+    invitations.invite(arena.db, 1)
+    cast(arena, guest(arena, 5), 40, lambda turn: turn < 10)
+    for query in (VoteQuery(), VoteQuery(final=True), VoteQuery(planned_votes=200)):
+        board = board_of(arena, query)
+        assert (board.planned_votes, board.verdict.state) == (160, "undecided")
+
+
+def test_the_plan_follows_the_invitations_until_the_first_vote_and_not_a_skip(folder):
+    arena = team(folder)
+    voting, first = PoolVoting(arena), guest(arena, 1)
+    voting.vote(first, voting.show(first).token, Answer("skip"))
+    invitations.invite(arena.db, 2)
+    invitations.revoke(arena.db, ["guest-2"])
+    cast(arena, first, 1)
+    invitations.invite(arena.db, 3)
+    assert standing(arena) == (24, False, 35)
+
+
+@pytest.mark.parametrize(("study", "now"), [({"quota": 6}, 30), ({"planned_votes": 7}, 7)])
+def test_a_changed_setting_is_shown_and_the_stored_plan_holds(folder, study, now):
+    arena = team(folder)
+    finish(arena, 1)
+    arena = changed(arena, **study)
+    cast(arena, guest(arena, 2), 4)
+    board = board_of(arena)
+    assert (board.planned_votes, board.finished) == (20, False)
+    assert notes(board)["plan_changed"] == {"planned_votes": 20, "changed_to": now}
+
+
+def test_no_plan_is_stored_too(folder):
+    arena = stocked(folder)
+    cast(arena, "v", 3)
+    assert standing(arena) == (None, False, None)
+    board = board_of(changed(arena, planned_votes=3))
+    assert board.planned_votes is None
+    assert notes(board)["plan_changed"] == {"planned_votes": None, "changed_to": 3}
+    assert "stored_plan_holds" in notes(board_of(arena, VoteQuery(planned_votes=3)))
+    assert standing(arena, VoteQuery(final=True)) == (3, True, None)
+
+
+def test_a_first_vote_that_fails_leaves_the_plan_for_the_next(folder, monkeypatch):
+    arena = stocked(folder, study={"planned_votes": 9})
+    voting = PoolVoting(arena)
+    token = voting.show("v").token
+    with monkeypatch.context() as patch:
+        patch.setattr("arena.store.battles.add_vote", lambda *_, **__: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            voting.vote("v", token, Answer("tie"))
+    voting.vote("v", token, Answer("tie"))
+    assert standing(changed(arena, planned_votes=1))[0] == 9
+
+
+@pytest.mark.parametrize(("first", "kept"), [("planned_votes = 90", 90), ("", 70)])
+def test_an_import_stores_a_configured_plan_but_never_the_lack_of_one(folder, first, kept):
+    path = folder.path / "arena.toml"
+    path.write_text(f"[study]\n{first}")
+    with Arena(folder.path) as arena:
+        arena.add_votes(simulate(3, n_votes=60))
+    assert standing(changed(folder, planned_votes=70))[0] == kept
+
+
+def test_invitations_come_on_top_of_the_imported_votes_that_count(folder):
+    arena = team(folder)
+    import_votes(arena.db, simulate(3, n_votes=30))
+    import_votes(arena.db, simulate(3, n_votes=50, rng=5).assign(llm_judge="owl"))
+    finish(arena, 1, 2, 3, 4)
+    assert standing(arena) == (50, False, 4)
+    finish(arena, 5)
+    assert standing(arena) == (50, True, 0)
+
+
+def revoke(arena):
+    invitations.revoke(arena.db, ["guest-5"])
+
+
+def forget(arena):
+    erasure.forget(arena, erasure.find(arena.db, "guest-5"), lambda _: None)
+
+
+@pytest.mark.parametrize("remove", [revoke, forget])
+def test_losing_the_last_invitee_ends_the_study_for_cached_results_too(folder, remove):
+    arena = team(folder)
+    finish(arena, 1, 2, 3, 4)
+    job, cached = Job(Analyses.board, (QUICK, VoteQuery())), Analyses(ArenaVotes(arena))
+    assert not job.run(cached).finished
+    remove(arena)
+    assert (job.run(cached).planned_votes, job.run(cached).finished) == (16, True)
+    invitations.invite(arena.db, 1)
+    finish(arena, 0)  # the newest
+    assert board_of(arena).planned_votes == 16
+
+
+def test_the_fit_process_notices_an_end_that_came_without_a_vote(folder):
+    arena = team(folder)
+    finish(arena, 1, 2, 3, 4)
+    job, process = Job(Analyses.board, (QUICK, VoteQuery())), FitProcess(arena, arena.config)
+    try:
+        before = process.run(job)
+        revoke(arena)
+        after = process.run(job, before.read.time)
+    finally:
+        process.stop()
+    assert (before.value.finished, after.value.finished) == (False, True)
+
+
+def test_a_study_ends_when_the_pairs_run_out(folder):
+    arena = team(folder, people=2, quota=10, prompts=3)
+    cast(arena, guest(arena, 1), 3)
+    last, voting, cached = guest(arena, 2), PoolVoting(arena), Analyses(ArenaVotes(arena))
+    screen = cast(arena, last, 2)
+    assert cached.board(QUICK, VoteQuery()).votes_left == 8
+    assert voting.vote(last, screen.token, Answer("skip")).ending
+    board = cached.board(QUICK, VoteQuery())
+    assert (board.planned_votes, board.finished, board.votes_left) == (5, True, 0)
+
+
+def test_the_end_is_stored_even_if_the_last_voter_leaves_at_the_reveal(folder):
+    arena = team(folder, people=2, voting={"reveal": True})
+    invitations.revoke(arena.db, ["guest-1"], renew=True)
+    finish(arena, 1, 2)
+    assert standing(changed(arena, quota=9), VoteQuery.of([("mode", "pool")])) == (8, True, 10)
+
+
+def test_a_filter_has_a_plan_only_after_the_end_and_an_exclusion_keeps_it(folder):
+    arena, wins = team(folder), VoteQuery.of([("mode", "pool")])
+    finish(arena, 1, 2, 3, 4)
+    assert standing(arena, wins)[:2] == (None, False)
+    finish(arena, 5)
+    assert standing(arena, wins)[:2] == (20, True)
+    set_excluded(arena.db, "voter", ["guest-2"], "careless", undo=False)
+    assert standing(arena) == (16, True, 0)
+    invitations.invite(arena.db, 1)
+    finish(arena, 6)
+    assert standing(arena) == standing(arena, wins) == (16, True, 0)
+
+
+def test_an_arena_from_the_release_gets_its_final_look_and_only_one(folder):
+    arena = team(folder)
+    finish(arena, 1, 2, 3, 4, 5)
+    as_the_release_left_it(arena)
+    assert standing(arena) == (20, True, 0)
+    invitations.invite(arena.db, 1)
+    assert standing(arena) == (20, True, 4)
+    finish(arena, 6)
+    assert standing(arena) == (20, True, 0)
+
+
+def test_final_may_end_a_study_short_of_its_plan_and_a_planned_size_may_not(folder):
+    arena = team(folder)
+    finish(arena, 1, 2)
+    ended, held = (board_of(arena, VoteQuery(**q)) for q in ({"final": True}, {"planned_votes": 8}))
+    assert (ended.planned_votes, ended.finished, held.planned_votes) == (8, True, 20)
+    assert notes(ended)["ended_early"] == {"planned_votes": 20, "votes": 8}
+    assert notes(held)["stored_plan_holds"] == {"planned_votes": 20, "asked": 8}
+
+
+def test_the_arena_closes_at_the_final_look_and_the_operator_sees_the_way_there(folder):
+    arena = team(folder, people=6, quota=40, prompts=400, planned_votes=200)
+    arena = changed(arena, close_when_decided=True)
+    source = ArenaVotes(arena)
+    for number in range(1, 5):
+        close_race(arena, number)
+    PairUpdater(source).refresh()
+    assert standing(arena) == (200, False, 80)
+    page = OperatorViews(Results(source), arena).show("progress", {}, "")
+    assert '<progress value="160" max="200">' in page
+    close_race(arena, 5)
+    PairUpdater(source).refresh()
+    assert standing(arena) == (200, True, 0)
+
+
+def test_a_bundle_rebuilds_the_planned_verdict_and_the_frozen_plan_has_the_size(
+    folder, run, tmp_path, monkeypatch
+):
+    (folder.path / "arena.toml").write_text('[study]\naccess = "invitation"\nquota = 40')
+    arena = team(folder, quota=40, prompts=400)
+    assert run("plan", arena.path, "--freeze").code == 0
+    for number in range(1, 6):
+        close_race(arena, number)
+    report, bundle = tmp_path / "report.html", tmp_path / "bundle"
+    assert run("report", arena.path, "-o", report, "--bundle", bundle).code == 0
+    assert "planned size of 200 votes" in report.read_text()
+    assert "planned_votes <b>200</b>" in report.read_text()
+    lines = (bundle / "README.txt").read_text().splitlines()
+    words = shlex.split(next(line for line in lines if line.startswith("    arena report")))
+    assert "--planned-votes=200" in words
+    monkeypatch.chdir(bundle)
+    rebuilt = json.loads(run("rank", "votes.csv", *words[5:], "--format", "json").out)
+    assert rebuilt["verdict"]["best"] == "ant"
