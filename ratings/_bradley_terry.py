@@ -34,6 +34,7 @@ from ratings._leaderboard import Estimate, Leaderboard, leaderboard
 from ratings._likelihood.fit import Fit, pooled_fit, unordered_pairs
 from ratings._note import Note
 from ratings._text import counted
+from ratings._threads import map_in_threads
 
 
 def bradley_terry(
@@ -195,8 +196,9 @@ def fit_bradley_terry(
                 votes=int(dropped),
             )
         )
+    found = map_in_threads(clusterings, [used], rows=len(used.row))
     fit = pooled_fit(used, position=position)
-    groups, cautions = clusterings(used)
+    groups, cautions = next(found)
     settings = {
         "method": "bradley_terry",
         "controls": [name for name in controls if name in fit.cells.features],

@@ -19,6 +19,7 @@ from ratings._errors import RatingsError
 from ratings._note import Note
 from ratings._scale import Bools, Floats, Ints
 from ratings._text import counted
+from ratings._threads import map_in_threads
 
 A_WINS, B_WINS, TIE, BOTH_BAD = range(4)
 MAX_MODELS = 5000
@@ -80,6 +81,7 @@ def encode_rows(
     weights: str | None = None,
 ) -> Votes:
     """Encode every row, usable or not."""
+    ids = map_in_threads(factorise, [frame[name] for name in clusters], rows=len(frame))
     models, a, b = _models(frame)
     return Votes(
         models,
@@ -89,7 +91,7 @@ def encode_rows(
         row_counts(frame),
         _weights(frame, weights),
         {name: numbers(frame, name) for name in controls},
-        {name: factorise(frame[name])[0] for name in clusters},
+        {name: codes for name, (codes, _) in zip(clusters, ids, strict=True)},
         np.arange(len(frame)),
     )
 

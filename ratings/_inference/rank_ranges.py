@@ -9,6 +9,8 @@ from ratings._scale import Bools, Floats
 
 Float32s = NDArray[np.float32]
 
+BLOCK = 100_000  # gaps worked out at a time, so that they stay in the processor's cache
+
 
 def separations(
     scores: Floats,
@@ -57,16 +59,21 @@ def _all_pairs(
 
     Each model's largest error per draw is cached, and redone only when its pair is rejected.
     """
-    undecided, draws = rivals.copy(), np.ascontiguousarray(noise.T)
+    # What Bonferroni's test rejects, this one would too, so those pairs need no draws.
+    undecided = rivals & ~(scores > _bonferroni(rivals.sum(), alpha))
+    draws, batch = np.ascontiguousarray(noise.T), 1 + BLOCK // len(noise)
     largest = np.zeros_like(noise)
     against = np.zeros(noise.shape, dtype=np.intp)
     stale = np.ones(noise.shape, dtype=bool)
     while True:
-        for model in np.flatnonzero(stale.any(axis=1)):
-            some = draws[stale[model]]
-            gaps = (some[:, model, None] - some) * (scale[model] * undecided[model])
-            against[model, stale[model]] = worst = gaps.argmax(axis=1)
-            largest[model, stale[model]] = gaps[np.arange(len(gaps)), worst]
+        open_scale, places = scale * undecided, np.flatnonzero(stale)
+        for start in range(0, len(places), batch):
+            model, draw = np.divmod(places[start : start + batch], len(draws))
+            gaps = draws.take(draw, axis=0)
+            np.subtract(noise[model, draw, None], gaps, out=gaps)
+            gaps *= open_scale.take(model, axis=0)
+            against[model, draw] = worst = gaps.argmax(axis=1)
+            largest[model, draw] = gaps[np.arange(len(gaps)), worst]
         found = undecided & (scores > _critical(largest.max(axis=0), undecided.sum(), alpha))
         if not found.any():
             return rivals & ~undecided
@@ -87,7 +94,11 @@ def _one_model(scores: Floats, errors: Float32s, alpha: float) -> Bools:
 
 def _critical(largest: Float32s, n_claims: int | np.integer, alpha: float) -> float:
     """The simulated critical value, kept between that of one two-sided test and Bonferroni's."""
-    least, most = -ndtri(alpha / 2), -ndtri(alpha / max(int(n_claims), 2))
+    least, most = -ndtri(alpha / 2), _bonferroni(n_claims, alpha)
     if alpha * len(largest) < 10:  # too few draws lie this far out
-        return float(most)
+        return most
     return float(np.clip(np.quantile(largest, 1 - alpha), least, most))
+
+
+def _bonferroni(n_claims: int | np.integer, alpha: float) -> float:
+    return float(-ndtri(alpha / max(int(n_claims), 2)))

@@ -1,10 +1,8 @@
 """The cluster-robust (sandwich) covariance of a Bradley-Terry fit, and the model-based one."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
-from scipy import sparse
 
 from ratings._data.design import CollapsedVotes
 from ratings._data.encode import TIE
@@ -12,6 +10,7 @@ from ratings._inference.clusters import Clustering
 from ratings._inference.covariance import MIN_MODEL_VOTES, Covariance
 from ratings._likelihood.fit import Fit
 from ratings._scale import Floats, Ints
+from ratings._threads import map_in_threads
 
 BLOCK = 250_000  # numbers in a dense block, so that it stays in the processor's cache
 MODELS_PER_ROW = 16  # a cluster with fewer rows than models / this is quicker pair by pair
@@ -23,13 +22,16 @@ def one_step_covariance(fit: Fit, groups: Sequence[Clustering]) -> Covariance:
     That step is linear in the weights, so its covariance over endless resamples has a closed
     form, and nothing need be drawn.
     """
-    cells, count = fit.cells, fit.votes.count
-    single = _sandwich(fit, cells.design.gram(cells.sum(count * fit.residual**2)))
-    meats = (
-        g.bootstrap_ratio * cluster_products(cells, count, fit.residual, g.codes) for g in groups
+    cells, count, residual = fit.cells, fit.votes.count, fit.residual
+    meats = map_in_threads(
+        lambda group: group.bootstrap_ratio * cluster_products(cells, count, residual, group.codes),
+        groups,
+        rows=len(count),
     )
+    single = _sandwich(fit, cells.design.gram(cells.sum(count * residual**2)))
+    floor = model_floor(fit)
     clustered = [(group, _sandwich(fit, meat)) for group, meat in zip(groups, meats, strict=True)]
-    return Covariance(single, clustered, model_floor(fit))
+    return Covariance(single, clustered, floor)
 
 
 def model_floor(fit: Fit) -> Floats:
@@ -65,49 +67,80 @@ def cluster_products(cells: CollapsedVotes, count: Floats, residual: Floats, cod
         product[size:, size:] += sums @ sums.T
         product[size:, :size] += cross
         product[:size, size:] += cross.T
-    product[:size, :size] += _model_products(cells.by_row(design.pair), row_score, codes, size)
+    product[:size, :size] += _model_products(cells, row_score, codes)
     return product
 
 
-def _model_products(pair: Ints, row_score: Floats, codes: Ints, size: int) -> Floats:
-    sizes = np.bincount(codes)
-    small = sizes <= size // MODELS_PER_ROW
-    n_small = int(small.sum())
-    place = np.where(small, np.cumsum(small), n_small + np.cumsum(~small)).astype(np.int32) - 1
-    # Transposing rows by clusters is a counting sort, several times quicker than argsort.
-    each = np.arange(len(codes) + 1, dtype=np.int32)
-    members = sparse.csr_array((row_score, place.take(codes), each)).tocsc()
-    starts = [*range(0, n_small, BLOCK // 32), *range(n_small, len(sizes), 1 + BLOCK // size)]
+def _model_products(cells: CollapsedVotes, row_score: Floats, codes: Ints) -> Floats:
+    """The models' block of S'S, added up over a few clusters at a time."""
+    design, size = cells.design, cells.design.n_models
     half = np.zeros((size, size))
-    for start, stop in pairwise([*starts, len(sizes)]):
-        ends = members.indptr[start : stop + 1]
-        some, cluster = slice(ends[0], ends[-1]), np.repeat(np.arange(stop - start), np.diff(ends))
-        met = pair.take(members.indices[some])
-        a = met // size
-        add = _add_pairs if start < n_small else _add_block
-        add(half, cluster, a, met - a * size, members.data[some])
+    # A row's values lie side by side, so that fetching them out of order waits for memory once.
+    packed = np.empty(len(codes), dtype=[("a", np.int32), ("b", np.int32), ("score", np.float64)])
+    packed["a"], packed["b"] = (
+        cells.by_row(side.astype(np.int32)) for side in (design.a, design.b)
+    )
+    packed["score"] = row_score
+
+    def scores(some: Ints) -> tuple[Ints, Ints, Floats]:
+        found = packed.take(some)
+        return found["a"].astype(np.intp), found["b"].astype(np.intp), found["score"].copy()
+
+    rows, sizes = _rows_by_cluster(codes)
+    starts = np.concatenate([[0], np.cumsum(sizes)])
+    first = int(sizes.searchsorted(1))
+    while first < len(sizes):
+        each = int(sizes[first])
+        if each <= size // MODELS_PER_ROW:
+            last = min(first + 1 + BLOCK // 8 // each, int(sizes.searchsorted(each + 1)))
+            some = rows[starts[first] : starts[last]].reshape(-1, each).T.copy()
+            _add_pairs(half, *scores(some))
+        else:
+            last = min(first + 1 + BLOCK // size, len(sizes))
+            cluster = np.repeat(np.arange(last - first), sizes[first:last])
+            _add_block(half, cluster, *scores(rows[starts[first] : starts[last]]))
+        first = last
     return half + half.T
 
 
-def _add_pairs(half: Floats, cluster: Ints, a: Ints, b: Ints, row_score: Floats) -> None:
-    """Add the products for small clusters, pairing each row with those 0, 1, 2, ... after it."""
-    flat, size = half.ravel(), len(half)
-    first, lag, cluster = np.arange(len(cluster)), 0, np.append(cluster, -1)
-    while len(first):
-        second = first + lag
-        both = row_score[first] * row_score[second] * (1 if lag else 0.5)
-        a_row, b_row, a_column, b_column = a[first] * size, b[first] * size, a[second], b[second]
-        np.add.at(flat, a_row + a_column, both)
-        np.add.at(flat, b_row + b_column, both)
-        np.subtract.at(flat, a_row + b_column, both)
-        np.subtract.at(flat, b_row + a_column, both)
-        first, lag = first.compress(cluster[first] == cluster[second + 1]), lag + 1
+def _rows_by_cluster(codes: Ints) -> tuple[Ints, Ints]:
+    """The row numbers, cluster after cluster from the smallest up, and those clusters' sizes."""
+    sizes = np.bincount(codes)
+    order = _stable_order(sizes.copy())
+    place = np.empty_like(order)
+    place[order] = np.arange(len(order))
+    return _stable_order(place.take(codes)), sizes.take(order)
+
+
+def _stable_order(keys: Ints) -> Ints:
+    """As a stable ``argsort`` of keys below 2**31, but in place and several times quicker."""
+    keys <<= 32
+    keys |= np.arange(len(keys))
+    keys.sort()
+    keys &= 2**32 - 1
+    return keys
+
+
+def _add_pairs(half: Floats, a: Ints, b: Ints, row_score: Floats) -> None:
+    """Add the products for small clusters of one size, each a column of the arrays.
+
+    Each row is paired with those 0, 1, 2, ... after it.
+    """
+    flat, a_row, b_row = half.ravel(), a * len(half), b * len(half)
+    for lag in range(len(a)):
+        first, second = slice(len(a) - lag), slice(lag, None)
+        both = (row_score[first] * row_score[second]).ravel()
+        if not lag:
+            both /= 2
+        np.add.at(flat, (a_row[first] + a[second]).ravel(), both)
+        np.add.at(flat, (b_row[first] + b[second]).ravel(), both)
+        np.subtract.at(flat, (a_row[first] + b[second]).ravel(), both)
+        np.subtract.at(flat, (b_row[first] + a[second]).ravel(), both)
 
 
 def _add_block(half: Floats, cluster: Ints, a: Ints, b: Ints, row_score: Floats) -> None:
     """Add the products for large clusters, as one dense matrix product."""
-    size = len(half)
-    block = np.zeros((cluster.max(initial=0) + 1, size))
-    np.add.at(block.ravel(), cluster * size + a, row_score)
-    np.subtract.at(block.ravel(), cluster * size + b, row_score)
+    block, start = np.zeros((cluster.max() + 1, len(half))), cluster * len(half)
+    np.add.at(block.ravel(), start + a, row_score)
+    np.subtract.at(block.ravel(), start + b, row_score)
     half += block.T @ block / 2

@@ -1,7 +1,6 @@
-"""Newton's method for the logistic likelihood: one fit, or many reweighted fits at once."""
+"""Newton's method for the logistic likelihood."""
 
 import numpy as np
-from scipy import sparse
 
 from ratings._data.design import Design
 from ratings._scale import Floats, Ints
@@ -10,7 +9,6 @@ from ratings._scale import Floats, Ints
 # case apart before the probabilities round to 0 and 1.
 MAX_STEPS = 32
 SAMPLE, CELLS_PER_PARAM = 10, 500  # a rough fit takes one cell in ten, if that leaves enough
-DENSE_PARAMS = 16  # up to here, dense products beat sparse ones
 SAFE_MOVE = 1.5  # a step that changes no log-odds by more than this always raises the likelihood
 
 
@@ -29,7 +27,7 @@ def maximise(
     params = np.zeros(design.n_params) if params is None else params
     odds = design.log_odds(params) + offset
     for _ in range(steps):
-        chance = _logistic(odds)
+        chance = logistic(odds)
         expected = total * chance
         hessian = design.gram(expected * (1 - chance))
         try:
@@ -60,39 +58,7 @@ def nonsingular(hessian: Floats, null_space: Floats) -> Floats:
     return np.asarray(hessian + null_space * (hessian.diagonal().mean() or 1.0))
 
 
-def refit(design: Design, wins: Floats, total: Floats, start: Floats, component: Ints) -> Floats:
-    """Fit many reweighted copies of the votes at once, as parameters by fits.
-
-    ``wins`` and ``total`` are cells by fits.
-    """
-    size = design.n_params
-    matrix, products = (
-        table.toarray() if size <= DENSE_PARAMS else table
-        for table in (design.matrix, _row_products(design))
-    )
-    regulariser = design.null_space(component) * total.sum(axis=0).mean() / size + 1e-10 * np.eye(
-        size
-    )
-    params = np.tile(start[:, None], total.shape[1])
-    moving = np.arange(total.shape[1])
-    for done in range(2 * MAX_STEPS):
-        chance = _logistic(np.asarray(matrix @ (params[:, moving] if done else start[:, None])))
-        expected = total * chance
-        curvature = np.asarray(products @ (expected * (1 - chance)))
-        hessians = curvature.T.reshape(-1, size, size) + regulariser
-        gradients = np.asarray(matrix.T @ (wins - expected))
-        step = np.linalg.solve(hessians, gradients.T[:, :, None])[:, :, 0].T
-        largest = np.abs(matrix @ step).max(axis=0)
-        params[:, moving] += step * (SAFE_MOVE / np.maximum(largest, SAFE_MOVE))
-        far = largest > 0.05  # the error left is about the square of the last step
-        if not far.any():
-            break
-        if not far.all():
-            moving, wins, total = moving[far], wins.compress(far, 1), total.compress(far, 1)
-    return params
-
-
-def _logistic(odds: Floats) -> Floats:
+def logistic(odds: Floats) -> Floats:
     """As scipy's expit, but in place on one array, which is quicker."""
     chance = np.negative(odds)
     with np.errstate(over="ignore"):
@@ -118,13 +84,3 @@ def neg_log_likelihood(odds: Floats, wins: Floats, total: Floats) -> float:
     """The negative log-likelihood."""
     softplus = np.maximum(odds, 0) + np.log1p(np.exp(-np.abs(odds)))
     return float(total @ softplus - wins @ odds)
-
-
-def _row_products(design: Design) -> "sparse.csr_array[np.float64]":
-    """Each cell's outer product as a column, so that one product gives every fit's Hessian."""
-    cells, size = len(design.a), design.n_params
-    columns, values = design.entries(np.arange(cells))
-    places = (columns[:, :, None] * size + columns[:, None, :]).ravel()
-    products = (values[:, :, None] * values[:, None, :]).ravel()
-    owners = np.repeat(np.arange(cells), columns.shape[1] ** 2)
-    return sparse.csr_array((products, (places, owners)), shape=(size * size, cells))
