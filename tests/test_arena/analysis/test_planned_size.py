@@ -256,6 +256,16 @@ def test_an_arena_from_the_release_gets_its_final_look_and_only_one(folder):
     assert standing(arena) == (20, True, 0)
 
 
+def test_whoever_has_voted_again_since_finishing_has_not_finished(folder):
+    arena = team(folder, people=2)
+    finish(arena, 1, 2)
+    arena = changed(arena, quota=6)
+    cast(arena, guest(arena, 1), 2)
+    cast(arena, guest(arena, 2), 1)
+    as_the_release_left_it(arena)
+    assert standing(arena) == (12, False, 1)
+
+
 def test_final_may_end_a_study_short_of_its_plan_and_a_planned_size_may_not(folder):
     arena = team(folder)
     finish(arena, 1, 2)
@@ -265,7 +275,10 @@ def test_final_may_end_a_study_short_of_its_plan_and_a_planned_size_may_not(fold
     assert notes(held)["stored_plan_holds"] == {"planned_votes": 20, "asked": 8}
 
 
-def test_the_arena_closes_at_the_final_look_and_the_operator_sees_the_way_there(folder):
+def test_the_arena_closes_at_the_final_look_and_the_operator_sees_the_way_there(
+    folder, monkeypatch
+):
+    monkeypatch.setattr("arena.store.revision.BUSY_SECONDS", 0)  # so that no page has to wait
     arena = team(folder, people=6, quota=40, prompts=400, planned_votes=200)
     arena = changed(arena, close_when_decided=True)
     source = ArenaVotes(arena)
