@@ -58,7 +58,7 @@ def latex_table(table: LatexTable) -> str:
         return " & ".join(texts) + r" \tabularnewline", math.ceil(1.3 * size / room)
 
     rows = [written(row) for row in table.rows]
-    notes = [(latex(note), math.ceil(_width(note) / (0.9 * _PAGE_WIDTH))) for note in table.notes]
+    notes = [(latex(note), _width(note) / (0.9 * _PAGE_WIDTH)) for note in table.notes]
     heights = [height for _, height in (*rows, *notes)]
     head = " & ".join(map(_heading, table.headings, table.alignment)) + r" \\"
     label = rf"\label{{{table.label}}}" if table.label else ""
@@ -81,10 +81,10 @@ def latex_table(table: LatexTable) -> str:
     return "\n".join(lines)
 
 
-def _pages(heights: Sequence[int], caption_lines: int) -> list[list[int]]:
+def _pages(heights: Sequence[float], caption_lines: int) -> list[list[int]]:
     """The positions in ``heights`` that go on each page, under its caption and headings."""
     pages: list[list[int]] = [[]]
-    used = caption_lines + 3
+    used: float = caption_lines + 3
     for position, height in enumerate(heights):
         if pages[-1] and used + height > _PAGE_LINES:
             pages.append([])

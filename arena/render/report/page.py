@@ -3,11 +3,16 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
+from typing import TypeVar
 
 from markupsafe import Markup
 
+from arena.analysis.audit import AuditResult
+from arena.analysis.groups import GroupsResult
+from arena.analysis.leaderboard import RankingResult
 from arena.analysis.report import ReportData, without_prompt_texts
 from arena.errors import ArenaError
 from arena.files.write import csv_bytes, write_atomically
@@ -24,6 +29,8 @@ from arena.render.text_tables import paragraph
 _STYLESHEETS = ("site", "analysis", "audit", "report")
 _README = "README.txt"
 
+_Part = TypeVar("_Part", GroupsResult, AuditResult)
+
 
 def report_html(report: ReportData, *, bundled: bool, top: int | None = None) -> Markup:
     board, static = report.board, files("arena.render") / "static"
@@ -37,12 +44,17 @@ def report_html(report: ReportData, *, bundled: bool, top: int | None = None) ->
         pairs=heat_maps(board, top),
         most_with_figures=BLOCK,
         few=FEW_BATTLES,
-        groups=None if isinstance(report.groups, str) else groups_html(report.groups),
-        audit=None if isinstance(report.audit, str) else audit_html(report.audit),
+        groups=None if isinstance(report.groups, str) else groups_html(_once(report.groups, board)),
+        audit=None if isinstance(report.audit, str) else audit_html(_once(report.audit, board)),
         methods=methods.paragraph(report),
         command=methods.command(report) if bundled and board.leaderboard else None,
         wording=wording,
     )
+
+
+def _once(part: _Part, board: RankingResult) -> _Part:
+    """``part`` without the notes that the ranking has too."""
+    return replace(part, notes=tuple(note for note in part.notes if note not in board.notes))
 
 
 def bundle_files(report: ReportData) -> dict[str, bytes]:
