@@ -16,6 +16,7 @@ def test_a_reader_filters_holds_style_level_and_compares_a_pair(folder, visit):
         page.get_by_text("Filter the votes").click()
         page.get_by_label("code").check()
         page.get_by_role("button", name="Apply").click()
+        page.locator(".arena-options summary").click()
         page.get_by_role("button", name="Style held level").click()
         expect(page.get_by_text("up 1 from #2")).to_be_visible()
         with page.expect_download() as download:
@@ -26,3 +27,17 @@ def test_a_reader_filters_holds_style_level_and_compares_a_pair(folder, visit):
         page.get_by_role("region", name="Win rate").get_by_role("link").first.click()
         expect(page.locator(".arena-conclusion")).to_have_text("ash is ahead of birch.")
         expect(page.get_by_role("row", name="All battles")).to_contain_text("of 600")
+
+
+def test_a_long_board_opens_with_its_leader_in_view_on_a_phone(shared_data, visit):
+    with Server("serve", shared_data / "llmfao" / "crowd-comparisons.csv") as server:
+        page = visit(server.url + "leaderboard", viewport={"width": 390, "height": 844})
+        expect(page.get_by_role("row").nth(1)).to_contain_text("GPT 4")
+        expect(page.get_by_role("row").nth(1)).to_be_in_viewport(ratio=1)
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+        page.locator(".arena-overview summary").click()
+        expect(page.locator(".arena-overview figure")).to_be_visible()
+        page.locator(".arena-options summary").click()
+        page.get_by_role("button", name="These prompts only").click()
+        expect(page.locator(".arena-options summary")).to_contain_text("These prompts only")
