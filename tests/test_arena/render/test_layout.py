@@ -5,17 +5,20 @@ import json
 import re
 import shutil
 import subprocess
+from collections import Counter
 
 import pandas as pd
 import pytest
 
 from arena.analysis.anonymity import find_facets
 from arena.analysis.leaderboard import rank_votes
+from arena.analysis.model_stats import ReasonCounts, Reasons
 from arena.config import Ranking
 from arena.render.charts import heat_maps, overview
 from arena.render.formats import Format
 from arena.render.leaderboard import board_html, export
 from arena.render.leaderboard_rows import LeaderboardRow, sections
+from arena.render.templating import render
 from arena.vote_set import VoteSet
 
 from ..analysis.samples import close_at_the_top, records, wordy_wins
@@ -156,6 +159,14 @@ def test_filter_values_are_in_numeric_order(values):
     column = [value or None for value in reversed(values)] * 300
     votes = VoteSet(close_at_the_top().assign(batch=column[:300]))
     assert find_facets(votes).by_column["batch"].values == values
+
+
+def test_a_reason_for_a_loss_is_said_of_the_winner():
+    lost = ReasonCounts(24, Counter({"More accurate": 7}))
+    html = render(
+        "reasons.html", reasons=Reasons(("More accurate",), {"a": (ReasonCounts(), lost)})
+    )
+    assert re.search(r'said of the winner">\s*<div><bdi>More accurate</bdi>: 7 of 24', html)
 
 
 def test_a_long_latex_table_goes_on_under_one_caption_and_label():
