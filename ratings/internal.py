@@ -8,16 +8,20 @@ from ratings._note import Note
 from ratings._plan.text import plan_as_text
 from ratings._sequential.verdict import PEEKING, verdict_from_fit
 from ratings._style import STYLES, style_counts
+from ratings._voter_favourites import MOST_MODELS, Favourites, voters_rating_first
 
 __all__ = [
     "MIN_CLUSTERS",
+    "MOST_MODELS",
     "PEEKING",
     "STYLES",
     "WITHOUT_FLAGGED_VOTERS",
+    "Favourites",
     "Note",
     "fit_bradley_terry",
     "plan_as_text",
     "style_counts",
     "suspect_voters",
     "verdict_from_fit",
+    "voters_rating_first",
 ]

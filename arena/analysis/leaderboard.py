@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from arena.analysis.first_place import agreeing, favourites
 from arena.analysis.fit import (
     WEIGHT,
     Population,
@@ -24,7 +25,7 @@ from arena.analysis.source import VoteSource
 from arena.config import Ranking
 from arena.vote_set import VoteCounts, VoteSet
 from ratings import Leaderboard, Verdict
-from ratings.internal import Note
+from ratings.internal import Favourites, Note
 
 METHODS = MappingProxyType({"bt": "Bradley-Terry", "elo": "Elo"})
 
@@ -64,6 +65,11 @@ class RankingResult:
     """Whether the final look has been taken: at least the planned votes count."""
     votes_left: int | None = None
     """How many more votes the arena can take; ``None`` if no limit is known."""
+
+    favourites: Favourites | None = None
+    """How many voters rate the verdict's pick first, if that may be said."""
+    fixed: tuple[str, ...] = ()
+    """Of ``voter`` and ``prompt``, those that the result is about alone, not others like them."""
 
     @property
     def method_name(self) -> str:
@@ -119,6 +125,7 @@ def rank_votes(
     planned, on_the_plan = planned_size(votes)
     if votes.counts.counted:
         leaderboard, verdict = fit(votes.frame, options, style, planned)
+        leaderboard = agreeing(leaderboard, verdict)
     if leaderboard and ranking.style:
         without_style, _ = fit(votes.frame, options.model_copy(update={"resamples": 0}))
     notes = [*votes.notes, *(leaderboard.notes if leaderboard else ())]
@@ -126,6 +133,7 @@ def rank_votes(
     if ignored:
         said = f"Elo does not use these settings: {', '.join(ignored)}."
         notes.append(Note(said, code="ignored_settings", settings=ignored))
+    too_few = {note.values["noun"] for note in notes if note.code == "fixed_clusters"}
     return RankingResult(
         leaderboard=leaderboard,
         ranking=ranking,
@@ -137,6 +145,12 @@ def rank_votes(
         weighting=weighting,
         llm_judge=judged_by(votes.frame),
         verdict=verdict,
+        favourites=favourites(votes, leaderboard, verdict) if leaderboard and verdict else None,
+        fixed=tuple(
+            noun
+            for noun in ("voter", "prompt")
+            if noun in votes.frame and (noun in too_few or not ranking.resamples_by(noun))
+        ),
         collecting=votes.collecting,
         filtered=votes.filtered,
         planned_votes=planned,

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from arena.analysis.first_place import with_contenders
 from arena.analysis.leaderboard import RankingResult
 from arena.render import wording
 from arena.text import counted
@@ -56,10 +57,7 @@ class LeaderboardRow:
 
     @property
     def won(self) -> str:
-        """The win rate, which is 0% or 100% only if it is exactly that."""
-        if math.isnan(self.win_rate):
-            return wording.UNKNOWN
-        return f"{min(max(self.win_rate, 0.01), 0.99) if self.win_rate % 1 else self.win_rate:.0%}"
+        return wording.UNKNOWN if math.isnan(self.win_rate) else wording.percent(self.win_rate)
 
     def cells(self) -> list[str]:
         """The text under each of ``headings``."""
@@ -158,7 +156,10 @@ def not_shown(board: RankingResult, top: int | None) -> list[str]:
 
 
 def sections(board: RankingResult) -> list[LeaderboardSection]:
-    return sections_of(board.table)
+    """The rows to show, in which the pick is ahead of all that the verdict has ruled out."""
+    return sections_of(
+        with_contenders(board.table, board.verdict) if board.verdict else board.table
+    )
 
 
 def sections_of(table: pd.DataFrame) -> list[LeaderboardSection]:

@@ -47,8 +47,8 @@ def test_llmfao_matches_the_published_ratings(ranked, shared_data, method, algor
 
 def test_the_verdict_leads_and_notes_go_to_stderr(run, votes_file):
     result = run("rank", votes_file)
-    assert result.out.startswith("No verdict yet.")
-    assert "First place is too close to call between ash and birch." in result.out
+    assert result.out.startswith("Pick ash for now.")
+    assert "It is too close to call with birch" in result.out
     assert "no voter column" in result.err
     assert "no voter column" not in result.out
 

@@ -89,7 +89,7 @@ def test_markdown_renders_a_name_as_it_is(name):
     tokens = MarkdownIt().enable("table").parse(text)
     inlines = [token.children for token in tokens if token.type == "inline"]
     assert tokens[0].type == "paragraph_open"
-    assert inlines[0][0].content == f"Verdict: {name} is best."
+    assert inlines[0][0].content.startswith(f"Pick {name}. ")
     assert [name] in [[child.content for child in inline] for inline in inlines]
 
 

@@ -29,10 +29,10 @@ def test_the_page_follows_the_votes_from_none_to_many(folder, client):
     assert "no votes yet" in empty
     assert "<table" not in empty
     import_votes(folder.db, records(("ash", "birch", 3, 0)))
-    assert "too few votes" in client.get("/leaderboard").text
+    assert "Pick ash for now" in client.get("/leaderboard").text
     import_votes(folder.db, close_at_the_top())
     html = client.get("/leaderboard").text
-    assert html.index("First place is too close to call") < html.index("<table")
+    assert html.index("It is too close to call with birch") < html.index("<table")
     assert "303 votes counted" in html
     assert "Too close to call with <bdi>birch</bdi>" in html
     assert (html.count("arena-whisker"), html.count("arena-break")) == (3, 1)

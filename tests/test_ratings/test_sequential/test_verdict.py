@@ -1,9 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
+from scipy.stats import norm
 
 from benchmarks.sequential import Studies, World
+from benchmarks.small_teams import FINAL, PLANNED, TEAM
 from ratings import RatingsError, bradley_terry, simulate, verdict
 from tests.test_ratings.frames import noted, record, study, swap_sides, together, vote_frames
 
@@ -138,8 +142,81 @@ def test_awkward_votes_get_the_same_verdict_from_either_side(votes):
     assert set(found.contenders) == set(swapped.contenders) != set()
 
 
+def test_there_is_a_pick_whenever_there_are_votes():
+    assert (verdict(record("A", "B", 0, 1)).pick, verdict(pd.DataFrame()).pick) == ("B", None)
+    assert verdict(record("A", "B", ties=5), ties="drop").pick == "A"
+    apart = verdict(counts(("A", "B", 5, 6), ("B", "C", 5, 5), ("D", "E", 99, 1)))
+    assert (apart.pick, apart.shortfall) == ("B", np.inf)
+    assert verdict(record("A", "B", 90, 30)).shortfall == 0
+
+
+def test_the_shortfall_is_the_largest_bound_on_a_rivals_lead():
+    votes = counts(("A", "B", 55, 45), ("A", "C", 520, 480))
+    lead, se = np.log(55 / 45), np.sqrt(1 / 55 + 1 / 45)
+    bound = (norm.isf(0.045 / 3) * se - lead) * 400 / np.log(10)
+    assert verdict(votes, planned_votes=1100).shortfall == pytest.approx(bound, abs=0.1)
+
+
+@pytest.mark.parametrize("rivals", [1, 11])
+@pytest.mark.parametrize(("wins", "best"), [(61, "A"), (60, None)])
+def test_the_final_look_is_one_plain_test_however_many_models_there_are(rivals, wins, best):
+    votes = counts(*(("A", f"m{rival}", wins, 100 - wins) for rival in range(rivals)))
+    assert verdict(votes, planned_votes=100 * rivals).best == best
+    assert verdict(votes).best is None
+
+
+def test_before_the_planned_size_only_overwhelming_evidence_decides():
+    early = verdict(record("A", "B", 68, 32), planned_votes=360)
+    assert (early.state, early.votes_needed, early.pick) == ("undecided", 260, "A")
+    assert verdict(record("A", "B", 68, 32)).best == "A"
+    assert verdict(record("A", "B", 80, 20), planned_votes=360).best == "A"
+
+
+def test_a_finished_study_asks_for_no_more_votes():
+    found = verdict(record("A", "B", 52, 48), planned_votes=100)
+    assert (found.sentence.code, found.votes_needed, found.pick) == ("ended_undecided", None, "A")
+
+
+def test_later_votes_buy_no_second_final_look():
+    votes = together(record("A", "B", 50, 50), record("A", "B", 70, 30))
+    assert verdict(votes, planned_votes=200).best == "A"
+    assert verdict(votes, planned_votes=100).best is None
+
+
+def test_the_final_look_stands_while_its_winner_leads():
+    first, later = record("A", "B", 65, 35).assign(time=1), record("A", "B", 45, 55).assign(time=2)
+    found = verdict(together(later, first), planned_votes=100)
+    assert (found.best, bool(noted(found, "verdict_at_planned_size"))) == ("A", True)
+    overtaken = verdict(together(first, later, later, later, later), planned_votes=100)
+    assert (overtaken.state, overtaken.pick) == ("undecided", "B")
+
+
+def test_votes_that_cannot_be_used_still_count_towards_the_plan():
+    votes = together(record("A", "B", 65, 35), record("A", "A", 2))
+    assert verdict(votes, planned_votes=len(votes)).best == "A"
+
+
+def test_a_planned_team_study_is_mostly_decided_and_tied_leaders_seldom_are():
+    def decided(points):
+        studies = Studies(replace(TEAM, points=points), None, 300, np.random.default_rng(0))
+        studies.advance(PLANNED)
+        assert studies.agrees(0, final=True)
+        return studies.look()(FINAL).decided.mean()
+
+    assert decided(TEAM.points) > 0.72
+    assert decided((220, 220, 20, 0)) < 0.06
+
+
 @pytest.mark.parametrize(
-    "option", [{"margin": -1}, {"margin": "20"}, {"confidence_level": 95}, {"ties": "all"}]
+    "option",
+    [
+        {"planned_votes": 0},
+        {"planned_votes": 1.5},
+        {"margin": -1},
+        {"margin": "20"},
+        {"confidence_level": 95},
+        {"ties": "all"},
+    ],
 )
 def test_a_bad_option_is_named(option):
     with pytest.raises(RatingsError, match=next(iter(option))) as caught:
