@@ -55,7 +55,7 @@ class Bench:
 
     def best(self) -> None:
         _head("Votes from", "Studies", "Uniform", "Aimed", "Times fewer", "Decided", "Wrong")
-        for crowd, share in ((INDEPENDENT, 0.4), (CROWD, 0.06), (TEAM, 0.06)):
+        for crowd, share in ((INDEPENDENT, 1), (CROWD, 0.06), (TEAM, 0.06)):
             world, number = World(TWELVE, *CROWDS[crowd]), max(round(share * self.n_studies), 2)
             ends = [self._until_decided(world, goal, number) for goal in (None, "best")]
             uniform, aimed = (float(np.median(votes)) for votes, _ in ends)

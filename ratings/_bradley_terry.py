@@ -128,7 +128,7 @@ class FittedModel:
         """The same model fitted to the first votes, or None if they leave a model out."""
         count, order = row_counts(self.frame), np.arange(len(self.frame))
         if "time" in self.frame and self.frame["time"].notna().all():
-            order = read_times(self.frame["time"]).argsort(kind="stable").to_numpy()
+            order = read_times(self.frame["time"]).argsort(kind="stable").to_numpy(np.intp)
         early = np.empty(len(count))
         early[order] = np.diff(np.minimum(count[order].cumsum(), number), prepend=0)
         votes = replace(self.votes, count=early[self.votes.row]).take(early[self.votes.row] > 0)

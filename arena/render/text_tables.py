@@ -1,7 +1,6 @@
 """Tables as plain text, Markdown and LaTeX. A name is never cut or split, so it can be copied."""
 
 import re
-import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -43,9 +42,14 @@ def _legend(parts: Sequence[LeaderboardSection]) -> list[str]:
 
 
 def paragraph(text: str, width: int) -> str:
-    return textwrap.fill(
-        wording.printable(text), width, break_long_words=False, break_on_hyphens=False
-    )
+    """Wrapped by the width on a terminal, where a Chinese character takes two columns."""
+    lines = [""]
+    for word in wording.printable(text).split(" "):
+        if lines[-1] and cell_len(f"{lines[-1]} {word}") > width:
+            lines.append(word)
+        else:
+            lines[-1] += f" {word}" if lines[-1] else word
+    return "\n".join(lines)
 
 
 def _section_table(

@@ -67,7 +67,8 @@ def caption(board: RankingResult) -> str:
     if verdict.state == "decided":
         found = f"is the best{_scope(board)}, at {level}"
     elif verdict.state == "equivalent":
-        found = f"is within {board.ranking.margin:g} points of {_some(verdict.contenders[1:])}, at {level}"
+        others = _some(verdict.contenders[1:])
+        found = f"is within {board.ranking.margin:g} points of {others}, at {level}"
     else:
         found = "is rated highest"
         found += f" but is not separated from {_some(close)}" if close else ""

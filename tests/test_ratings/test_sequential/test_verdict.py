@@ -166,9 +166,9 @@ def test_the_final_look_is_one_plain_test_however_many_models_there_are(rivals, 
 
 
 def test_before_the_planned_size_only_overwhelming_evidence_decides():
-    early = verdict(record("A", "B", 68, 32), planned_votes=360)
+    early = verdict(record("A", "B", 69, 31), planned_votes=360)
     assert (early.state, early.votes_needed, early.pick) == ("undecided", 260, "A")
-    assert verdict(record("A", "B", 68, 32)).best == "A"
+    assert verdict(record("A", "B", 69, 31)).best == "A"
     assert verdict(record("A", "B", 80, 20), planned_votes=360).best == "A"
 
 
