@@ -60,7 +60,7 @@ def test_too_few_votes_for_any_verdict_settle_nothing():
 
 @pytest.mark.parametrize("voters", [0, 2.5, "five"])
 def test_voters_must_be_a_whole_number(voters):
-    with refused("", option="voters"):
+    with refused("out_of_range", option="voters"):
         plan(voters=voters)
 
 
