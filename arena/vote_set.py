@@ -57,7 +57,7 @@ class StudyProgress:
     """What the settings and invitations would plan now."""
     stored: bool = False
     """Whether the plan is fixed, as it is once voting has started."""
-    on_top: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))
+    prior_imports: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))
     """The imported votes that come on top of ``planned_votes``, by the frame's index."""
     rows_at_end: int | None = None
     """The frame's index is below this for the votes cast by the time everyone had finished."""

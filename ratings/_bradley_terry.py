@@ -124,11 +124,17 @@ class FittedModel:
         self._board = self._board or self._build_board()
         return self._board
 
-    def of_first(self, number: int) -> "FittedModel | None":
-        """The same model fitted to the first votes, or None if they leave a model out."""
+    def of_first(self, number: int, *, by_time: bool) -> "FittedModel | None":
+        """The same model fitted to the first votes.
+
+        None if they leave a model out, or if there is no telling which came first: rows of counts
+        with no time have no order.
+        """
         count, order = row_counts(self.frame), np.arange(len(self.frame))
-        if "time" in self.frame and self.frame["time"].notna().all():
+        if by_time and "time" in self.frame and self.frame["time"].notna().all():
             order = read_times(self.frame["time"]).argsort(kind="stable").to_numpy(np.intp)
+        elif by_time and count.max() > 1:
+            return None
         early = np.empty(len(count))
         early[order] = np.diff(np.minimum(count[order].cumsum(), number), prepend=0)
         votes = replace(self.votes, count=early[self.votes.row]).take(early[self.votes.row] > 0)

@@ -57,6 +57,8 @@ def fit(
     ranking: Ranking,
     style: pd.DataFrame | None = None,
     planned_votes: int | None = None,
+    *,
+    by_time: bool = True,
 ) -> tuple[ratings.Leaderboard, ratings.Verdict | None]:
     """The board and, from the same fit, any verdict. ``style`` holds further controls."""
     shared: dict[str, Any] = {
@@ -89,7 +91,7 @@ def fit(
         )
         if not ranking.resamples:
             return found.board, None
-        return found.board, verdict_from_fit(found, ranking.margin, planned_votes)
+        return found.board, verdict_from_fit(found, ranking.margin, planned_votes, by_time=by_time)
 
 
 def _anchor(text: str) -> tuple[str, float]:

@@ -59,6 +59,7 @@ class RankingResult:
     collecting: bool = False
     filtered: bool = False
     """These two are copied from the ``VoteSet``."""
+    from_file: bool = False
     planned_votes: int | None = None
     """The planned size that the verdict was given."""
     finished: bool = False
@@ -124,7 +125,10 @@ def rank_votes(
     leaderboard = verdict = without_style = None
     planned, on_the_plan = planned_size(votes)
     if votes.counts.counted:
-        leaderboard, verdict = fit(votes.frame, options, style, planned)
+        # A study counts votes as it stored them, or a later import of old ones would come first.
+        leaderboard, verdict = fit(
+            votes.frame, options, style, planned, by_time=not votes.collecting
+        )
         leaderboard = agreeing(leaderboard, verdict)
     if leaderboard and ranking.style:
         without_style, _ = fit(votes.frame, options.model_copy(update={"resamples": 0}))
@@ -153,6 +157,7 @@ def rank_votes(
         ),
         collecting=votes.collecting,
         filtered=votes.filtered,
+        from_file=votes.battle_ids is None,
         planned_votes=planned,
         finished=planned is not None and votes.counts.counted >= planned,
         votes_left=votes.study.votes_left,

@@ -17,7 +17,7 @@ def planned_size(votes: VoteSet) -> tuple[int | None, list[Note]]:
         return planned, notes
     if not study.stored:
         return asked, notes
-    if votes.final and (planned is None or counted < planned):
+    if votes.final and (study.planned_votes is None or counted < (planned or 0)):
         if planned:
             said = (
                 f"The study is taken as finished at {counted:,} of its {planned:,} planned votes."
@@ -39,7 +39,7 @@ def _of_the_study(votes: VoteSet) -> int | None:
     if study.planned_votes is None:
         return None
     counts = frame[frame.columns.intersection(["count"])]
-    planned = study.planned_votes + number_of_votes(counts[frame.index.isin(study.on_top)])
+    planned = study.planned_votes + number_of_votes(counts[frame.index.isin(study.prior_imports)])
     if study.rows_at_end is None:
         return None if votes.filtered else planned
     by_the_end = number_of_votes(counts[frame.index < study.rows_at_end])

@@ -30,6 +30,7 @@ LEVEL = "Letters only tell apart models that share a place."
 UNKNOWN = "n/a"
 DASH = "\N{EN DASH}"
 _MOVERS = 5
+_ANY_GAP = 800  # points, which win 99% of votes: a wider bound says nothing
 
 
 def headline(board: RankingResult) -> str:
@@ -55,7 +56,7 @@ def explanation(board: RankingResult) -> str:
     else:
         parts = [_settled(board, verdict.contenders, _scope(board))]
         parts += [_SMALL_LEAD] * _some_are_apart(board, verdict) + [_SELECTED] * board.filtered
-    parts += [note for note in verdict.notes if note.code == "verdict_at_planned_size"]
+    parts += _of_the_plan(verdict)
     return " ".join(filter(None, parts))
 
 
@@ -72,10 +73,11 @@ def caption(board: RankingResult) -> str:
     else:
         found = "is rated highest"
         found += f" but is not separated from {_some(close)}" if close else ""
-        if math.isfinite(verdict.shortfall):
+        if verdict.shortfall <= _ANY_GAP:
             found += f"; at {level} it is at most {_shortfall(verdict)} behind the best"
     size = f"{counted(len(board.table), 'model')} from {counted(board.counts.counted, 'vote')}"
     said = f"{board.method_name} ratings of {size}. {verdict.pick} {found}."
+    said = " ".join([said, *_of_the_plan(verdict)])
     return label_if_llm_judged(said, board.llm_judge)
 
 
@@ -99,6 +101,10 @@ def as_record(board: RankingResult) -> dict[str, object] | None:
         "voters": board.favourites and board.favourites._asdict(),
         "planned_votes": board.planned_votes,
     }
+
+
+def _of_the_plan(verdict: Verdict) -> list[str]:
+    return [note for note in verdict.notes if note.code == "verdict_at_planned_size"]
 
 
 def _record(board: RankingResult, verdict: Verdict) -> str:
@@ -141,7 +147,7 @@ def _doubt(board: RankingResult, verdict: Verdict) -> str:
         if these["state"] == "equivalent":
             start = _settled(board, these["contenders"], " for these voters")
         start += " For other people like them, it"
-    if not math.isfinite(verdict.shortfall):
+    if verdict.shortfall > _ANY_GAP:
         return f"{start} could be behind the best by more than the votes can say."
     beaten = f"{start} could be up to {_shortfall(verdict)} behind the best"
     said = f"{beaten}, which would win {chance(verdict.shortfall)} of the votes between them."
@@ -161,13 +167,13 @@ def _next_step(board: RankingResult, verdict: Verdict) -> str:
     if code == "planned_votes_left" and board.votes_left != 0:
         left = min(values["votes"], board.votes_left or values["votes"])
         return f"The study ends after {counted(left, 'more vote')}."
-    if not board.collecting or board.votes_left == 0:
-        return _NOT_FINAL if board.planned_votes is None else ""
-    if board.simulated or board.llm_judge or board.filtered:
+    if not board.collecting:
+        return _NOT_FINAL if board.from_file and board.planned_votes is None else ""
+    if board.votes_left == 0 or board.simulated or board.llm_judge or board.filtered:
         return ""
     if code == "more_clusters_needed":
         return f"To settle it takes more {values['noun']}s, not just more votes."
-    if not needed:
+    if "reason" in values or not needed:
         return f"{values['reason'][0].upper()}{values['reason'][1:]}" if "reason" in values else ""
     if board.votes_left is not None and board.votes_left < needed:
         return f"The {counted(board.votes_left, 'vote')} left to cast may not settle it."

@@ -65,7 +65,7 @@ def progress(connection: Connection, study: StudySettings, rows: NDArray[np.void
     stored, configured = _stored_plan(connection), _configured_plan(connection, study)
     plan, quota = stored or configured, study.invited_quota
     end = settings.get(connection, _END) if quota or plan.quota else None
-    if end is None and quota and _all_finished(connection, quota, plan):
+    if end is None and quota and _all_finished(connection, plan.quota or quota, plan):
         end = math.inf
     imported, by_the_end = rows["source_id"] > 0, None
     if end is not None:
@@ -74,7 +74,7 @@ def progress(connection: Connection, study: StudySettings, rows: NDArray[np.void
         planned_votes=plan.votes,
         configured_votes=configured.votes,
         stored=stored is not None,
-        on_top=np.flatnonzero(imported & (rows["source_id"] <= plan.last_import)),
+        prior_imports=np.flatnonzero(imported & (rows["source_id"] <= plan.last_import)),
         rows_at_end=by_the_end,
         votes_left=_votes_left(connection, study, plan),
     )

@@ -96,14 +96,18 @@ class Covariance:
         seen = next(variance_of(one) for g, one in linear.clustered if g.name == group.name)
         usual = np.maximum(variance_of(linear.single) + pooled.taste * loading, 1e-30)
         excess = np.minimum(group.correction * seen / usual / POLARISING, 1e6)
-        borrowed = POOLED_DF / (1 + excess**6)
+        borrowed = POOLED_DF / (1 + excess**6)  # a smooth step down, at an excess of 1
         share = borrowed / (borrowed + df)
-        # Half of the doubt, since it comes from the very scores whose noise ``df`` allows for.
+        # Satterthwaite takes half a variance. Half of that again, as ``df`` has allowed for the
+        # noise of these same scores.
         unsure = (share * loading) ** 2 * pooled.doubt / 4
         return own + share * (expected - own), df + borrowed, unsure
 
     def moderated(self) -> list[tuple[Clustering, Floats]]:
-        """Each clustering's whole matrix, corrected and shrunk about as much as in ``errors``."""
+        """Each clustering's whole matrix, corrected and shrunk for uses other than intervals.
+
+        A matrix needs one weight for all its entries, so it takes about half the full one.
+        """
         found = []
         for group, matrix in self.clustered:
             own, share = group.correction * matrix, POOLED_DF / (POOLED_DF + 2 * group.effective)

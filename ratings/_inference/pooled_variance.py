@@ -7,6 +7,7 @@ together say more, so each gap borrows from them, as in a moderated t test (Smyt
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from ratings._inference.clusters import Clustering
@@ -74,12 +75,14 @@ def _pooled(fit: Fit, codes: Ints) -> PooledVariance:
     count = votes.count * (codes >= 0)
     codes = np.argsort(np.argsort(-np.bincount(codes.clip(0), count), kind="stable"))[codes.clip(0)]
     a, b = cells.by_row(design.a), cells.by_row(design.b)
-    rows, n_rows = np.concatenate([codes * size + a, codes * size + b]), (codes.max() + 1) * size
+    rows = np.concatenate([codes * size + a, codes * size + b])
     # Each cluster's information matrix, stacked: what a taste for each model does to its scores.
-    both, own = np.tile(count * slope, 2), count * slope**2
-    places = np.tile(rows, 2), np.concatenate([a, b, b, a])
-    stacked = sparse.csr_array((np.concatenate([both, -both]), places), shape=(n_rows, size))
-    kept = min(n_rows, _MOST_CLUSTERS * size)
+    both, own, stacked_rows = np.tile(count * slope, 2), count * slope**2, pd.factorize(rows)[0]
+    places = np.tile(stacked_rows, 2), np.concatenate([a, b, b, a])
+    stacked = sparse.csr_array(
+        (np.concatenate([both, -both]), places), shape=(stacked_rows.max() + 1, size)
+    )
+    kept = min(codes.max() + 1, _MOST_CLUSTERS) * size
     among = rows < kept
 
     def by_model(for_a: Floats, for_b: Floats) -> Floats:
@@ -87,7 +90,9 @@ def _pooled(fit: Fit, codes: Ints) -> PooledVariance:
         return np.asarray(sums.reshape(-1, size), dtype=np.float64)
 
     # A vote's covariance with itself is in the variance of single votes already.
-    shared = (stacked[:kept] ** 2).sum(axis=1).reshape(-1, size) - 2 * by_model(own, own)
+    squares = np.zeros(kept)
+    squares[rows[among]] = (stacked**2).sum(axis=1)[stacked_rows[among]]
+    shared = squares.reshape(-1, size) - 2 * by_model(own, own)
     noise = dispersion * count * votes.weight * slope
     taste, doubt = taste_variance(
         by_model(count * fit.residual, -count * fit.residual),

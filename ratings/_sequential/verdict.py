@@ -133,16 +133,21 @@ def verdict(
 
 
 def verdict_from_fit(
-    fitted: FittedModel, margin: float, planned_votes: int | None = None
+    fitted: FittedModel, margin: float, planned_votes: int | None = None, *, by_time: bool = True
 ) -> Verdict:
     """The verdict from a fit that has intervals, without the notes that its leaderboard shows.
 
     If the verdict for these voters alone is settled where that for people like them is not, the
     sentence says so, and holds its ``state`` and ``contenders`` in the value ``these_voters``.
+    Without ``by_time``, the rows are known to be in the order in which the plan counts them.
     """
     so_far, level = round(row_counts(fitted.frame).sum()), fitted.inference.confidence_level
     now = _gap_estimates(fitted, fitted.sandwich)
-    at_plan = fitted.of_first(planned_votes) if planned_votes and so_far > planned_votes else None
+    at_plan = None
+    if planned_votes and so_far > planned_votes:
+        at_plan = fitted.of_first(planned_votes, by_time=by_time)
+    if at_plan and _speaks_for_fewer(at_plan, now.cluster_supports):
+        at_plan = None
 
     def decide(without: str = "") -> Verdict:
         estimates = _gap_estimates(fitted, fitted.sandwich.without(without)) if without else now
@@ -166,6 +171,13 @@ def verdict_from_fit(
         values: dict[str, Any] = found.sentence.values | {"these_voters": these}
         return replace(found, sentence=Note(fact, code=found.sentence.code, **values))
     return found
+
+
+def _speaks_for_fewer(at_plan: FittedModel, supports: list[ClusterSupport]) -> bool:
+    """Whether the first votes describe a few voters or prompts alone, and more have come."""
+    now = {support.name: support.number for support in supports}
+    then = cluster_supports(at_plan.fit.votes)
+    return any(support.is_fixed and support.number < now[support.name] for support in then)
 
 
 def _standing(now: Verdict, final: Verdict, planned_votes: int) -> Verdict:
@@ -251,6 +263,12 @@ def _planned_verdict(
     elif found is None:
         fact = f"Pick {names[0]}, but it is too close to call with {listed(names[1:])}."
         found = Verdict("undecided", Note(fact, code="ended_undecided"), contenders=names)
+    if found.state == "undecided" and (obstacle := _obstacle(estimates, decision.contenders)):
+        sentence = obstacle.sentence
+        if votes_left <= 0 and (reason := sentence.values.get("reason")):
+            fact = f"Pick {names[0]}, though it is not settled: {reason}"
+            sentence = Note(fact, code=sentence.code, **sentence.values)
+        found = replace(found, sentence=sentence, limit=obstacle.limit)
     return _with_pick(found, estimates, decision, margin)
 
 

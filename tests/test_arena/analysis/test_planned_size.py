@@ -24,6 +24,7 @@ from arena.web.operator.tabs import OperatorViews
 from ratings import simulate
 from tests.imports import import_votes
 from tests.pools import pool, stocked
+from tests.test_arena.analysis.samples import records
 
 QUICK = Ranking(resamples=50)
 
@@ -311,3 +312,26 @@ def test_a_bundle_rebuilds_the_planned_verdict_and_the_frozen_plan_has_the_size(
     monkeypatch.chdir(bundle)
     rebuilt = json.loads(run("rank", "votes.csv", *words[5:], "--format", "json").out)
     assert rebuilt["verdict"]["best"] == "ant"
+
+
+def test_older_votes_imported_later_do_not_take_the_place_of_the_final_look(folder):
+    arena = team(folder, quota=8)
+    for number in range(1, 6):
+        cast(arena, guest(arena, number), 8, lambda turn: turn % 2 == 0)
+    old = records(("ant", "bee", 31, 29)).assign(time="2020-01-01", voter=[*"abcdef"] * 10)
+    import_votes(arena.db, old)
+    assert (standing(arena)[:2], board_of(arena).verdict.state) == ((40, True), "undecided")
+
+
+def test_a_lower_quota_is_no_free_look(folder):
+    arena = team(folder, quota=8)
+    for number in range(1, 6):
+        cast(arena, guest(arena, number), 3)
+    assert standing(changed(arena, quota=3))[:2] == (40, False)
+
+
+def test_a_filter_does_not_get_round_the_stored_plan(folder):
+    arena = team(folder, planned_votes=6)
+    finish(arena, 1, 2, 3)
+    board = board_of(arena, replace(VoteQuery.of(since="2000-01-01"), final=True))
+    assert (board.finished, "stored_plan_holds" in notes(board)) == (False, True)

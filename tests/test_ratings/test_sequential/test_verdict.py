@@ -191,6 +191,24 @@ def test_the_final_look_stands_while_its_winner_leads():
     assert (overtaken.state, overtaken.pick) == ("undecided", "B")
 
 
+def test_rows_of_counts_have_no_first_votes():
+    assert verdict(counts(("A", "B", 101, 99)), planned_votes=150).best is None
+
+
+def test_a_final_look_at_two_voters_does_not_speak_for_those_who_came_later():
+    first = record("A", "B", 44, 16).assign(voter=[0, 1] * 30)
+    later = record("A", "B", 100, 100).assign(voter=[*range(2, 12)] * 20)
+    assert verdict(first, planned_votes=60).best == "A"
+    assert verdict(together(first, later), planned_votes=60).best is None
+
+
+@pytest.mark.parametrize("planned", [2000, 9000])
+def test_a_planned_study_is_told_what_stands_in_its_way(planned):
+    found = verdict(counts(("A", "B", 900, 100), ("C", "D", 500, 500)), planned_votes=planned)
+    assert found.sentence.code == "disconnected_models"
+    assert ("Keep voting" in found.sentence) == (planned > 2000)
+
+
 def test_votes_that_cannot_be_used_still_count_towards_the_plan():
     votes = together(record("A", "B", 65, 35), record("A", "A", 2))
     assert verdict(votes, planned_votes=len(votes)).best == "A"
