@@ -132,7 +132,7 @@ class FittedModel:
         """
         count, order = row_counts(self.frame), np.arange(len(self.frame))
         if by_time and "time" in self.frame and self.frame["time"].notna().all():
-            order = read_times(self.frame["time"]).argsort(kind="stable").to_numpy(np.intp)
+            order[:] = read_times(self.frame["time"]).argsort(kind="stable")
         elif by_time and count.max() > 1:
             return None
         early = np.empty(len(count))

@@ -4,6 +4,7 @@ from ratings._audit.fragility import WITHOUT_FLAGGED_VOTERS
 from ratings._audit.voters import suspect_voters
 from ratings._bradley_terry import fit_bradley_terry
 from ratings._inference.clusters import MIN_CLUSTERS
+from ratings._inference.covariance import MIN_MODEL_VOTES
 from ratings._note import Note
 from ratings._plan.text import plan_as_text
 from ratings._sequential.verdict import PEEKING, verdict_from_fit
@@ -12,6 +13,7 @@ from ratings._voter_favourites import MOST_MODELS, Favourites, voters_rating_fir
 
 __all__ = [
     "MIN_CLUSTERS",
+    "MIN_MODEL_VOTES",
     "MOST_MODELS",
     "PEEKING",
     "STYLES",

@@ -20,6 +20,7 @@ from arena.cli.options import (
 )
 from arena.cli.output import Output, OutputOptions, choose_format, deliver, note
 from arena.cli.ranking_options import RankingOptions, ScopeOptions, SizeOptions
+from arena.render import verdict_wording
 from arena.render.formats import Format
 from arena.text import printable
 
@@ -202,7 +203,7 @@ def report(
     html = report_html(data, bundled=bundle is not None, top=top)
     with writing_files(bundle, bundle_files(data)) if bundle else nullcontext():
         write_atomically(output, html.encode())
-    note(*map(printable, [*wording.lead(data.board), wording.summary(data.board)]))
+    note(*map(printable, [*verdict_wording.lead(data.board), wording.summary(data.board)]))
     note(f"Wrote {output}" + (f", and its bundle in {bundle}." if bundle else "."))
 
 

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from arena.analysis.leaderboard import RankingResult
 from arena.files.write import csv_bytes, excel_bytes, parquet_bytes
-from arena.render import call_stats, wording
+from arena.render import call_stats, verdict_wording, wording
 from arena.render.charts import Axis, cost_plots, overview
 from arena.render.formats import Format
 from arena.render.leaderboard_rows import (
@@ -45,7 +45,7 @@ def export(board: RankingResult, kind: Format, *, width: int = 80, top: int | No
 
 def summary_lines(board: RankingResult, top: int | None = None) -> list[str]:
     """What goes with a table that has no sentences around it."""
-    return [*wording.lead(board), *not_shown(board, top), wording.summary(board)]
+    return [*verdict_wording.lead(board), *not_shown(board, top), wording.summary(board)]
 
 
 def _models(board: RankingResult, top: int | None) -> pd.DataFrame:
@@ -81,7 +81,7 @@ def table_bytes(
 def _as_json(board: RankingResult, top: int | None) -> str:
     document: dict[str, object] = {
         "format_version": FORMAT_VERSION,
-        "verdict": wording.as_record(board),
+        "verdict": verdict_wording.as_record(board),
         "conclusion": board.conclusion,
         "simulated": board.simulated,
         "llm_judge": board.llm_judge or None,
@@ -122,7 +122,7 @@ def _plain(value: object) -> object:
 
 def conclusion_html(board: RankingResult) -> Markup:
     """What can be concluded."""
-    return render("conclusion.html", board=board, wording=wording)
+    return render("conclusion.html", board=board, wording=wording, verdict_wording=verdict_wording)
 
 
 def board_html(

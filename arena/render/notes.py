@@ -39,5 +39,6 @@ def unsaid_notes(board: RankingResult) -> list[Note]:
         "disconnected_models": True,  # the headings of the separate rankings
         "simulated_votes": board.simulated,  # the warning at the top
         "few_votes": board.verdict is not None,  # the verdict says what more votes would do
+        "few_clusters": board.finished and bool(board.verdict and board.verdict.best),
     }
     return [note for note in board.notes if not said.get(note.code)]

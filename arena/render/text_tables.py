@@ -8,7 +8,7 @@ from rich.cells import cell_len
 
 from arena.analysis.advice import advised
 from arena.analysis.leaderboard import RankingResult
-from arena.render import call_stats, wording
+from arena.render import call_stats, verdict_wording, wording
 from arena.render.formats import Format
 from arena.render.latex import LatexTable, latex, latex_table
 from arena.render.leaderboard_rows import WIN_RATE, LeaderboardSection, headings, sections
@@ -23,7 +23,7 @@ _MARKDOWN_BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[#+-]))")
 
 def as_text(board: RankingResult, width: int = 80, top: int | None = None) -> str:
     """The conclusion, the table and the account of votes, in ``width`` columns where they fit."""
-    blocks = [paragraph(sentence, width) for sentence in wording.lead(board)]
+    blocks = [paragraph(sentence, width) for sentence in verdict_wording.lead(board)]
     parts = sections(board)
     blocks += [_section_table(board, section, width, top) for section in parts]
     footer = _legend(parts)
@@ -125,7 +125,10 @@ def line(cells: list[str], widths: list[int], flush_left: list[int]) -> str:
 
 def as_markdown(board: RankingResult, top: int | None = None) -> str:
     """The conclusion, a pipe table for each separate ranking, and the notes."""
-    blocks, names = [markdown_block(sentence) for sentence in wording.lead(board)], headings(board)
+    blocks, names = (
+        [markdown_block(sentence) for sentence in verdict_wording.lead(board)],
+        headings(board),
+    )
     parts, notes = sections(board), wording.notes(board)
     for section in parts:
         grid = [names, *(row.cells() for row in section.rows[:top])]
@@ -149,7 +152,7 @@ def as_latex(board: RankingResult, top: int | None = None) -> str:
     for section in parts:
         shown = [row.cells()[: len(names)] for row in section.rows[:top]]
         rows += filter(None, [section.heading, *shown, section.not_shown(top)])
-    caption = wording.caption(board)
+    caption = verdict_wording.caption(board)
     if board.simulated and wording.SIMULATED not in caption:
         caption = f"{wording.SIMULATED} {caption}"
     notes = [wording.summary(board), *_legend(parts), *wording.movers(board)]

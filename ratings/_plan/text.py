@@ -88,7 +88,7 @@ def _settles(row: Mapping[Any, float], settings: PlanSettings) -> str:
     return f"{found}; {gap} would take {counted(needed, 'vote')} each."
 
 
-def _size(table: pd.DataFrame, settings: PlanSettings) -> Note:
+def _size(table: pd.DataFrame, settings: PlanSettings, rules: Mapping[str, str] = RULES) -> Note:
     gap, have = settings["gap"], settings["prompts"]
     sentences = [
         f"To resolve a gap of {gap:g} points (the better model wins {expit(gap / POINTS):.0%} "
@@ -98,7 +98,7 @@ def _size(table: pd.DataFrame, settings: PlanSettings) -> Note:
     more, new = ("more ", "new ") if settings["votes_so_far"] else ("", "")
     votes = table["votes"].to_dict()
     planned = int(settings["votes_so_far"] + votes["planned"])
-    for rule, title in RULES.items():
+    for rule, title in rules.items():
         row, name = table.loc[rule].to_dict(), title.lower() if rule == "planned" else title
         size = (
             f"{counted(row['votes'], f'{more}vote')} from {counted(row['voters'], f'{new}voter')}"
@@ -142,11 +142,13 @@ def plan_notes(table: pd.DataFrame, settings: PlanSettings) -> list[Note]:
             "putting the better above the other and not too close to call. It holds only if you do "
             "not stop early because of what the table shows.",
             code="one_look_explained",
+            rule="one_look",
         ),
         Note(
             "An open-ended study may stop after any vote that brings a verdict, and so needs "
             "more. Most such studies are decided sooner.",
             code="verdict_explained",
+            rule="verdict",
         ),
         _variance_note(settings),
     ]
@@ -234,7 +236,7 @@ def _variance_note(settings: PlanSettings) -> Note:
 def plan_as_text(
     table: pd.DataFrame,
     settings: PlanSettings,
-    notes: Sequence[str],
+    notes: Sequence[Note],
     width: int = 80,
     reach: pd.DataFrame | None = None,
 ) -> str:
@@ -245,12 +247,15 @@ def plan_as_text(
         return f"{label:21}" + "".join(map(str.rjust, cells, (16, 21, 21)))
 
     more, new = ("more ", "new ") if settings["votes_so_far"] else ("", "")
-    lines = [line("", RULES.values())]
+    # A given number of voters makes a planned study, so the other designs are left to the table.
+    rules = RULES if reach is None else {"planned": RULES["planned"]}
+    lines = [line("", rules.values())]
     for column, label, style in _LINES:
         adding = settings["prompts"] and table["new_prompts"].any()
         if table[column].notna().all() and (column != "new_prompts" or adding):
-            cells = (format(table.at[rule, column], style) for rule in RULES)
+            cells = (format(table.at[rule, column], style) for rule in rules)
             lines.append(line(label.format(more=more, new=new).capitalize(), cells))
     first = [] if reach is None else [wrapped(conclusion(table, settings, reach))]
-    sizes = [wrapped(_size(table, settings)), "\n".join(lines)]
-    return "\n\n".join([*first, *sizes, *map(wrapped, notes)])
+    sizes = [wrapped(_size(table, settings, rules)), "\n".join(lines)]
+    said = (note for note in notes if note.values.get("rule", "planned") in rules)
+    return "\n\n".join([*first, *sizes, *map(wrapped, said)])

@@ -99,4 +99,5 @@ def refused(code, match=None, **values):
 
 
 def assert_same_widths(quick, full):
-    assert_allclose(quick.parameters().margin(0.95), full.parameters().margin(0.95), rtol=0.03)
+    ours, theirs = (one.parameters(n_models=0).margin(0.95) for one in (quick, full))
+    assert_allclose(ours, theirs, rtol=0.03)

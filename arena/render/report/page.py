@@ -16,7 +16,7 @@ from arena.analysis.leaderboard import RankingResult
 from arena.analysis.report import ReportData, without_prompt_texts
 from arena.errors import ArenaError
 from arena.files.write import csv_bytes, write_atomically
-from arena.render import wording
+from arena.render import verdict_wording, wording
 from arena.render.audit import audit_html
 from arena.render.charts import BLOCK, FEW_BATTLES, heat_maps
 from arena.render.formats import Format
@@ -49,6 +49,7 @@ def report_html(report: ReportData, *, bundled: bool, top: int | None = None) ->
         methods=methods.paragraph(report),
         command=methods.command(report) if bundled and board.leaderboard else None,
         wording=wording,
+        verdict_wording=verdict_wording,
     )
 
 
@@ -114,7 +115,7 @@ def _readme(report: ReportData) -> str:
         return [paragraph(text, 80) for text in texts]
 
     blocks = [
-        *prose(report.title, *methods.warnings(report), wording.headline(report.board)),
+        *prose(report.title, *methods.warnings(report), verdict_wording.headline(report.board)),
         "To rebuild the ratings and intervals, run this in this folder:",
         f"    {methods.command(report)}",
         "The rebuilt report should show this data hash:",

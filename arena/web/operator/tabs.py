@@ -19,7 +19,7 @@ from arena.export import tables
 from arena.export.tables import DataExport, ExportOptions
 from arena.files.write import encoder_for
 from arena.folder import Folder
-from arena.render import wording
+from arena.render import verdict_wording, wording
 from arena.render.leaderboard import call_stats_html
 from arena.store import attention_checks, exclusions, listings, settings
 from arena.store.erasure import FORGOTTEN
@@ -100,19 +100,22 @@ class OperatorViews:
         board = found.value
         closing = self._folder.config.study.close_when_decided
         with self._db.read() as connection:
+            arrivals = listings.arrivals(connection)
             stored = {
                 "closed": settings.get(connection, settings.CLOSED) if closing else None,
-                "arrivals": listings.arrivals(connection),
+                "arrivals": arrivals,
                 "endpoints": listings.endpoints(connection),
             }
+        behind = found.staleness is not None and found.staleness.sentence.code == "stale"
         undecided = board.verdict is not None and board.verdict.state == "undecided"
         return stored | {
-            "headline": wording.headline(board),
-            "explanation": wording.explanation(board),
+            "headline": verdict_wording.headline(board),
+            "explanation": verdict_wording.explanation(board),
             "account": wording.account(board),
             "counted": board.counts.counted,
             "planned": board.planned_votes,
             "finished": board.finished,
+            "counting": behind and bool(arrivals) and all(row[1] == row[2] for row in arrivals),
             "needed": board.verdict.votes_needed if board.verdict and undecided else None,
             "call_stats": call_stats_html(board),
             "reasons": self._results.get(Analyses.reasons, False).value,

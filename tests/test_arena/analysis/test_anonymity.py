@@ -89,7 +89,8 @@ def test_drift_is_not_shown_when_half_of_the_votes_are_one_persons(serve, path, 
     late = records(("ash", "birch", 10, 130)).assign(voter="v13", time="2025-03-01")
     html = serve(pd.concat([office().head(130), late])).get("/audit").text
     assert ("needs 5 voters in each half" in html, "Results shift" in html) == (True, False)
-    assert "Results shift" in run("audit", path).out
+    printed = " ".join(run("audit", path).out.split())
+    assert ("Drift" in printed, "needs 5 voters" in printed) == (True, False)
 
 
 def test_head_to_head_hides_a_category_that_the_dates_leave_to_one_voter(serve):

@@ -14,7 +14,7 @@ from arena.analysis.query import select_votes
 from arena.analysis.source import open_source
 from arena.config import Ranking
 from arena.domain import Answer
-from arena.render import wording
+from arena.render import verdict_wording
 from arena.voting.pool import PoolVoting
 from arena.web.app import create_app
 from tests.pools import stocked
@@ -112,7 +112,7 @@ def test_a_fifth_voter_who_agrees_takes_nothing_away(run, tmp_path):
         == "Pick north. It won 70% of its 300 votes, and all 5 voters rate it first."
     )
     assert (five["state"], five["state_for_these_voters"]) == ("undecided", "decided")
-    assert five["explanation"].startswith("For these voters that is settled. For other people")
+    assert five["explanation"].startswith(f"{four['explanation']} For other people")
     assert verdict(run, path, "--final", "--these-voters")["state"] == "decided"
 
 
@@ -183,9 +183,9 @@ def test_an_arena_with_voters_is_told_to_keep_voting(folder):
     voting = PoolVoting(stocked(folder))
     voting.vote("v", voting.show("v").token, Answer("model_a"))
     board = rank_votes(select_votes(ArenaVotes(folder)), Ranking())
-    assert re.search(r"About [\d,]+ more votes may settle it", wording.explanation(board))
-    assert "The 3 votes left to cast" in wording.explanation(replace(board, votes_left=3))
-    assert "more votes may" not in wording.explanation(replace(board, votes_left=0))
+    assert re.search(r"About [\d,]+ more votes may settle it", verdict_wording.explanation(board))
+    assert "The 3 votes left to cast" in verdict_wording.explanation(replace(board, votes_left=3))
+    assert "more votes may" not in verdict_wording.explanation(replace(board, votes_left=0))
 
 
 @pytest.mark.parametrize("margin", ["-1", "nan", "inf"])
@@ -193,3 +193,36 @@ def test_a_margin_that_is_no_gap_is_refused(run, file, margin):
     result = run("rank", file(160, 40), f"--margin={margin}")
     assert result.code == 2
     assert "--margin" in result.err
+
+
+def votes_of(tmp_path, *rows):
+    columns = ["model_a", "model_b", "winner", "count"]
+    pd.DataFrame(rows, columns=columns).to_csv(path := tmp_path / "votes.csv", index=False)
+    return path
+
+
+@pytest.mark.parametrize(("winner", "words"), [("tie", "ties"), ("both_bad", "both bad")])
+def test_a_vote_for_neither_side_is_no_win(run, tmp_path, winner, words):
+    found = verdict(run, votes_of(tmp_path, ("ant", "bee", winner, 60)))
+    assert found["sentence"] == f"Pick ant for now. It won 0% of its 60 votes (100% {words})."
+    assert found["explanation"].startswith("It is level with bee")
+
+
+def test_a_model_with_too_few_votes_is_named_as_the_reason(run, tmp_path):
+    rows = [("ant", "bee", "model_a", 75), ("ant", "bee", "model_b", 25)]
+    path = votes_of(tmp_path, *rows, ("ant", "cat", "model_a", 19))
+    said = verdict(run, path, "--final")["explanation"]
+    assert said.endswith("cat has under 20 votes, too few to rule out.")
+    assert "so far" not in said
+
+
+def test_models_that_never_met_are_told_to_meet(run, tmp_path):
+    path = votes_of(tmp_path, ("ant", "bee", "model_a", 30), ("cat", "dog", "model_a", 35))
+    said = verdict(run, path)["explanation"]
+    assert ("2 groups that never met" in said, "final" in said) == (True, False)
+
+
+@pytest.mark.parametrize("record", [(11, 9), (10000, 10000), (19, 1)])
+def test_a_caption_keeps_its_scope_in_every_state(run, tmp_path, record):
+    team([record] * 5).to_csv(path := tmp_path / "votes.csv", index=False)
+    assert "for these voters" in run("rank", path, "--these-voters", "--format", "latex").out
