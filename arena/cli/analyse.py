@@ -20,7 +20,6 @@ from arena.cli.options import (
 )
 from arena.cli.output import Output, OutputOptions, choose_format, deliver, note
 from arena.cli.ranking_options import RankingOptions, ScopeOptions, SizeOptions
-from arena.render import verdict_wording
 from arena.render.formats import Format
 from arena.text import printable
 
@@ -187,7 +186,7 @@ def report(
 
     from arena.analysis.report import make_report
     from arena.files.write import write_atomically
-    from arena.render import wording
+    from arena.render import verdict_wording, wording
     from arena.render.report.page import (
         bundle_files,
         refuse_existing_files,

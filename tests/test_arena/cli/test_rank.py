@@ -83,7 +83,7 @@ def test_an_arena_with_no_votes_says_so(run, folder):
 
 @pytest.mark.parametrize(
     ("name", "start"),
-    [("a.CSV", "model,rating,"), ("a.json", "{"), ("a.md", "No "), ("a.tex", r"\begin{table}")],
+    [("a.CSV", "model,rating,"), ("a.json", "{"), ("a.md", "Pick "), ("a.tex", r"\begin{table}")],
 )
 def test_the_suffix_chooses_the_format(run, votes_file, tmp_path, name, start):
     assert run("rank", votes_file, "-o", tmp_path / name).out == ""

@@ -178,7 +178,7 @@ def test_the_reason_for_setting_a_voter_aside_stays_inside(report, run, folder, 
 
 def test_thin_votes_still_make_a_report(report, folder, tmp_path):
     assert "There are no votes yet" in report(tmp_path / "arena")
-    assert "With only 1 vote" in report(votes(size=1))
+    assert "Pick cat for now. It won its only vote." in report(votes(size=1))
     apart = pd.concat([votes(("ant", "bee"), 20), votes(("cat", "dog"), 20)])
     assert "Separate ranking 2 of 2" in report(apart)
 
