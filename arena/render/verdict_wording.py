@@ -14,7 +14,6 @@ from ratings.internal import MIN_MODEL_VOTES
 _SMALL_LEAD = "A lead can be real and still be smaller than the margin."
 _SELECTED = "The verdict allows for checking again and again, but not for trying many filters."
 _NOT_FINAL = "The verdict allows for more votes to come. If these are all, mark them as final."
-_NEITHER = {"ties": "ties", "both_bad": "both bad"}
 _ANY_GAP = 800  # points, which win 99% of votes: a wider bound says nothing
 
 
@@ -102,12 +101,13 @@ def _of_the_plan(verdict: Verdict) -> list[str]:
 
 def _record(board: RankingResult, verdict: Verdict) -> str:
     row = board.table.to_dict("index")[verdict.pick]
-    share = {outcome: percent(row[outcome] / row["votes"]) for outcome in ("wins", *_NEITHER)}
-    neither = ", ".join(f"{share[key]} {words}" for key, words in _NEITHER.items() if row[key])
-    if row["votes"] == 1 and row["wins"]:
+    votes, neither = counted(row["votes"], "vote"), row["ties"] + row["both_bad"]
+    if neither == row["votes"]:
+        return f"won none and lost none of its {votes}"
+    if row["votes"] == 1:
         return "won its only vote"
-    won = f"won {share['wins']} of its {counted(row['votes'], 'vote')}"
-    return f"{won} ({neither})" if neither else won
+    won = f"won {percent((row['wins'] + neither / 2) / row['votes'])} of its {votes}"
+    return f"{won} (a tie counts half)" if neither else won
 
 
 def _favourites(board: RankingResult) -> str:

@@ -107,6 +107,7 @@ class OperatorViews:
                 "endpoints": listings.endpoints(connection),
             }
         behind = found.staleness is not None and found.staleness.sentence.code == "stale"
+        counting = behind and bool(arrivals) and all(size == done for _, size, done in arrivals)
         undecided = board.verdict is not None and board.verdict.state == "undecided"
         return stored | {
             "headline": verdict_wording.headline(board),
@@ -115,7 +116,7 @@ class OperatorViews:
             "counted": board.counts.counted,
             "planned": board.planned_votes,
             "finished": board.finished,
-            "counting": behind and bool(arrivals) and all(row[1] == row[2] for row in arrivals),
+            "counting": counting and not board.finished and board.planned_votes is not None,
             "needed": board.verdict.votes_needed if board.verdict and undecided else None,
             "call_stats": call_stats_html(board),
             "reasons": self._results.get(Analyses.reasons, False).value,

@@ -335,3 +335,16 @@ def test_a_filter_does_not_get_round_the_stored_plan(folder):
     finish(arena, 1, 2, 3)
     board = board_of(arena, replace(VoteQuery.of(since="2000-01-01"), final=True))
     assert (board.finished, "stored_plan_holds" in notes(board)) == (False, True)
+
+
+def test_the_operator_is_told_when_the_last_votes_are_still_being_counted(folder, monkeypatch):
+    monkeypatch.setattr("arena.store.revision.BUSY_SECONDS", 0)
+    arena = team(folder, people=2)
+    views = OperatorViews(Results(ArenaVotes(arena)), arena)
+    finish(arena, 1)
+    assert "4 of 8 planned votes" in views.show("progress", {}, "")
+    finish(arena, 2)
+    monkeypatch.setattr("arena.background.results.EXACT_UP_TO", 0)
+    monkeypatch.setattr("arena.background.results.BackgroundFitter.keep_ready", lambda *_: None)
+    page = views.show("progress", {}, "")
+    assert ("last votes are being counted" in page, "more votes" in page) == (True, False)

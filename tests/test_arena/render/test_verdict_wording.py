@@ -201,11 +201,13 @@ def votes_of(tmp_path, *rows):
     return path
 
 
-@pytest.mark.parametrize(("winner", "words"), [("tie", "ties"), ("both_bad", "both bad")])
-def test_a_vote_for_neither_side_is_no_win(run, tmp_path, winner, words):
+@pytest.mark.parametrize("winner", ["tie", "both_bad"])
+def test_a_vote_for_neither_side_is_no_win(run, tmp_path, winner):
     found = verdict(run, votes_of(tmp_path, ("ant", "bee", winner, 60)))
-    assert found["sentence"] == f"Pick ant for now. It won 0% of its 60 votes (100% {words})."
+    assert found["sentence"] == "Pick ant for now. It won none and lost none of its 60 votes."
     assert found["explanation"].startswith("It is level with bee")
+    path = votes_of(tmp_path, ("ant", "bee", winner, 60), ("ant", "bee", "model_a", 40))
+    assert "won 70% of its 100 votes (a tie counts half)" in verdict(run, path)["sentence"]
 
 
 def test_a_model_with_too_few_votes_is_named_as_the_reason(run, tmp_path):
