@@ -181,7 +181,7 @@ def _next_step(board: RankingResult, verdict: Verdict) -> str:
     if code == "planned_votes_left" and board.votes_left != 0:
         left = min(values["votes"], board.votes_left or values["votes"])
         most = "at most " if board.votes_left else ""  # an invitee's pairs may run out sooner
-        return f"The study ends after {most}{counted(left, 'more vote')}."
+        return f"The study ends after {most}{counted(left, 'more vote')}, with a sharper test."
     if not board.collecting:
         return _NOT_FINAL if board.from_file and board.planned_votes is None else ""
     if board.votes_left == 0 or board.simulated or board.llm_judge or board.filtered:

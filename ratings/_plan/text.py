@@ -198,7 +198,7 @@ def plan_notes(table: pd.DataFrame, settings: PlanSettings) -> list[Note]:
     notes.append(
         Note(
             f"Pairs are taken to be drawn evenly, and a vote to take "
-            f"{settings['seconds_per_vote']:.0f} seconds.",
+            f"{counted(round(settings['seconds_per_vote']), 'second')}.",
             code="plan_assumptions",
             seconds_per_vote=settings["seconds_per_vote"],
         )
