@@ -11,7 +11,7 @@ def test_a_reader_filters_holds_style_level_and_compares_a_pair(folder, visit):
     with Server("serve", folder.path) as server:
         phone = {"width": 390, "height": 800}
         page = visit(server.url + "leaderboard", viewport=phone, java_script_enabled=False)
-        expect(page.locator(".arena-explanation")).to_contain_text("birch is ahead")
+        expect(page.locator(".arena-conclusion")).to_contain_text("Pick birch.")
 
         page.get_by_text("Filter the votes").click()
         page.get_by_label("code").check()

@@ -146,7 +146,7 @@ def test_a_form_from_another_site_changes_nothing(site, operator):
 
 def test_the_page_shows_progress_flags_and_comments_as_text(operator):
     expected = {
-        "view=progress": ("erdict", "1,202 votes", "zz-refused", ">down<", "clearer", "0 of 1"),
+        "view=progress": ("Pick ", "1,202 votes", "zz-refused", ">down<", "clearer", "0 of 1"),
         "view=voters&only=flagged": ("zz-lefty", "one side", "passed: 0 of 1", "Votes: 2 of 40"),
         "view=battles&only=comments": ("zz-comment", "zz-report", "Answer "),
     }

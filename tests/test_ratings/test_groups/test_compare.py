@@ -6,12 +6,15 @@ from ratings import compare_groups, simulate
 from tests.test_ratings.frames import noted
 
 
-def test_a_planted_difference_and_reversal_are_found(votes):
+def test_a_planted_difference_and_reversal_are_found():
+    # Experts put m4 120 points above m1, which is six standard errors.
+    groups = {"lay": (0.75, {}), "expert": (0.25, {"m4": 360})}
+    votes = simulate(4, spread=240, n_votes=4000, n_voters=60, activity_sd=0, groups=groups)
     found = compare_groups(votes, "group")
     assert (found.unit, found.p_value < 0.01) == ("voter", True)
     row = found.differences.set_index("model").loc["m4"]
     assert row.moved
-    assert row.low < 225 < row.high
+    assert row.low < 270 < row.high
     assert found.reversals.to_numpy().tolist() == [["m1", "expert", "m4"]]
     assert (found.conclusion.code, found.conclusion.values["beaten_in"]) == (
         "groups_differ",
