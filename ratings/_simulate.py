@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import expit, roots_hermitenorm
 
 from ratings._data.design import Design
-from ratings._data.options import bounded
+from ratings._data.options import bounded, random_generator
 from ratings._errors import RatingsError
 from ratings._likelihood.newton import maximise
 from ratings._scale import CENTRE, POINTS, Floats, Ints
@@ -73,7 +73,7 @@ def simulate(
         _points("position_bias", position_bias) / POINTS,
         None if length_bias is None else _points("length_bias", length_bias) / POINTS,
     )
-    random = _generator(rng)
+    random = random_generator(rng)
     activity = random.lognormal(0, bounded("activity_sd", activity_sd, 0, 10), n_voters)
     band, scores = model.expected(bounded("tie_rate", tie_rate, 0, 0.99))
     votes = _draw(model, names, band, activity, n_prompts, n_votes, random)
@@ -251,18 +251,6 @@ def _groups(
         )
     shifts = [[_points("A shift", shift.get(name, 0)) for name in names] for _, shift in pairs]
     return shares / shares.sum(), np.array(shifts)
-
-
-def _generator(rng: int | np.random.Generator | None) -> np.random.Generator:
-    try:
-        return np.random.default_rng(rng)
-    except (TypeError, ValueError):
-        raise RatingsError(
-            f"rng must be a seed of 0 or more or a Generator, not {rng!r}.",
-            code="invalid_option",
-            option="rng",
-            given=repr(rng),
-        ) from None
 
 
 def _points(name: str, value: object, low: float = -MAX_POINTS) -> float:

@@ -52,15 +52,7 @@ def check_inference(
             option="n_resamples",
             given=repr(n_resamples),
         )
-    try:
-        generator = np.random.default_rng(rng)
-    except (TypeError, ValueError):
-        raise RatingsError(
-            f"rng must be a whole number of 0 or more, or a numpy Generator, not {rng!r}.",
-            code="invalid_option",
-            option="rng",
-            given=repr(rng),
-        ) from None
+    generator = random_generator(rng)
     if isinstance(cluster, str) and cluster == "auto":
         cluster = [name for name in ("voter", "prompt") if name in votes.columns]
     return InferenceOptions(
@@ -124,3 +116,15 @@ def boolean(value: object, option: str) -> bool:
             given=repr(value),
         )
     return bool(value)
+
+
+def random_generator(rng: int | np.random.Generator | None) -> np.random.Generator:
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError):
+        raise RatingsError(
+            f"rng must be a whole number of 0 or more, or a numpy Generator, not {rng!r}.",
+            code="invalid_option",
+            option="rng",
+            given=repr(rng),
+        ) from None
