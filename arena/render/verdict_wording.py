@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from arena.analysis.first_place import rivals
 from arena.analysis.leaderboard import RankingResult
 from arena.analysis.query import label_if_llm_judged
+from arena.render.leaderboard_rows import with_win_rate
 from arena.render.wording import SIMULATED, chance, movers, percent, win_share
 from arena.text import counted
 from ratings import Verdict
@@ -100,13 +101,13 @@ def _of_the_plan(verdict: Verdict) -> list[str]:
 
 
 def _record(board: RankingResult, verdict: Verdict) -> str:
-    row = board.table.to_dict("index")[verdict.pick]
+    row = with_win_rate(board.table).to_dict("index")[verdict.pick]
     votes, neither = counted(row["votes"], "vote"), row["ties"] + row["both_bad"]
     if neither == row["votes"]:
         return f"won none and lost none of its {votes}"
     if row["votes"] == 1:
         return "won its only vote"
-    won = f"won {percent((row['wins'] + neither / 2) / row['votes'])} of its {votes}"
+    won = f"won {percent(row['win_rate'])} of its {votes}"
     return f"{won} (a tie counts half)" if neither else won
 
 
