@@ -20,6 +20,7 @@ from pydantic import (
 from arena.domain import Outcome
 
 MOST_REASONS = 12
+MOST_CRITERIA = 8
 _RESERVED_PARAMS = ("model", "messages", "stream", "n")
 _RESERVED_HEADERS = ("host", "connection", "content-length", "content-type", "transfer-encoding")
 
@@ -212,6 +213,8 @@ class StudySettings(ConfigSection):
     """The number of counted votes at which the verdict takes its final look."""
     votes_per_item: int = Field(default=1, ge=1, le=100)
     """How many voters are shown the same two responses from the pool."""
+    criterion: str | None = None
+    """The criterion that the verdict and the aiming follow."""
 
     @property
     def invited_quota(self) -> int | None:
@@ -268,6 +271,14 @@ class Voting(ConfigSection):
     reveal: bool = False
     click_guard_seconds: float = Field(default=0.5, ge=0, le=600)
     link_attributes: tuple[AttributeName, ...] = ()
+    scale: Literal[5, 7] | None = None
+    """The points of a graded preference. Without it, a vote is a win, a tie or both bad."""
+    show: tuple[Text, ...] = ()
+    """Attributes of the prompt that voters see beside it."""
+
+
+class Criterion(ConfigSection):
+    question: Text
 
 
 class Question(ConfigSection):
@@ -360,6 +371,7 @@ class Config(ConfigSection):
     title: str = "Arena"
     question: str = "Which response is better?"
     voting: Voting = Voting()
+    criteria: dict[AttributeName, Criterion] = {}
     study: StudySettings = StudySettings()
     prolific: Prolific = Prolific()
     feedback: FeedbackSettings = FeedbackSettings()
@@ -382,6 +394,21 @@ class Config(ConfigSection):
                 "[prolific], or participants cannot finish"
             )
         return self
+
+    @model_validator(mode="after")
+    def _criteria_fit(self) -> Self:
+        if len(self.criteria) > MOST_CRITERIA:
+            raise ValueError(f"list at most {MOST_CRITERIA} criteria")
+        if self.criteria and self.study.criterion not in (None, *self.criteria):
+            names = ", ".join(self.criteria)
+            raise ValueError(f"set criterion under [study] to one of the criteria: {names}")
+        return self
+
+    @property
+    def deciding_criterion(self) -> str | None:
+        """The criterion named under [study], or else one called overall, or else the first."""
+        overall = [name for name in self.criteria if name.startswith("overall")]
+        return self.study.criterion or next(iter([*overall, *self.criteria]), None)
 
     @property
     def endpoints(self) -> dict[str, Model]:

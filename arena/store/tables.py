@@ -1,7 +1,8 @@
 """The schema. A change here needs a migration; a test compares the two.
 
-Times are seconds since the epoch. ``Vote`` and ``Ruling`` are append-only, so nothing that can
-identify a person belongs in them. An exclusion's reason is typed, so it alone can be erased.
+Times are seconds since the epoch. ``Vote``, ``CriterionVote`` and ``Ruling`` are append-only, so
+nothing that can identify a person belongs in them. An exclusion's reason is typed, so it alone can
+be erased.
 The class names give the tables theirs, so they cannot change.
 """
 
@@ -205,6 +206,15 @@ class Vote(Row, table=True):
     """How much better the winner was, from 1 to 3, where that was asked."""
 
 
+class CriterionVote(Row, table=True):
+    """A vote's answer on one criterion. ``Vote`` repeats that on the deciding criterion."""
+
+    battle_id: int = Field(foreign_key="battle.id", primary_key=True)
+    metric: str = Field(primary_key=True)
+    winner: str
+    strength: int | None = None
+
+
 class Remark(Row, table=True):
     """Feedback: a voter's reasons, comment or report on a battle."""
 
@@ -258,6 +268,7 @@ battles = _table("battle")
 turns = _table("turn")
 calls = _table("call")
 votes = _table("vote")
+criterion_votes = _table("criterionvote")
 remarks = _table("remark")
 check_items = _table("checkitem")
 rulings = _table("ruling")

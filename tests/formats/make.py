@@ -33,6 +33,8 @@ def fill(folder):
         tables.rulings: {"kind": "battle", "target_id": 1, "excluded": True, "reason": "a trial"},
     }
     with folder.db.write() as connection:
+        answer = {"battle_id": 2, "metric": "clarity", "winner": "model_b", "strength": 2}
+        connection.execute(tables.criterion_votes.insert().values(answer))
         for table, row in rows.items():
             connection.execute(table.insert().values(**row, created_at=1_700_000_000))
 

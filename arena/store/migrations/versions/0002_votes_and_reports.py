@@ -1,4 +1,4 @@
-"""A vote's strength, an imported battle's item, and a report on an attention check."""
+"""Grades, criteria, items, reports on attention checks, and calls that any process can follow."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -16,6 +16,7 @@ def upgrade() -> None:
     op.add_column("call", sa.Column("shown", sa.String))
     op.add_column("call", sa.Column("stop_requested", sa.Boolean))
     _spare_votes_the_voters_history()
+    _add_criteria()
 
 
 def _spare_votes_the_voters_history() -> None:
@@ -31,3 +32,32 @@ def _spare_votes_the_voters_history() -> None:
     op.create_index(
         "ix_battle_open", "battle", columns, sqlite_where=is_open, postgresql_where=is_open
     )
+
+
+def _add_criteria() -> None:
+    battle = sa.ForeignKey("battle.id", name="fk_criterionvote_battle_id")
+    op.create_table(
+        "criterionvote",
+        sa.Column("battle_id", sa.Integer, battle, nullable=False),
+        sa.Column("metric", sa.String, nullable=False),
+        sa.Column("winner", sa.String, nullable=False),
+        sa.Column("strength", sa.Integer),
+        sa.PrimaryKeyConstraint("battle_id", "metric", name="pk_criterionvote"),
+    )
+    _make_append_only("criterionvote")
+
+
+def _make_append_only(table: str) -> None:
+    refusal = f"'{table} is append-only'"
+    action = f"BEGIN SELECT RAISE(ABORT, {refusal}); END"
+    if op.get_bind().dialect.name == "postgresql":
+        op.execute(
+            f"CREATE OR REPLACE FUNCTION {table}_refuse() RETURNS trigger LANGUAGE plpgsql AS "
+            f"$$ BEGIN RAISE integrity_constraint_violation USING MESSAGE = {refusal}; END $$"
+        )
+        action = f"EXECUTE FUNCTION {table}_refuse()"
+        op.execute(f"CREATE TRIGGER {table}_no_truncate BEFORE TRUNCATE ON {table} {action}")
+    for change in ("update", "delete"):
+        op.execute(
+            f"CREATE TRIGGER {table}_no_{change} BEFORE {change} ON {table} FOR EACH ROW {action}"
+        )
