@@ -298,6 +298,7 @@ def _on_one_metric(votes: VoteSet) -> VoteSet:
         return votes
     several = f"The votes answer {len(metrics):,} different questions: {listed(metrics)}."
     overall = [metric for metric in metrics if metric.lower().startswith("overall")]
+    overall = overall or [metric for metric in metrics if "overall" in metric.lower()]
     if len(overall) != 1:
         raise ArenaError(
             several,

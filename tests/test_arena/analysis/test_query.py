@@ -112,6 +112,12 @@ def test_a_programs_votes_are_those_of_the_leaderboard(two_metrics):
     assert len(two_metrics.votes(metric="all")) == 100
 
 
+@pytest.mark.parametrize("names", [("quality_overall", "tone"), ("overall", "tone_overall")])
+def test_overall_may_stand_anywhere_in_a_metrics_name_but_best_first(tmp_path, names):
+    records(("ant", "bee", 3, 1)).assign(metric=names * 2).to_csv(tmp_path / "v.csv", index=False)
+    assert set(read_votes(tmp_path / "v.csv")["metric"]) == {names[0]}
+
+
 def test_an_export_whose_readers_ignore_the_metric_holds_one(two_metrics, run, tmp_path):
     def exported(*words):
         run("export", words[0], tmp_path / "out.csv", *words[1:], "--dir", tmp_path / "two")
