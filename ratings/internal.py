@@ -6,8 +6,7 @@ from ratings._audit.voters import suspect_voters
 from ratings._bradley_terry import fit_bradley_terry
 from ratings._data.encode import check_model_names
 from ratings._groups.attribute import MISSING, OTHER
-from ratings._groups.profile import ModelProfiles, slice_names, slices_in_words
-from ratings._groups.search import profile_models
+from ratings._groups.profile import ModelProfiles, profile_models, slice_names, slices_in_words
 from ratings._history import MOST_LINES, N_POINTS, fit_history, summary_table, time_labels
 from ratings._inference.clusters import MIN_CLUSTERS
 from ratings._inference.covariance import MIN_MODEL_VOTES

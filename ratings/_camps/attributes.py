@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from ratings._groups.attribute import Attribute, infer_unit
+from ratings._groups.candidates import candidate_attributes
 from ratings._groups.grouped_votes import GroupedVotes
-from ratings._groups.search import candidate_attributes, holm
+from ratings._groups.search import holm
 from ratings._scale import Bools, Floats, Ints
 
 _MOST_VOTERS, _MOST_CUTS = 5000, 9

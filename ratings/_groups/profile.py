@@ -3,12 +3,16 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
+from ratings._data.columns import column_names, factorise
+from ratings._data.options import MAX_RESAMPLES, check_inference
 from ratings._errors import RatingsError
 from ratings._groups.answers import answer_table
-from ratings._groups.attribute import Attribute
-from ratings._groups.grouped_votes import GroupedVotes
+from ratings._groups.attribute import MAX_GROUPS, MAX_VALUES, OTHER, read_attribute
+from ratings._groups.candidates import CORE, candidate_attributes
+from ratings._groups.grouped_votes import GroupedVotes, encode_for_groups
 from ratings._groups.slices import slice_table
 from ratings._groups.text import as_text
 from ratings._note import Note
@@ -82,12 +86,47 @@ class ModelProfiles:
         )
 
 
-def profiles_of(
-    grouped: GroupedVotes, attributes: Sequence[Attribute], notes: list[Note]
+def profile_models(
+    votes: pd.DataFrame, offered: Sequence[str], min_voters: int, confidence_level: float
 ) -> ModelProfiles:
-    notes = [*grouped.notes, *notes, *(note for one in attributes for note in one.notes)]
-    slices, answers = slice_table(grouped, attributes), answer_table(grouped)
+    """``find_groups`` with ``model`` for every model, trying no column but those ``offered``."""
+    inference = check_inference(votes, "auto", True, confidence_level, MAX_RESAMPLES, 0)
+    return profiles_of(encode_for_groups(votes, inference, min_voters), None, offered)
+
+
+def profiles_of(
+    grouped: GroupedVotes,
+    attributes: str | Sequence[str] | None,
+    offered: Sequence[str] | None = None,
+) -> ModelProfiles:
+    """By the ``attributes`` asked for, or else by each usable column among those ``offered``."""
+    notes = list(grouped.notes)
+    if attributes is None:
+        names = [
+            n for n in grouped.frame.columns if n not in CORE and (offered is None or n in offered)
+        ]
+        pooled = _with_rare_values_pooled(grouped, names)
+        usable, skipped = candidate_attributes(pooled, names, of_votes=True)
+        notes += skipped if offered is None else []
+    else:
+        given = column_names(grouped.frame, attributes, "attributes")
+        pooled = _with_rare_values_pooled(grouped, given)
+        usable = [read_attribute(pooled, name) for name in given]
+    notes += [note for one in usable for note in one.notes]
+    slices, answers = slice_table(grouped, usable), answer_table(grouped)
     return ModelProfiles(list(grouped.votes.models), slices, answers, grouped.alpha, notes)
+
+
+def _with_rare_values_pooled(grouped: GroupedVotes, names: Sequence[str]) -> GroupedVotes:
+    """Only the commonest labels of a column, such as languages, that would make too many groups."""
+    frame = grouped.frame
+    for name in (name for name in names if frame[name].dtype.kind == "O"):
+        codes, labels = factorise(frame[name])
+        if MAX_GROUPS - 2 < len(labels) <= MAX_VALUES:
+            order = np.argsort(-np.bincount(codes + 1)[1:], kind="stable")
+            rare = np.isin(codes, order[MAX_GROUPS - 2 :])
+            frame = frame.assign(**{name: frame[name].astype("str").mask(rare, OTHER)})
+    return replace(grouped, frame=frame)
 
 
 def slice_names(slices: pd.DataFrame) -> list[str]:

@@ -2,26 +2,24 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import overload
 
 import numpy as np
 import pandas as pd
 
-from ratings._data.columns import check_frame, column_names, factorise
+from ratings._data.columns import check_frame, column_names
 from ratings._data.options import MAX_RESAMPLES, check_inference
 from ratings._errors import RatingsError
 from ratings._groups.attribute import (
-    MAX_GROUPS,
-    MAX_VALUES,
-    OTHER,
     Attribute,
     infer_unit,
     read_attribute,
 )
+from ratings._groups.candidates import candidate_attributes
 from ratings._groups.compare import prompt_notes
 from ratings._groups.grouped_votes import GroupedVotes, encode_for_groups
-from ratings._groups.profile import ModelProfile, ModelProfiles, profiles_of
+from ratings._groups.profile import ModelProfile, profiles_of
 from ratings._groups.score_test import ScoreTest, score_test
 from ratings._groups.text import as_text, p_text
 from ratings._leaderboard import Leaderboard, judged
@@ -32,10 +30,6 @@ from ratings._scale import Floats
 from ratings._text import counted, listed
 
 MAX_DEPTH, MAX_LEAVES = 3, 50
-MAX_WORDS = 8  # a typical value with more is free text
-CORE = ("model_a", "model_b", "winner", "voter", "prompt", "count", "simulated", "item", "strength")
-DRAW = ("draw_policy", "draw_probability")  # how a pair was chosen says nothing of who voted
-NOT_ATTRIBUTES = ("id", "time", "timestamp", "tstamp", "seconds", "weight", "weights", "battle")
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,7 +166,7 @@ def find_groups(
     inference = check_inference(votes, "auto", True, confidence_level, n_resamples, rng)
     grouped = encode_for_groups(votes, inference, min_voters)
     if model is not None:
-        return _profiles(grouped, attributes).of(model)
+        return profiles_of(grouped, attributes).of(model)
     if attributes is None:
         usable, notes = candidate_attributes(grouped)
     else:
@@ -198,44 +192,6 @@ def find_groups(
     )
 
 
-def profile_models(
-    votes: pd.DataFrame, offered: Sequence[str], min_voters: int, confidence_level: float
-) -> ModelProfiles:
-    """``find_groups`` with ``model`` for every model, trying no column but those ``offered``."""
-    inference = check_inference(votes, "auto", True, confidence_level, MAX_RESAMPLES, 0)
-    return _profiles(encode_for_groups(votes, inference, min_voters), None, offered)
-
-
-def _profiles(
-    grouped: GroupedVotes,
-    attributes: str | Sequence[str] | None,
-    offered: Sequence[str] | None = None,
-) -> ModelProfiles:
-    if attributes is not None:
-        given = column_names(grouped.frame, attributes, "attributes")
-        pooled = _with_rare_values_pooled(grouped, given)
-        return profiles_of(grouped, [read_attribute(pooled, name) for name in given], [])
-    names = [
-        n for n in grouped.frame.columns if n not in CORE and (offered is None or n in offered)
-    ]
-    usable, notes = candidate_attributes(
-        _with_rare_values_pooled(grouped, names), names, of_votes=True
-    )
-    return profiles_of(grouped, usable, notes if offered is None else [])
-
-
-def _with_rare_values_pooled(grouped: GroupedVotes, names: Sequence[str]) -> GroupedVotes:
-    """Only the commonest labels of a column, such as languages, that would make too many groups."""
-    frame = grouped.frame
-    for name in (name for name in names if frame[name].dtype.kind == "O"):
-        codes, labels = factorise(frame[name])
-        if MAX_GROUPS - 2 < len(labels) <= MAX_VALUES:
-            order = np.argsort(-np.bincount(codes + 1)[1:], kind="stable")
-            rare = np.isin(codes, order[MAX_GROUPS - 2 :])
-            frame = frame.assign(**{name: frame[name].astype("str").mask(rare, OTHER)})
-    return replace(grouped, frame=frame)
-
-
 def screen(grouped: GroupedVotes, attributes: Sequence[Attribute]) -> list[ScreenedAttribute]:
     """Test each attribute, strongest evidence first, with Holm's (1979) correction."""
     if not attributes:
@@ -252,58 +208,6 @@ def screen(grouped: GroupedVotes, attributes: Sequence[Attribute]) -> list[Scree
 def holm(ascending: Floats) -> Floats:
     """Sorted p-values, adjusted for their number."""
     return np.minimum(np.maximum.accumulate(ascending * np.arange(len(ascending), 0, -1)), 1)
-
-
-def candidate_attributes(
-    grouped: GroupedVotes, names: Sequence[str] | None = None, *, of_votes: bool = False
-) -> tuple[list[Attribute], list[Note]]:
-    usable = []
-    skipped: dict[str, list[str]] = {}
-    for name in grouped.frame.columns if names is None else names:
-        if not isinstance(name, str) or name in CORE:
-            continue
-        found = _candidate(grouped, name, of_votes)
-        if isinstance(found, str):
-            skipped.setdefault(found, []).append(name)
-        else:
-            usable.append(found)
-    return usable, [
-        Note(
-            f"Not screened ({why}): {listed(names, 12)}.",
-            code="columns_not_screened",
-            reason=why,
-            columns=names,
-        )
-        for why, names in skipped.items()
-    ]
-
-
-def _candidate(grouped: GroupedVotes, name: str, of_votes: bool) -> Attribute | str:
-    """The attribute, or why it is not one."""
-    frame, last = grouped.frame, name.lower().rsplit("_", 1)[-1]
-    if last in NOT_ATTRIBUTES or pd.api.types.is_datetime64_any_dtype(frame[name]):
-        return "ids, times or weights"
-    if name in DRAW:
-        return "how pairs were drawn"
-    if last in ("a", "b") and name[:-1] + ("b" if last == "a" else "a") in frame.columns:
-        return "about one response"
-    try:
-        attribute = read_attribute(grouped, name)
-    except RatingsError:
-        return "too few or too many groups"
-    if attribute.labels and np.median([len(x.split()) for x in attribute.labels]) > MAX_WORDS:
-        return "free text"
-    unit = infer_unit(grouped, attribute)
-    if unit == "vote" and not of_votes and grouped.distinct("voter") and grouped.distinct("prompt"):
-        return "not about voters or prompts"
-    if unit == "vote" or grouped.distinct(unit) == len(attribute.block):
-        # Nothing shows that the column was settled before the vote, so it may restate the result.
-        pairs = attribute.block * 4 + grouped.votes.outcome
-        if np.count_nonzero(np.bincount(pairs)) == np.count_nonzero(np.bincount(attribute.block)):
-            return "outcomes"
-        if last in ("winner", "loser", "tie", "left", "right") or name.startswith("winner"):
-            return "outcomes"
-    return attribute
 
 
 def _grow(
