@@ -18,6 +18,7 @@ from pydantic import (
 )
 
 from arena.domain import Outcome
+from arena.words import Catalogue, load_catalogue
 
 MOST_REASONS = 12
 MOST_CRITERIA = 8
@@ -403,6 +404,11 @@ class Config(ConfigSection):
             names = ", ".join(self.criteria)
             raise ValueError(f"set criterion under [study] to one of the criteria: {names}")
         return self
+
+    @property
+    def catalogue(self) -> Catalogue:
+        """The words that voters see."""
+        return load_catalogue()
 
     @property
     def deciding_criterion(self) -> str | None:

@@ -89,5 +89,6 @@ def create_app(source: VoteSource, url: str | None = None) -> FastAPI:
         add_operator(app, services)
         add_voting(app, services, voter_pages)
         recognise_operator(app, services)
-    app.add_middleware(RequestGuard, rules=rules, rejections=limits.rejections)
+    words = source.config.catalogue
+    app.add_middleware(RequestGuard, rules=rules, rejections=limits.rejections, words=words)
     return app

@@ -12,6 +12,7 @@ from markupsafe import Markup
 
 from arena.config import Config
 from arena.render.templating import Templates
+from arena.words import Catalogue, load_catalogue
 
 render = Templates("arena.web", "arena.render").render
 
@@ -29,6 +30,7 @@ def may_read_battles(config: Config, *, voting: bool, operator: bool) -> bool:
 
 def masthead(
     config: Config,
+    words: Catalogue,
     current: str,
     *,
     simulated: bool,
@@ -47,8 +49,14 @@ def masthead(
     links += [(name, name) for name in ("leaderboard", "groups", "audit") if results]
     if results and may_read_battles(config, voting=voting, operator=operator):
         links.append(("battles", "battles"))
-    title = config.title
-    return render("masthead.html", title=title, links=links, current=current, simulated=simulated)
+    return render(
+        "masthead.html",
+        words=words,
+        title=config.title,
+        links=links,
+        current=current,
+        simulated=simulated,
+    )
 
 
 def page(
@@ -61,13 +69,22 @@ def page(
     results: bool = True,
     operator: bool = False,
     status_code: int = 200,
+    words: Catalogue | None = None,
 ) -> HTMLResponse:
-    """A whole analysis page around ``content``."""
+    """A whole page around ``content``. Only a voter's page has ``words``: the rest are English."""
+    name = words(f"masthead.{current}") if words else current.capitalize()
+    words = words or load_catalogue()
     html = render(
         "page.html",
-        title=f"{current.capitalize()} · {config.title}",
+        title=f"{name} · {config.title}",
         masthead=masthead(
-            config, current, simulated=simulated, voting=voting, results=results, operator=operator
+            config,
+            words,
+            current,
+            simulated=simulated,
+            voting=voting,
+            results=results,
+            operator=operator,
         ),
         content=content,
     )

@@ -29,10 +29,9 @@ class VoterPages:
             raise ResultsHidden
 
     def results_hidden(self, request: Request, _: Exception) -> Response:
-        whom = "the people who take part" if self._config.study.show_results else "its operator"
-        return self.notice(
-            request, "Results are not public", f"This study shows them to {whom}.", 403
-        )
+        words, shown = self._config.catalogue, self._config.study.show_results
+        whom = words("notice.results_for_voters" if shown else "notice.results_for_operator")
+        return self.notice(request, words("notice.results_hidden"), whom, 403)
 
     def ending(self, request: Request, ending: EndScreen) -> Response:
         status = 403 if ending.stop in OUTSIDE else 200
@@ -46,7 +45,8 @@ class VoterPages:
     def show(
         self, request: Request, template: str, status: int, current: str = "vote", **values: object
     ) -> Response:
-        content = render(template, study=self._config.study, markdown=self._markdown, **values)
+        words, study = self._config.catalogue, self._config.study
+        content = render(template, words=words, study=study, markdown=self._markdown, **values)
         response = page(
             self._config,
             current,
@@ -55,6 +55,7 @@ class VoterPages:
             results=self.shows_results(request),
             operator=is_operator(request),
             status_code=status,
+            words=words,
         )
         response.headers["Cache-Control"] = "no-store"
         return response

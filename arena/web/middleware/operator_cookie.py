@@ -15,8 +15,10 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from arena.errors import StorageError
 from arena.services import Services
 from arena.store.settings import is_signed_out, sign_out, stored_secret
-from arena.web.middleware.rate_limits import limit, network
+from arena.text import counted
+from arena.web.middleware.rate_limits import HttpRefusal, network
 from arena.web.middleware.voter_cookie import cookie_path
+from arena.words import Catalogue
 
 COOKIE_SECONDS = 14 * 24 * 3600
 
@@ -25,6 +27,14 @@ log = logging.getLogger(__name__)
 
 def is_operator(request: HTTPConnection) -> bool:
     return bool(request.scope.get("state", {}).get("operator"))
+
+
+class TooManyGuesses(HttpRefusal):
+    """The refusal of a sign-in, which is English like the rest of the operator's page."""
+
+    def message(self, words: Catalogue) -> str:
+        wait = counted(self.wait, "second")
+        return f"There have been too many wrong secrets. Please try again in {wait}."
 
 
 class OperatorAuth:
@@ -39,7 +49,8 @@ class OperatorAuth:
     def sign_in(self, request: HTTPConnection, response: Response, given: str) -> bool:
         """Set the cookie. Past the limit the right secret waits too, or guessing could go on."""
         secret, visitor = stored_secret(self._db), network(request.scope)
-        limit(self._guesses, visitor, "wrong secrets")
+        if wait := self._guesses.take(visitor):
+            raise TooManyGuesses(429, "too many wrong secrets", "", wait)
         if not (secret and _same(given.strip(), secret)):
             log.warning("Somebody gave a wrong secret for the operator's page")
             return False

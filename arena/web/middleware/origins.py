@@ -11,12 +11,6 @@ from arena.web.middleware.rate_limits import HttpRefusal
 
 RawHeaders = Mapping[bytes, bytes]
 
-_UNKNOWN_NAME = (
-    "This arena does not answer to that name. Its operator can give the public address with "
-    "`arena serve --url`, or list the name as hosts under [guards] in arena.toml."
-)
-_OTHER_SITE = "That request came from another site, so nothing was done."
-
 _PUNCTUATION = str.maketrans("", "", ".-_")
 
 
@@ -62,10 +56,10 @@ class Origins:
         except ValueError:
             name = ""
         if not (name and (_address(name) or name.translate(_PUNCTUATION).isalnum())):
-            raise HttpRefusal(400, "malformed", "The Host header is not a name or an address.")
+            raise HttpRefusal(400, "malformed", "request.bad_host")
         known = name in self._hosts or name.endswith(".localhost") or _address(name)
         if is_loopback(local) and not known:
-            raise HttpRefusal(421, "unknown host name", _UNKNOWN_NAME)
+            raise HttpRefusal(421, "unknown host name", "request.unknown_host")
 
 
 def refuse_other_sites(method: str, headers: RawHeaders, host: bytes) -> None:
@@ -78,7 +72,7 @@ def refuse_other_sites(method: str, headers: RawHeaders, host: bytes) -> None:
     else:
         allowed = method in ("GET", "HEAD") and headers.get(b"sec-fetch-dest") == b"document"
     if not allowed:
-        raise HttpRefusal(403, "from another site", _OTHER_SITE)
+        raise HttpRefusal(403, "from another site", "request.other_site")
 
 
 def is_loopback(host: str) -> bool:

@@ -7,27 +7,40 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import Scope
 
 from arena.rate_limits import RateLimiter
-from arena.text import counted
+from arena.words import Catalogue
 
 CROWD = 10
 """People without a cookie are known only by address, so they share the limit of this many."""
+_TOO_MANY = {
+    "requests": "request.too_many",
+    "requests for results": "request.too_many_results",
+    "new voters from one network": "request.too_many_voters",
+}
 
 
 class HttpRefusal(Exception):
-    """An error response for ``RequestGuard`` to send. ``reason`` is a fixed phrase to log."""
+    """An error response for ``RequestGuard`` to send.
 
-    def __init__(self, status: int, reason: str, message: str, wait: int = 0) -> None:
-        super().__init__(message)
+    ``reason`` is a fixed phrase to log, and ``entry`` names its words in the catalogue.
+    """
+
+    def __init__(self, status: int, reason: str, entry: str, wait: int = 0, **values: int) -> None:
+        super().__init__(reason)
         self.status, self.reason, self.wait = status, reason, wait
+        self.entry, self.values = entry, values
 
-    def response(self, scope: Scope) -> Response:
+    def message(self, words: Catalogue) -> str:
+        text = words(self.entry, **self.values)
+        return f"{text} {words('request.try_again', count=self.wait)}" if self.wait else text
+
+    def response(self, scope: Scope, words: Catalogue) -> Response:
         """JSON for a request that sent JSON, and else plain text."""
         headers = {"Cache-Control": "no-store"}
         if self.wait:
             headers["Retry-After"] = str(self.wait)
         if sends_json(scope):
-            return JSONResponse({"error": str(self)}, self.status, headers)
-        return PlainTextResponse(str(self), self.status, headers)
+            return JSONResponse({"error": self.message(words)}, self.status, headers)
+        return PlainTextResponse(self.message(words), self.status, headers)
 
 
 def sends_json(scope: Scope) -> bool:
@@ -37,8 +50,7 @@ def sends_json(scope: Scope) -> bool:
 def limit(limiter: RateLimiter, key: str, what: str, cost: float = 1) -> None:
     """Refuse the request with a 429 if ``key`` is past its limit."""
     if wait := limiter.take(key, cost):
-        message = f"There have been too many {what}. {try_again(wait)}"
-        raise HttpRefusal(429, f"too many {what}", message, wait)
+        raise HttpRefusal(429, f"too many {what}", _TOO_MANY[what], wait)
 
 
 def limit_visitor(limiter: RateLimiter, scope: Scope, what: str) -> None:
@@ -47,10 +59,6 @@ def limit_visitor(limiter: RateLimiter, scope: Scope, what: str) -> None:
         limit(limiter, state["voter"], what)
     else:
         limit(limiter, network(scope), what, 1 / CROWD)
-
-
-def try_again(wait: int) -> str:
-    return f"Please try again in {counted(wait, 'second')}."
 
 
 def network(scope: Scope) -> str:

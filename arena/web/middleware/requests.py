@@ -11,6 +11,7 @@ from arena.errors import StorageError
 from arena.rate_limits import RejectionLog
 from arena.web.middleware.origins import Origins, refuse_other_sites
 from arena.web.middleware.rate_limits import HttpRefusal
+from arena.words import Catalogue
 
 MOST_HEAD_BYTES = 64_000
 
@@ -19,14 +20,15 @@ _SECURITY_HEADERS = (
     (b"x-content-type-options", b"nosniff"),
     (b"referrer-policy", b"same-origin"),
 )
-_NO_DATABASE = "The arena's database cannot be reached just now. Please try again in a moment."
 
 log = logging.getLogger(__name__)
 
 
 class RequestGuard:
-    def __init__(self, app: ASGIApp, rules: Guards, rejections: RejectionLog) -> None:
-        self._app, self._rejections = app, rejections
+    def __init__(
+        self, app: ASGIApp, rules: Guards, rejections: RejectionLog, words: Catalogue
+    ) -> None:
+        self._app, self._rejections, self._words = app, rejections, words
         self._origins = Origins(rules.proxies, rules.hosts)
         self._most_bytes = rules.request_bytes
 
@@ -51,10 +53,11 @@ class RequestGuard:
             pass
         except HttpRefusal as refusal:
             self._rejections.add(refusal.reason)
-            await refusal.response(scope)(scope, receive, send)
+            await refusal.response(scope, self._words)(scope, receive, send)
         except StorageError as error:
             log.error("%s", error)
-            await HttpRefusal(503, "", _NO_DATABASE).response(scope)(scope, receive, send)
+            failure = HttpRefusal(503, "", "failure.database")
+            await failure.response(scope, self._words)(scope, receive, send)
 
     async def _body(self, declared: bytes, receive: Receive) -> bytes:
         """The whole body, before anything acts on a part. A chunked one declares no length."""
@@ -72,8 +75,7 @@ class RequestGuard:
         return bytes(body)
 
     def _too_large(self) -> HttpRefusal:
-        message = f"That is more than {self._most_bytes:,} bytes. Please send less."
-        return HttpRefusal(413, "too large", message)
+        return HttpRefusal(413, "too large", "request.too_large", limit=self._most_bytes)
 
 
 def replaying(body: bytes, receive: Receive) -> Receive:
@@ -98,7 +100,7 @@ def _headers(scope: Scope) -> dict[bytes, bytes]:
     for name, value in scope["headers"]:
         size += len(name) + len(value)
         if size > MOST_HEAD_BYTES:
-            raise HttpRefusal(431, "too large", "That address or its headers are too long.")
+            raise HttpRefusal(431, "too large", "request.too_long")
         headers[name] = headers[name] + b"," + value if name in headers else value
     return headers
 

@@ -6,6 +6,13 @@
   const POLL_MS = 100;
   const [STAGE, STATUS] = [1, 2]; // their places among an event's outputs
   const STILL_WRITING = /^\s*<div class="[^"]*arena-writing/;
+  const LOST = {
+    skip: "script.lost_skip",
+    report: "script.lost_report",
+    undo: "script.lost_undo",
+    send: "script.lost_send",
+    stop: "script.lost_stop",
+  };
 
   const settings = () => JSON.parse(document.querySelector("[data-arena]").dataset.arena);
   const page = document.documentElement;
@@ -13,6 +20,15 @@
   let polling = false;
   let said = 0;
   let lineIsOurs = false;
+
+  // An entry of the catalogue in arena/words, with its values.
+  function words(name, values = {}) {
+    const entries = settings().words;
+    const grouped = (number) => number.toLocaleString("en").split(",").join(entries["language.thousands"]);
+    const text = [entries[name]].flat().at(values.count === 1 ? 0 : -1);
+    return text.replace(/\{([a-z_]+)(:,)?\}/g, (_, key, group) => (group ? grouped(values[key]) : values[key]));
+  }
+  window.arenaWords = words;
 
   function say(message, warning = false) {
     const line = document.querySelector(".arena-status");
@@ -37,19 +53,18 @@
     for (;;) {
       const { outputs, refusal } = await attempt(send);
       if (outputs) return outputs;
-      if (!quietly) say(refusal || settings().words.reconnecting, true);
+      if (!quietly) say(refusal || words("script.reconnecting"), true);
       await new Promise((resume) => setTimeout(resume, RETRY_MS));
     }
   }
 
   // What writes is sent once. The voter may send it again, and the server counts it once.
   async function write(send, kind) {
-    const { words } = settings();
-    say(words.sending);
-    const slow = setTimeout(() => say(words.slow), SLOW_MS);
+    say(words("script.sending"));
+    const slow = setTimeout(() => say(words("script.slow")), SLOW_MS);
     const { outputs, refusal } = await attempt(send);
     clearTimeout(slow);
-    if (!outputs) say(refusal ? `${words.refused} ${refusal}` : words.unanswered[kind] ?? words.unanswered.vote, true);
+    if (!outputs) say(refusal ? `${words("script.refused")} ${refusal}` : words(LOST[kind] ?? "script.lost_vote"), true);
     return outputs;
   }
 
@@ -71,7 +86,7 @@
       polling = false;
       if (!lineIsOurs && STILL_WRITING.test(outputs[STAGE])) outputs[STATUS] = null; // a warning stays to be read
     } else if (kind === "show") {
-      if (document.querySelector(".arena-stage")) say(settings().words.loading);
+      if (document.querySelector(".arena-stage")) say(words("script.loading"));
       outputs = await withButtonsHeld(read(send));
     } else {
       outputs = await withButtonsHeld(write(send, kind));
@@ -93,11 +108,10 @@
 
   // Why an answer is not sent, if it is not. The server would turn a very long paste away unread.
   function objection(button) {
-    const { guard, words } = settings();
-    if (pair && performance.now() - shownAt < 1000 * guard) return words.too_soon;
+    const { guard, longest_comment: limit } = settings();
+    if (pair && performance.now() - shownAt < 1000 * guard) return words("status.too_soon");
     const { length } = [...window.arenaComment(button.id === "arena-do-report")];
-    const { limit, message } = words.too_long;
-    return length > limit && message.replace("{length}", length.toLocaleString("en"));
+    return length > limit && words("refusal.comment_too_long", { length, limit });
   }
 
   document.addEventListener("click", (event) => {

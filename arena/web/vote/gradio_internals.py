@@ -100,7 +100,7 @@ class GradioGuard:
 
     def _checked_event(self, scope: Scope, path: str, body: bytes) -> tuple[Any, GradioEvent]:
         if not sends_json(scope):
-            raise HttpRefusal(415, "malformed", "Send an event as application/json.")
+            raise HttpRefusal(415, "malformed", "request.not_json")
         try:
             sent = GradioEvent.model_validate_json(body)
         except ValidationError:
@@ -128,10 +128,8 @@ def _without_extras(send: Send) -> Send:
 
 
 def _not_found() -> HttpRefusal:
-    return HttpRefusal(404, "no such route", "There is nothing at this address.")
+    return HttpRefusal(404, "no such route", "request.not_found")
 
 
 def _malformed() -> HttpRefusal:
-    return HttpRefusal(
-        400, "malformed", "That is not an event of this page. Please reload the page."
-    )
+    return HttpRefusal(400, "malformed", "request.not_an_event")

@@ -17,7 +17,7 @@ from arena.voting.screen import Refusal
 from arena.web.layout import Form
 from arena.web.middleware.requests import route_path
 from arena.web.middleware.voter_cookie import set_voter_token
-from arena.web.vote.messages import REFUSALS, TRY_AGAIN, refusal
+from arena.web.vote.messages import refusal
 from arena.web.voter_pages import VoterPages
 
 
@@ -35,7 +35,9 @@ class OnboardingMiddleware:
             try:
                 instead = await run_in_threadpool(self._redirect_if_needed, Request(scope))
             except StorageError:
-                instead = Response(TRY_AGAIN, 503, media_type="text/plain")
+                instead = Response(
+                    self._config.catalogue("failure.form"), 503, media_type="text/plain"
+                )
             answer = answer if instead is None else instead
         await answer(scope, receive, send)
 
@@ -44,7 +46,8 @@ class OnboardingMiddleware:
         try:
             token = self._onboarding.follow_link(link)
         except Refusal as error:
-            return self._pages.notice(request, "This link cannot be used", refusal(error), 403)
+            words = self._config.catalogue
+            return self._pages.notice(request, words("notice.bad_link"), refusal(words, error), 403)
         if token:
             set_voter_token(request, token)
             # A redirect keeps the secret out of the address bar, the history and any Referer.
@@ -83,7 +86,7 @@ def router(services: Services, pages: VoterPages) -> APIRouter:
 
 class OnboardingRoutes:
     def __init__(self, services: Services, pages: VoterPages) -> None:
-        self._config = services.folder.config
+        self._config, self._words = services.folder.config, services.folder.config.catalogue
         self._onboarding, self._pages = services.onboarding, pages
 
     def ask_consent(self, request: Request) -> Response:
@@ -91,18 +94,16 @@ class OnboardingRoutes:
 
     def take_consent(self, request: Request, form: Form) -> Response:
         if not (voter := request.state.voter):
-            return self._consent_form(request, REFUSALS["no_cookie"])
+            return self._consent_form(request, self._words("refusal.no_cookie"))
         ending = self._onboarding.ending(voter)
         if ending and ending.stop is StopReason.NO_CONSENT:
             if "decline" in form:
                 return self._pages.show(request, "vote/declined.html", 200, ending=ending)
             try:
                 if not self._onboarding.consent(voter, form.get("agree", "")):
-                    return self._consent_form(
-                        request, "The form has changed. Please read it again."
-                    )
+                    return self._consent_form(request, self._words("consent.changed"))
             except StorageError:
-                return self._consent_form(request, TRY_AGAIN)
+                return self._consent_form(request, self._words("failure.form"))
         return _redirect("./", self._config, request.query_params)
 
     def welcome(self, request: Request) -> Response:
@@ -110,13 +111,13 @@ class OnboardingRoutes:
 
     def start(self, request: Request, form: Form) -> Response:
         if not (voter := request.state.voter):
-            return self._welcome_form(request, None, form, REFUSALS["no_cookie"])
+            return self._welcome_form(request, None, form, self._words("refusal.no_cookie"))
         try:
             self._onboarding.answer_survey(voter, {} if "_skip" in form else form)
         except StorageError:
-            return self._welcome_form(request, None, form, TRY_AGAIN)
+            return self._welcome_form(request, None, form, self._words("failure.form"))
         except Refusal as error:
-            return self._welcome_form(request, voter, form, refusal(error))
+            return self._welcome_form(request, voter, form, refusal(self._words, error))
         return RedirectResponse("./", 303)
 
     def instructions(self, request: Request) -> Response:

@@ -22,6 +22,7 @@ from arena.folder import Folder
 from arena.services import LiveService, Services, VotingService
 from arena.store.content import any_simulated
 from arena.voting.screen import Refusal, VoteScreen
+from arena.voting.votes import MAX_COMMENT
 from arena.web.layout import masthead, render
 from arena.web.middleware.operator_cookie import is_operator
 from arena.web.middleware.voter_cookie import VoterCookieMiddleware
@@ -29,7 +30,6 @@ from arena.web.vote import gradio_internals, messages, onboarding
 from arena.web.voter_pages import VoterPages
 
 REPORT = "report"
-_LABELS = "A is better", "B is better", "Tie", "Both are bad"
 _MAX_FORM = 20_000
 _EVENT: Mapping[str, Any] = MappingProxyType(
     {"api_visibility": "private", "show_progress": "hidden", "queue": False}
@@ -52,30 +52,37 @@ _HEAD = "".join(
 class VotePage:
     """The pool page, and the base of the live page. Make it inside ``site``."""
 
-    template, prefix, skip_label, next_label = "vote/stage.html", "", "Skip", "Next pair"
+    template, prefix = "vote/stage.html", ""
+    skip_label, next_label = "buttons.skip", "buttons.next"
 
     def __init__(self, site: gr.Blocks, service: VotingService, config: Config) -> None:
         self._service, self._config, self._markdown = service, config, ParallelRenderer()
+        self._words = words = config.catalogue
         self.api_names: list[str] = []
         self._token, self._typed = gr.Textbox(visible=False), gr.Textbox(visible=False)
-        settings = {"guard": config.voting.click_guard_seconds, "words": messages.IN_THE_PAGE}
+        settings = {
+            "guard": config.voting.click_guard_seconds,
+            "longest_comment": MAX_COMMENT,
+            "words": messages.for_scripts(words),
+        }
         _html("arena-settings", Markup('<i data-arena="{}"></i>').format(json.dumps(settings)))
         stage = _html("arena-stage")
-        _html("arena-notes", render("vote/report.html"))
+        _html("arena-notes", render("vote/report.html", words=words))
         report, undo = gr.Button(elem_id="arena-do-report"), gr.Button(elem_id="arena-do-undo")
         with gr.Column(elem_id="arena-dock"):
-            status = _html("arena-status", messages.plain_line(messages.IN_THE_PAGE["loading"]))
+            status = _html("arena-status", messages.plain_line(words, words("script.loading")))
             self._outputs: list[Any] = [self._token, stage, status]
             if takes_notes := bool(config.feedback.reasons or config.feedback.comments):
-                _html("arena-why-panel", render("vote/notes.html", rules=config.feedback))
+                _html(
+                    "arena-why-panel", render("vote/notes.html", words=words, rules=config.feedback)
+                )
             with gr.Row(elem_id="arena-choices"):
+                labels = {name: f"buttons.{name}" for name in OUTCOMES} | {SKIP: self.skip_label}
                 buttons = {
-                    name: gr.Button(label, elem_id=f"arena-{name}", min_width=0)
-                    for name, label in zip(
-                        (*OUTCOMES, SKIP), (*_LABELS, self.skip_label), strict=True
-                    )
+                    name: gr.Button(words(label), elem_id=f"arena-{name}", min_width=0)
+                    for name, label in labels.items()
                 }
-            onward = gr.Button(self.next_label, elem_id="arena-next")
+            onward = gr.Button(words(self.next_label), elem_id="arena-next")
             self._finish_dock()
         self._on([site.load, onward.click], "show", self._show, [])
         for name, button in {**buttons, REPORT: report}.items():
@@ -103,7 +110,7 @@ class VotePage:
             def act(voter: str) -> Awaitable[VoteScreen]:
                 return self._service.vote(voter, token, read_answer(button, form))
 
-            return await self._call(request, act, messages.NOT_SAVED)
+            return await self._call(request, act, "failure.vote")
 
         return vote
 
@@ -111,7 +118,7 @@ class VotePage:
         def act(voter: str) -> Awaitable[VoteScreen]:
             return self._service.undo(voter, token)
 
-        return await self._call(request, act, messages.NOT_UNDONE, undo=token)
+        return await self._call(request, act, "failure.undo", undo=token)
 
     async def _call(
         self,
@@ -120,45 +127,58 @@ class VotePage:
         failure: str | None = None,
         undo: str = "",
     ) -> Outputs:
-        """The next screen, or else a warning. ``failure`` is its text if the database failed.
+        """The next screen, or else a warning. ``failure`` is its entry if the database failed.
 
         A read has none: it gets a 503, and the page asks again by itself.
         """
+        words = self._words
         try:
             screen = await act(_voter(request))
         except Refusal as refusal:
-            failure = messages.refusal(refusal)
+            warning = messages.refusal(words, refusal)
         except StorageError as error:
             if failure is None:
                 raise
             log.error("%s", error)
+            warning = words(failure)
         else:
             await self._markdown.prepare(() if screen.writing else screen.exchanges)
             question = self._config.question
-            stage = render(self.template, screen=screen, question=question, markdown=self._markdown)
-            return [screen.token, stage, messages.status_line(screen, self._config.study.quota)]
-        return [gr.skip(), gr.skip(), messages.plain_line(failure, warning=True, undo=undo)]
+            stage = render(
+                self.template,
+                words=words,
+                screen=screen,
+                question=question,
+                markdown=self._markdown,
+            )
+            return [
+                screen.token,
+                stage,
+                messages.status_line(words, screen, self._config.study.quota),
+            ]
+        return [gr.skip(), gr.skip(), messages.plain_line(words, warning, warning=True, undo=undo)]
 
 
 class LivePage(VotePage):
     """While two responses arrive, the page polls for more, so any process can answer it."""
 
-    template, prefix, skip_label, next_label = "vote/live.html", "live_", "New battle", "New battle"
+    template, prefix = "vote/live.html", "live_"
+    skip_label = next_label = "live.new_battle"
     _service: LiveService
 
     def _finish_dock(self) -> None:
         with gr.Row(elem_id="arena-composer"):
             gr.Textbox(
-                label="Your prompt",
+                label=self._words("live.prompt"),
                 show_label=False,
-                placeholder="Ask both models",
+                placeholder=self._words("live.placeholder"),
                 max_lines=6,
                 container=False,
                 interactive=True,
                 elem_id="arena-box",
             )
-            send = gr.Button("Send", elem_id="arena-send", scale=0, min_width=0)
-            stop = gr.Button("Stop", elem_id="arena-stop", scale=0, min_width=0)
+            send = gr.Button(self._words("live.send"), elem_id="arena-send", scale=0, min_width=0)
+            stop = gr.Button(self._words("live.stop"), elem_id="arena-stop", scale=0, min_width=0)
         poll = gr.Button(elem_id="arena-do-poll")
         prompt = "(token) => [token, arenaPrompt()]"
         written = "() => [document.querySelector('.arena-stage').dataset.written ?? '']"
@@ -177,14 +197,14 @@ class LivePage(VotePage):
         def act(voter: str) -> Awaitable[VoteScreen]:
             return _news(self._service.send(voter, token, prompt))
 
-        return await self._call(request, act, messages.NOT_SENT)
+        return await self._call(request, act, "failure.send")
 
     async def _stop(self, request: gr.Request) -> Outputs:
         async def act(voter: str) -> VoteScreen:
             await self._service.stop(voter)
             return await _news(self._service.watch(voter), sys.maxsize)
 
-        return await self._call(request, act, messages.NOT_STOPPED)
+        return await self._call(request, act, "failure.stop")
 
 
 async def _news(screens: AsyncIterator[VoteScreen], known: int = -1) -> VoteScreen:
@@ -259,7 +279,7 @@ def _build_site(services: Services) -> tuple[gr.Blocks, list[str]]:
         elif services.live:
             events += LivePage(site, services.live, config).api_names
     if services.pool and services.live:
-        with site.route("Live", "/live", show_in_navbar=False):
+        with site.route(config.catalogue("masthead.live"), "/live", show_in_navbar=False):
             _add_masthead(site, folder, "live")
             events += LivePage(site, services.live, config).api_names
     return site, events
@@ -270,6 +290,7 @@ def _add_masthead(site: gr.Blocks, folder: Folder, page: str) -> None:
         results = folder.config.study.show_results or bool(
             request.request and is_operator(request.request)
         )
-        return masthead(folder.config, page, simulated=any_simulated(folder.db), results=results)
+        config, simulated = folder.config, any_simulated(folder.db)
+        return masthead(config, config.catalogue, page, simulated=simulated, results=results)
 
     site.load(top, None, _html("arena-top"), api_name=f"{page}_masthead", **_EVENT)

@@ -55,7 +55,11 @@ def test_a_voter_sees_both_turns_and_style_counts_cover_both(two_turns):
     sides = {tuple(getattr(e, f"response_{s}") for e in screen.exchanges) for s in "ab"}
     assert sides == {("Two.", "**Three**"), ("Five.", "Seven, then.")}
     assert "Prompt 2 of 2" in render(
-        "vote/stage.html", screen=screen, question="?", markdown=Renderer()
+        "vote/stage.html",
+        words=two_turns.config.catalogue,
+        screen=screen,
+        question="?",
+        markdown=Renderer(),
     )
     voting.vote("voter", screen.token, Answer("tie"))
     vote = vote_set(two_turns.db).frame.iloc[0]

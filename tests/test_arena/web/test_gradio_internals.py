@@ -17,6 +17,7 @@ from arena.rate_limits import RateLimits
 from arena.web.middleware.requests import RequestGuard
 from arena.web.middleware.voter_cookie import VoterCookieMiddleware
 from arena.web.vote import gradio_internals
+from arena.words import load_catalogue
 from tests.test_arena.web.test_middleware import site  # noqa: F401
 
 
@@ -40,7 +41,9 @@ def mounted():
         gr.HTML()
     app, limits = FastAPI(openapi_url=None), RateLimits(Guards())
     app.add_middleware(VoterCookieMiddleware, key="key", new_voters=limits.new_voters)
-    app.add_middleware(RequestGuard, rules=Guards(), rejections=limits.rejections)
+    app.add_middleware(
+        RequestGuard, rules=Guards(), rejections=limits.rejections, words=load_catalogue()
+    )
     gradio_internals.mount(app, blocks, lambda _: limits.requests, ["direct"], ssr_mode=False)
     with TestClient(app, base_url="http://127.0.0.1") as client:
         client.get("/")
