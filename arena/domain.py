@@ -1,6 +1,7 @@
 """Plain values that pass between the layers."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Final, Literal, get_args
 
 if TYPE_CHECKING:  # the configuration imports this module, and must not wait for pandas
@@ -52,15 +53,35 @@ class Feedback:
 
 
 @dataclass(frozen=True)
+class Preference:
+    """The answer to one question about a pair. On a scale, a win has a strength from 1 up."""
+
+    winner: Outcome
+    strength: int | None = None
+
+
+@dataclass(frozen=True)
 class Answer:
     """A voter's answer to one pair. A report is a skip whose feedback is ``reported``."""
 
     choice: Outcome | Literal["skip"]
     feedback: Feedback | None = None
+    strength: int | None = None
+    criteria: Mapping[str, Preference] = field(default_factory=dict, hash=False)
+    """With any, the choice and the strength that are stored repeat the deciding one's."""
+    scale: int | None = None
+    """The points of the scale on which it was given, as a strength of 2 differs between them."""
 
     def __post_init__(self) -> None:
         if self.choice not in (*OUTCOMES, SKIP):
             raise ValueError(f"not an outcome: {self.choice!r}")
+
+    @property
+    def preferences(self) -> Mapping[str, Preference]:
+        """All that it says of the pair, by criterion. A lone question has no name."""
+        if self.choice == SKIP:
+            return {}
+        return self.criteria or {"": Preference(self.choice, self.strength)}
 
 
 @dataclass

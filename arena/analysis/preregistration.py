@@ -11,7 +11,7 @@ from arena.analysis.fit import Population
 from arena.analysis.protocols import model_protocols
 from arena.analysis.query import VoteQuery, select_votes
 from arena.analysis.source import VoteSource
-from arena.config import Ranking
+from arena.config import Config, Ranking
 from arena.store import exclusions, pool, settings
 from arena.store.engine.database import Connection
 from arena.text import counted
@@ -19,6 +19,7 @@ from arena.vote_set import number_of_votes
 from ratings import Plan
 
 KEY = "frozen_plans"
+_BALLOT = ("criteria", "criterion", "scale", "show")
 _SIZE = ("votes", "voters", "prompts")
 
 
@@ -128,7 +129,12 @@ def registered_plan(
     if query.planned_votes and not source.unselected().study.stored:
         used["planned_votes"] = query.planned_votes
     deviations = [
-        Deviation(name, first.settings[name], used[name], _cause(name, used[name] == filed[name]))
+        Deviation(
+            name,
+            first.settings.get(name),
+            used.get(name),
+            _cause(name, used.get(name) == filed.get(name)),
+        )
         for name in _changed(first.settings, used)
     ]
     where = {condition.column: str(condition) for condition in query.conditions}
@@ -157,7 +163,19 @@ def _settings(source: VoteSource, ranking: Ranking, population: Population) -> d
         "planned_votes": source.unselected().study.planned_votes,
         "contestants": sorted(model_protocols(source)),
         "exclusions": _exclusions(source),
+        **_ballot(source.config),
     }
+
+
+def _ballot(config: Config) -> dict[str, Any]:
+    """What voters are asked and shown. A plain arena's record says nothing of it."""
+    ballot = {
+        "criteria": {name: one.question for name, one in config.criteria.items()},
+        "criterion": config.deciding_criterion,
+        "scale": config.voting.scale,
+        "show": list(config.voting.show),
+    }
+    return {name: value for name, value in ballot.items() if value}
 
 
 def _exclusions(source: VoteSource) -> dict[str, int]:
@@ -168,7 +186,8 @@ def _exclusions(source: VoteSource) -> dict[str, int]:
 
 
 def _changed(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
-    return [name for name in before if name in after and before[name] != after[name]]
+    names = [name for name in before if name in after and name not in _BALLOT]
+    return [name for name in (*names, *_BALLOT) if before.get(name) != after.get(name)]
 
 
 def _cause(name: str, as_filed: bool) -> str:

@@ -39,8 +39,12 @@ class ModelProtocol:
             f"{name} = {json.dumps(value, ensure_ascii=False)}"
             for name, value in sorted(_without_secrets(protocol.get("params", {})).items())
         )
-        model, system = (_without_secrets(protocol.get(part, "")) for part in ("model", "system"))
-        return model, system, params
+        system = protocol.get("system_template") or protocol.get("system", "")
+        return _without_secrets(protocol.get("model", "")), _without_secrets(system), params
+
+    @property
+    def prompt_template(self) -> str:
+        return str(_without_secrets((self.protocol or {}).get("prompt_template", "")))
 
 
 def model_protocols(source: VoteSource) -> dict[str, ModelProtocol]:
@@ -55,7 +59,7 @@ def model_protocols(source: VoteSource) -> dict[str, ModelProtocol]:
     for name, model in source.config.models.items():
         # An entry that only gives a price or terms says nothing of how the responses were made.
         if not protocols.get(name) and name not in renamed:
-            described = model.model_fields_set & {"system", "params"}
+            described = model.model_fields_set & {"system", "params", *model.templates}
             protocols[name] = model.protocol(name) if described else None
     found: dict[str, ModelProtocol] = {}
     for stored_name, protocol in protocols.items():
@@ -115,7 +119,12 @@ def _protocols(ranked: Sequence[ModelProtocol]) -> tuple[YesOrNo, str]:
     known = [one.protocol for one in ranked if one.protocol]
     differing = [
         words
-        for part, words in (("system", "system prompts"), ("params", "parameters"))
+        for part, words in (
+            ("system", "system prompts"),
+            ("system_template", "system templates"),
+            ("prompt_template", "prompt templates"),
+            ("params", "parameters"),
+        )
         if len({json.dumps(protocol.get(part), sort_keys=True) for protocol in known}) > 1
     ]
     if differing:

@@ -22,6 +22,8 @@ from arena.words import Catalogue, load_catalogue
 
 MOST_REASONS = 12
 MOST_CRITERIA = 8
+PLACEHOLDER = re.compile(r"\{\{([^{}]+)\}\}")
+"""In a template: the name of an attribute, or ``prompt``. Single braces are text."""
 _RESERVED_PARAMS = ("model", "messages", "stream", "n")
 _RESERVED_HEADERS = ("host", "connection", "content-length", "content-type", "transfer-encoding")
 
@@ -54,6 +56,8 @@ class CheckItemSettings(ConfigSection):
     responses: tuple[Text, Text] | None = None
     press: Outcome | None = None
     """The button that the item's own text tells the voter to press."""
+    attributes: dict[str, str] = {}
+    """Its own text for each attribute that voters are shown beside a prompt."""
 
     @model_validator(mode="after")
     def _has_one_answer(self) -> Self:
@@ -146,6 +150,14 @@ def _model_name(name: str) -> str:
     return name
 
 
+def _template(text: str) -> str:
+    if text and not PLACEHOLDER.search(text):
+        raise ValueError(
+            "name what to fill in between double braces, like {{prompt}} or {{source}}"
+        )
+    return text
+
+
 ModelName = Annotated[str, AfterValidator(_model_name)]
 Variable = Annotated[str, AfterValidator(_variable)]
 
@@ -168,6 +180,10 @@ class Model(ConfigSection):
     query_env: dict[Text, Variable] = {}
     """Likewise for the address's query."""
     system: str = ""
+    prompt_template: Annotated[str, AfterValidator(_template)] = ""
+    """What is sent in place of a prompt, once it is filled in from that prompt's attributes."""
+    system_template: Annotated[str, AfterValidator(_template)] = ""
+    """Likewise in place of ``system``, which is always sent as it is written."""
     params: Annotated[dict[str, Any], AfterValidator(_request_params)] = {}
     price: Price | None = None
     terms: tuple[Annotated[str, Field(min_length=2, max_length=100)], ...] = ()
@@ -180,9 +196,22 @@ class Model(ConfigSection):
             raise ValueError("api_key_env and headers_env both set Authorization; remove one")
         return self
 
+    @model_validator(mode="after")
+    def _has_one_system_prompt(self) -> Self:
+        if self.system and self.system_template:
+            raise ValueError("system and system_template both set the system prompt; remove one")
+        return self
+
+    @property
+    def templates(self) -> dict[str, str]:
+        """Those that are set, by their keys."""
+        both = {"prompt_template": self.prompt_template, "system_template": self.system_template}
+        return {key: text for key, text in both.items() if text}
+
     def protocol(self, name: str) -> dict[str, Any]:
         """The settings that identify a contestant. The host and the key are no part of it."""
-        return {"model": self.model or name, "system": self.system, "params": self.params}
+        fixed = {"model": self.model or name, "system": self.system, "params": self.params}
+        return fixed | self.templates
 
 
 class Calls(ConfigSection):
@@ -403,6 +432,21 @@ class Config(ConfigSection):
         if self.criteria and self.study.criterion not in (None, *self.criteria):
             names = ", ".join(self.criteria)
             raise ValueError(f"set criterion under [study] to one of the criteria: {names}")
+        return self
+
+    @model_validator(mode="after")
+    def _checks_pass_for_pairs(self) -> Self:
+        for name, item in self.checks.items.items() if self.checks.rate else ():
+            if self.voting.scale and item.press == "both_bad":
+                raise ValueError(
+                    f"a scale has no button for both_bad; under [checks.items.{name}], set press "
+                    "to model_a, model_b or tie, and reword the item"
+                )
+            if lacking := [one for one in self.voting.show if one not in item.attributes]:
+                raise ValueError(
+                    f"voters would know a check item by its lack of {lacking[0]}; under "
+                    f'[checks.items.{name}], add attributes = {{ "{lacking[0]}" = "..." }}'
+                )
         return self
 
     @property

@@ -12,11 +12,13 @@ from arena.errors import ArenaError
 from arena.files.responses import PoolFile, read_pool_file
 from arena.files.table import read_table
 from arena.folder import Folder
+from arena.generate.templates import require_attributes
 from arena.importing.prompts import PromptIndex
 from arena.importing.responses import load_pool
 from arena.llm.secrets import require_keys
 from arena.store import content, contestants, pool
 from arena.store.calls import DEAD_AFTER
+from arena.store.content import StoredPrompt
 from arena.store.contestants import StoredContestant
 from arena.store.engine.database import Connection
 from arena.text import counted, listed
@@ -100,8 +102,7 @@ class GenerationStats:
 
 @dataclass(frozen=True)
 class GenerationJob:
-    prompt_id: int
-    text: str
+    prompt: StoredPrompt
     samples: range
     """The missing ones. The first sample of a prompt is number 0."""
 
@@ -140,11 +141,14 @@ def plan(
         texts, skipped = _single_turns(connection, texts)
         enrolled = contestants.enrol(connection, folder.config)
         taken = {name: pool.taken(connection, enrolled[name].id) for name in models}
+        prompts = [prompt for prompt in content.all_prompts(connection) if prompt.id in texts]
+        for name, model in models.items():  # in here, so that a mistake retires no contestant
+            require_attributes(name, model, [p for p in prompts if taken[name][p.id] < wanted])
     # In a fixed order, a few prompts that always fail would end every run at the same place.
-    order = random.sample(list(texts), len(texts))
+    random.shuffle(prompts)
     work = []
     for name, model in models.items():
-        jobs = [GenerationJob(id_, texts[id_], range(taken[name][id_], wanted)) for id_ in order]
+        jobs = [GenerationJob(one, range(taken[name][one.id], wanted)) for one in prompts]
         missing = deque(job for job in jobs if job.samples)
         stats = GenerationStats(
             enrolled[name].name, wanted=sum(len(job.samples) for job in missing)
@@ -219,8 +223,9 @@ def _overview(work: list[ModelJobs], prompts: int, wanted: int) -> str:
 
 def _new_version(work: ModelJobs) -> str:
     return Note(
-        f"{work.name} has changed its model, system prompt or parameters, so it answers as a new "
-        f"contestant, {work.contestant.name}. Earlier versions are retired and keep their votes.",
+        f"{work.name} has changed its model, system prompt, template or parameters, so it answers "
+        f"as a new contestant, {work.contestant.name}. Earlier versions are retired and keep their "
+        "votes.",
         code="new_contestant",
         contestant=work.contestant.name,
     )

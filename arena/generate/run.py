@@ -9,6 +9,7 @@ from arena.config import Model
 from arena.domain import Reply
 from arena.folder import Folder
 from arena.generate.jobs import GenerationJob, GenerationStats, ModelJobs
+from arena.generate.templates import filled
 from arena.llm.blinding import Blinder
 from arena.llm.client import ChatClient
 from arena.store import calls, pool
@@ -98,9 +99,10 @@ class GenerationRun:
     ) -> Reply:
         with self._folder.db.write() as connection:
             call_id = calls.start(connection, work.contestant.id)
-        reply, messages = Reply(), [{"role": "user", "content": job.text}]
+        model, text = filled(_seeded(work.model, sample), job.prompt)
+        reply, messages = Reply(), [{"role": "user", "content": text}]
         try:
-            await self._client.ask(work.name, _seeded(work.model, sample), messages, reply)
+            await self._client.ask(work.name, model, messages, reply)
         finally:
             if reply.status == "running":
                 reply.status = "stopped"
@@ -108,7 +110,7 @@ class GenerationRun:
             if reply.status in ("complete", "truncated"):
                 status = "unblind" if blinder.mask(reply.text).found else "pool"
                 response = StoredResponse(
-                    job.prompt_id, work.contestant.id, None, reply.text, status
+                    job.prompt.id, work.contestant.id, None, reply.text, status
                 )
             self._store(work.stats, call_id, reply, response)
         return reply

@@ -211,6 +211,7 @@ def _around_responses(
         return masked + families.findall(text)
 
     page = {"The title": config.title, "The question": config.question}
+    page |= {f"The criterion '{name}'": one.question for name, one in config.criteria.items()}
     for name, asked in config.survey.items():
         page[f"The survey question '{name}'"] = "\n".join([asked.question, *asked.choices])
     for place, text in page.items():
@@ -240,6 +241,9 @@ def _families(config: Config, pool: PoolSnapshot) -> re.Pattern[str]:
 def protocols(pool: PoolSnapshot) -> Iterator[PreflightFinding]:
     known = {one.name: one.protocol for one in pool.active if one.protocol}
     yield from _differences("System prompts differ", {n: p["system"] for n, p in known.items()})
+    for part in ("prompt", "system"):
+        templates = {name: protocol.get(f"{part}_template", "") for name, protocol in known.items()}
+        yield from _differences(f"{part.capitalize()} templates differ", templates)
     for key in sorted({key for protocol in known.values() for key in protocol["params"]}):
         values = {name: protocol["params"].get(key, "") for name, protocol in known.items()}
         yield from _differences(f"The parameter {key} differs", values)

@@ -8,11 +8,13 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, func, select
 
-from arena.domain import SKIP, Feedback
+from arena.domain import SKIP, Answer, Feedback, Preference
 from arena.store.tables import check_items, voters
 
 _AFTER_VOTE = "after_vote"
 """In an answered check's item: the id of the voter's last vote then. A clock could go back."""
+_GIVEN = "given"
+"""There too: the answer's choice, strength and criteria, which outlast an undo."""
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,7 @@ class AttentionCheck:
     id: int
     token: str
     item: dict[str, Any]
-    """``name``, ``prompt``, ``response_a``, ``response_b`` and ``instruction``."""
+    """``name``, ``prompt``, ``response_a``, ``response_b``, ``instruction`` and ``attributes``."""
     answer: str | None
     seconds: float | None
     created_at: float
@@ -30,6 +32,11 @@ class AttentionCheck:
     @property
     def is_undone(self) -> bool:
         return self.answer is None and _AFTER_VOTE in self.item
+
+    @property
+    def stored_answer(self) -> Answer:
+        choice, strength, criteria = self.item.get(_GIVEN, (self.answer, None, {}))
+        return Answer(choice, None, strength, {n: Preference(**p) for n, p in criteria.items()})
 
 
 @dataclass(frozen=True)
@@ -69,12 +76,14 @@ def begin(
     return AttentionCheck(*connection.execute(new.returning(*_OF_VOTER.selected_columns)).one())
 
 
-def answer(connection: Connection, check: AttentionCheck, choice: str) -> None:
+def answer(connection: Connection, check: AttentionCheck, given: Answer) -> None:
     last_vote = connection.scalar(
         select(voters.c.last_vote_id).join(check_items).where(check_items.c.id == check.id)
     )
-    item, seconds = check.item | {_AFTER_VOTE: last_vote or 0}, time.time() - check.created_at
-    _update(connection, check, answer=choice, seconds=max(0.0, seconds), item=item)
+    whole = given.choice, given.strength, {n: vars(one) for n, one in given.criteria.items()}
+    item = check.item | {_AFTER_VOTE: last_vote or 0, _GIVEN: whole}
+    seconds = max(0.0, time.time() - check.created_at)
+    _update(connection, check, answer=given.choice, seconds=seconds, item=item)
 
 
 def answered_after(connection: Connection, voter_id: int, vote_id: int) -> AttentionCheck | None:

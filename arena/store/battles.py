@@ -2,17 +2,19 @@
 
 import secrets
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, bindparam, func, select
 
-from arena.domain import Exchange
+from arena.domain import Answer, Exchange, Preference
 from arena.store import exclusions, feedback, tables, voters
 from arena.store.content import StoredResponse, save
 from arena.store.tables import (
     IS_OPEN,
     battles,
     contestants,
+    criterion_votes,
     prompts,
     responses,
     text_key,
@@ -141,11 +143,22 @@ def exchanges(connection: Connection, battle: StoredBattle) -> list[Exchange]:
     return shown
 
 
-def add_vote(connection: Connection, battle: StoredBattle, winner: str, *, revealed: bool) -> None:
+def add_vote(
+    connection: Connection,
+    battle: StoredBattle,
+    winner: str,
+    *,
+    revealed: bool,
+    strength: int | None = None,
+    criteria: Mapping[str, Preference] | None = None,
+) -> None:
     now = time.time()
-    vote = {"battle_id": battle.id, "winner": winner, "count": 1, "time": now}
+    vote = {"battle_id": battle.id, "winner": winner, "strength": strength, "count": 1, "time": now}
     seconds = max(0.0, round(now - battle.created_at, 3))  # the clock may have gone back
     vote_id = connection.execute(_NEW_VOTE, vote | {"seconds": seconds}).inserted_primary_key[0]  # type: ignore[index]
+    if criteria:
+        rows = [{"battle_id": battle.id, "metric": n, **vars(one)} for n, one in criteria.items()]
+        connection.execute(criterion_votes.insert(), rows)
     connection.execute(_UPDATE, {"battle": battle.id, "state": "voted", "revealed": revealed})
     voters.count_vote(connection, battle.voter_id, vote_id)
 
@@ -161,8 +174,13 @@ def restart_clock(connection: Connection, battle: StoredBattle) -> None:
     connection.execute(_UPDATE, {"battle": battle.id, "created_at": time.time()})
 
 
-def winner(connection: Connection, battle: StoredBattle) -> str:
-    return str(connection.scalar(select(votes.c.winner).where(votes.c.battle_id == battle.id)))
+def stored_answer(connection: Connection, battle: StoredBattle) -> Answer:
+    """The battle's vote, even if it has been undone."""
+    query = select(*votes.c["winner", "strength"]).where(votes.c.battle_id == battle.id)
+    winner, strength = connection.execute(query).one()
+    each = select(*criterion_votes.c["metric", "winner", "strength"]).order_by("metric")
+    rows = connection.execute(each.where(criterion_votes.c.battle_id == battle.id))
+    return Answer(winner, None, strength, {name: Preference(*given) for name, *given in rows})
 
 
 def names(connection: Connection, battle: StoredBattle) -> tuple[str, str]:

@@ -117,6 +117,10 @@ def all_prompts(connection: Connection) -> list[StoredPrompt]:
     return _all(connection, StoredPrompt)
 
 
+def prompt_attributes(connection: Connection, prompt_id: int) -> dict[str, Any]:
+    return connection.scalar(select(prompts.c.attributes).where(prompts.c.id == prompt_id)) or {}
+
+
 def conversation_ids(connection: Connection) -> set[int]:
     """The prompts that have more than one turn."""
     return set(connection.scalars(select(prompts.c.id).where(prompts.c.follow_ups.is_not(None))))

@@ -1,16 +1,16 @@
 """Listings of voters, battles and endpoints for the operator, and of conversations for export."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import BigInteger, Connection, cast, func, or_, select
 
-from arena.domain import Exchange
+from arena.domain import Exchange, Preference
 from arena.store import content
 from arena.store.battle_texts import shown_responses
-from arena.store.battles import StoredBattle, exchanges
+from arena.store.battles import StoredBattle, exchanges, stored_answer
 from arena.store.calls import ANSWERED_OR_FAILED, dead_since
 from arena.store.engine.database import Database
 from arena.store.labels import held_out_prompts
@@ -47,6 +47,8 @@ class BattleRow:
     exchanges: list[Exchange]
     errors: list[tuple[str, str]]
     """The side, A or B, and the error of each call that failed."""
+    preferences: Mapping[str, Preference]
+    """Its vote on each question. It is empty if there is no vote."""
     model_a: str
     model_b: str
     prompt: str | None
@@ -135,7 +137,8 @@ def battle_page(connection: Connection, before: int, size: int, only: str) -> li
     for row in _page(connection, query, battles.c.id, before, size):
         battle = StoredBattle(*row[: len(_BATTLE)])
         shown, errors = exchanges(connection, battle), _errors(connection, battle)
-        found.append(BattleRow(battle, shown, errors, *row[len(_BATTLE) :]))
+        given = stored_answer(connection, battle).preferences if row.winner else {}
+        found.append(BattleRow(battle, shown, errors, given, *row[len(_BATTLE) :]))
     return found
 
 

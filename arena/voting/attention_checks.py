@@ -15,7 +15,11 @@ from arena.voting.screen import VoteScreen
 
 
 class CheckPair(Pair):
-    """An attention check, which answers each click as a battle would."""
+    """An attention check, which answers each click as a battle would.
+
+    It is passed by the direction of the answer on the deciding criterion, whatever its strength.
+    The worse response may well be the more concise, so the other criteria have no right answer.
+    """
 
     def __init__(self, connection: Connection, check: AttentionCheck, *, reveal: bool) -> None:
         self._connection, self.check, self.reveals = connection, check, reveal
@@ -26,11 +30,11 @@ class CheckPair(Pair):
         item = self.check.item
         return (Exchange(item["prompt"], item["response_a"], item["response_b"]),)
 
-    def winner(self) -> str:
-        return str(self.check.answer)
+    def stored_answer(self) -> Answer:
+        return self.check.stored_answer
 
     def answer(self, answer: Answer) -> None:
-        attention_checks.answer(self._connection, self.check, answer.choice)
+        attention_checks.answer(self._connection, self.check, answer)
 
     def add_feedback(self, sent: Feedback) -> None:
         attention_checks.add_feedback(self._connection, self.check, sent)
@@ -98,7 +102,6 @@ class AttentionChecks:
         else:
             a, b, expected = str(item.worse), str(item.better), "model_b"
         stored = {"name": name, "prompt": item.prompt, "response_a": a, "response_b": b}
-        check = attention_checks.begin(
-            connection, voter_id, stored | {"instruction": bool(item.press)}, expected
-        )
+        about = {"instruction": bool(item.press), "attributes": item.attributes}
+        check = attention_checks.begin(connection, voter_id, stored | about, expected)
         return CheckPair(connection, check, reveal=self._reveal)

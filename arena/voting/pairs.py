@@ -24,7 +24,7 @@ class Pair(ABC):
     def exchanges(self) -> tuple[Exchange, ...]: ...
 
     @abstractmethod
-    def winner(self) -> str: ...
+    def stored_answer(self) -> Answer: ...
 
     @abstractmethod
     def answer(self, answer: Answer) -> None: ...
@@ -54,14 +54,21 @@ class BattlePair(Pair):
     def exchanges(self) -> tuple[Exchange, ...]:
         return tuple(battles.exchanges(self._connection, self.battle))
 
-    def winner(self) -> str:
-        return battles.winner(self._connection, self.battle)
+    def stored_answer(self) -> Answer:
+        return battles.stored_answer(self._connection, self.battle)
 
     def answer(self, answer: Answer) -> None:
         if answer.choice == SKIP:
             battles.close(self._connection, self.battle, "skipped")
         else:
-            battles.add_vote(self._connection, self.battle, answer.choice, revealed=self.reveals)
+            battles.add_vote(
+                self._connection,
+                self.battle,
+                answer.choice,
+                revealed=self.reveals,
+                strength=answer.strength,
+                criteria=answer.criteria,
+            )
 
     def add_feedback(self, sent: Feedback) -> None:
         feedback.add(self._connection, self.battle.id, sent)
@@ -73,7 +80,7 @@ class BattlePair(Pair):
         battles.restart_clock(self._connection, self.battle)
 
     def revealed(self, votes_cast: int) -> VoteScreen:
-        reveal = Reveal(battles.names(self._connection, self.battle), self.winner())
+        reveal = Reveal(battles.names(self._connection, self.battle), self.stored_answer().choice)
         return VoteScreen(votes_cast, self.token, self.exchanges(), reveal)
 
 

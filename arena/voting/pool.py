@@ -1,6 +1,7 @@
 """Pool voting: battles between stored responses, with attention checks among them."""
 
 import time
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,11 +10,12 @@ from arena.folder import Folder
 from arena.store import battles, pool
 from arena.store.battles import StoredBattle
 from arena.store.engine.database import Connection, content_version
-from arena.voting.attention_checks import AttentionChecks
+from arena.voting.attention_checks import AttentionChecks, CheckPair
 from arena.voting.eligibility import VoterAccess
 from arena.voting.matchmaking import Matchmaker
 from arena.voting.pairs import BattlePair, Pair, own_battle
 from arena.voting.screen import VoteScreen, VoteStatus
+from arena.voting.shown_attributes import ShownAttributes
 from arena.voting.votes import VotingMode
 
 
@@ -42,6 +44,7 @@ class PoolVoting(VotingMode[Pair]):
         self._rng = rng or np.random.default_rng()
         self._checks = AttentionChecks(folder.config, folder.db.signing_key, self._rng)
         self._cached: tuple[int, Matchmaker] | None = None
+        self._shown: tuple[int, ShownAttributes] | None = None
 
     def _find(self, connection: Connection, voter_id: int, token: object) -> Pair | None:
         if battle := own_battle(connection, voter_id, token, "pool"):
@@ -83,7 +86,25 @@ class PoolVoting(VotingMode[Pair]):
         if pair is None:
             ending = self._eligibility.ending(connection, access, exhausted=True)
             return VoteScreen(votes_cast, ending=ending)
-        return VoteScreen(votes_cast, pair.token, pair.exchanges())
+        attributes = self._attributes(connection, pair)
+        return VoteScreen(votes_cast, pair.token, pair.exchanges(), attributes=attributes)
+
+    def _revealed(self, connection: Connection, pair: Pair, votes_cast: int) -> VoteScreen:
+        return replace(pair.revealed(votes_cast), attributes=self._attributes(connection, pair))
+
+    def _attributes(self, connection: Connection, pair: Pair) -> dict[str, str]:
+        """What is shown beside the pair's prompt. It costs no query where nothing is."""
+        if not self._config.voting.show:
+            return {}
+        current = content_version(connection)
+        if self._shown is None or self._shown[0] != current:
+            self._shown = current, ShownAttributes(connection, self._config)
+        shown = self._shown[1]
+        if isinstance(pair, CheckPair):
+            own = pair.check.item.get("attributes", {})
+            return {name: own[name] for name in shown.names if own.get(name)}
+        assert isinstance(pair, BattlePair)
+        return shown.of_prompt(connection, pair.battle.prompt_id)
 
     def _open_battle(
         self, connection: Connection, voter_id: int, matchmaker: Matchmaker

@@ -3,10 +3,11 @@
 All of it is codes and values. The web layer puts them into words.
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
-from arena.domain import Exchange
+from arena.domain import Answer, Exchange
 from arena.errors import ArenaError
 from arena.voting.eligibility import EndScreen
 
@@ -62,6 +63,10 @@ class VoteScreen:
     """The token of the answer that the voter may take back."""
     was_check: bool = False
     """In place of a reveal, after an attention check has been answered."""
+    attributes: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """Those of the prompt that are shown beside it."""
+    undone: Answer | None = None
+    """The answer to this pair that the voter has just taken back."""
 
     @property
     def written(self) -> int:

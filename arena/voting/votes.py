@@ -10,6 +10,7 @@ from arena.folder import Folder
 from arena.store import attention_checks, battles, study, voters
 from arena.store.engine.database import Connection
 from arena.text import clean_text
+from arena.voting.ballot import Ballot
 from arena.voting.eligibility import Eligibility, StopReason, VoterAccess
 from arena.voting.pairs import Pair
 from arena.voting.screen import Refusal, VoteScreen, VoteStatus
@@ -28,6 +29,7 @@ class VotingMode(ABC, Generic[PairT]):
     def __init__(self, folder: Folder) -> None:
         self._db, self._config = folder.db, folder.config
         self._eligibility = Eligibility(folder.config)
+        self._ballot = Ballot(folder.config)
         self._reveal = folder.config.voting.reveal
         self._plan_is_stored = False
 
@@ -49,6 +51,7 @@ class VotingMode(ABC, Generic[PairT]):
             elif obstacle := self._obstacle(connection, pair, token, answer):
                 status = obstacle
             else:
+                answer = self._ballot.checked(answer)
                 if answer.choice != SKIP and not self._plan_is_stored:
                     self._store_plan(connection)
                 pair.answer(answer)
@@ -59,7 +62,7 @@ class VotingMode(ABC, Generic[PairT]):
             if saved and saved.reveals:
                 votes_cast = battles.votes_of(connection, access.voter_id)
                 self._eligibility.end_study_if_last(connection, access.with_votes(votes_cast))
-                return replace(saved.revealed(votes_cast), status=status)
+                return replace(self._revealed(connection, saved, votes_cast), status=status)
             screen = replace(self._screen(connection, access, moved_on=recorded), status=status)
             if saved and recorded:
                 return screen if _is_final(access, screen) else replace(screen, undo=saved.token)
@@ -72,15 +75,20 @@ class VotingMode(ABC, Generic[PairT]):
         with self._db.write() as connection:
             access = self._eligibility.admit(connection, voter)
             pair = self._find(connection, access.voter_id, token)
-            status = VoteStatus.TOO_LATE
+            status, undone = VoteStatus.TOO_LATE, None
             if pair and pair.state == "undone":
-                status = VoteStatus.ALREADY_UNDONE
+                status, undone = VoteStatus.ALREADY_UNDONE, pair.stored_answer()
             elif pair and self._may_undo(connection, access, pair):
                 if access.state.finished_at:
                     voters.update(connection, access.voter_id, finished_at=None)
+                status, undone = VoteStatus.UNDONE, pair.stored_answer()
                 pair.reopen()
-                status = VoteStatus.UNDONE
-            return replace(self._screen(connection, access), status=status)
+            screen = self._screen(connection, access)
+            is_back = pair and undone and pair.exchanges() == screen.exchanges
+            return replace(screen, status=status, undone=undone if is_back else None)
+
+    def _revealed(self, connection: Connection, pair: PairT, votes_cast: int) -> VoteScreen:
+        return pair.revealed(votes_cast)
 
     def _store_plan(self, connection: Connection) -> None:
         """Fix the study's plan with its first vote. Later votes need not ask the database."""
@@ -137,7 +145,8 @@ def _status_if_closed(pair: Pair | None, answer: Answer) -> VoteStatus:
         return _status_of(answer)
     if not pair or pair.state != "voted":
         return VoteStatus.NOT_OPEN
-    return VoteStatus.SAVED if pair.winner() == answer.choice else VoteStatus.ALREADY_VOTED
+    same = pair.stored_answer().preferences == answer.preferences
+    return VoteStatus.SAVED if same else VoteStatus.ALREADY_VOTED
 
 
 def _keep_late_feedback(pair: Pair, answer: Answer, status: VoteStatus) -> None:

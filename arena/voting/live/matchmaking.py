@@ -61,6 +61,11 @@ class LiveMatchmaker:
 
 def live_obstacle(config: Config) -> str:
     """Why these settings allow no live battle. It is empty if they do."""
+    if templated := [name for name, model in config.endpoints.items() if model.templates]:
+        return (
+            f"'{templated[0]}' has a template, and a prompt that a voter types has no attributes "
+            'to fill it. Set mode = "pool" and fill the pool, or remove the template.'
+        )
     if len(config.endpoints) > 1:
         return ""
     return (

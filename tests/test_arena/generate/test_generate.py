@@ -263,3 +263,39 @@ def test_forbidden_prompts_keep_no_other_from_being_asked(arena, body, refusals)
     arena.server.script("k1", *[fails(403, body)] * refusals, echo())
     assert arena.generate("--concurrency", "1").code == 1
     assert len(arena.pool()) == 3
+
+
+def test_templates_are_filled_once_and_a_system_prompt_stays_as_written(arena):
+    arena.file.write_text('prompt,Source Text,tone\nSum up,"{{tone}} $x \\1 {a.b}",dry\n')
+    told = says(lambda body: " | ".join(message["content"] for message in body["messages"]))
+    arena.models('system = "Use {{tone}} or {x} for $5."', ant=told)
+    assert arena.generate().code == 0
+    [protocol] = arena.column("SELECT protocol FROM contestant")
+    assert json.loads(protocol).keys() == {"model", "system", "params"}
+    templates = (
+        "prompt_template = '{{prompt}} {\"in\": {{ Source Text }}}'\n"
+        "system_template = 'Be {{tone}}.'"
+    )
+    arena.models(templates, ant=told)
+    assert arena.generate().code == 0
+    assert [(row["model"], row["response"]) for row in arena.pool()] == [
+        ("ant", "Use {{tone}} or {x} for $5. | Sum up"),
+        ("ant (v2)", 'Be dry. | Sum up {"in": {{tone}} $x \\1 {a.b}}'),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("template", "said"),
+    [
+        ("{{source}}", "missing from 1 prompt, such as 'Two'"),
+        ("{{prompt.__class__}}", "missing from 2 prompts"),
+        ("{source}", "double braces"),
+    ],
+)
+def test_a_template_that_cannot_be_filled_is_refused_before_any_call(arena, template, said):
+    arena.file.write_text("prompt,source\nOne,A text\nTwo,\n")
+    arena.models(f"prompt_template = '{template}'", ant=echo())
+    result = arena.generate()
+    assert result.code == 1
+    assert said in " ".join(result.err.split())
+    assert arena.column("SELECT id FROM call") == []
