@@ -305,6 +305,8 @@ class Voting(ConfigSection):
     """The points of a graded preference. Without it, a vote is a win, a tie or both bad."""
     show: tuple[Text, ...] = ()
     """Attributes of the prompt that voters see beside it."""
+    level_loudness: bool = True
+    """Whether clips are played at one loudness."""
 
 
 class Criterion(ConfigSection):

@@ -16,6 +16,7 @@ from arena.text import quoted
 from ratings.internal import Note
 
 _BOOKKEEPING = ("answer_id", "ans_id", "tstamp", "metadata")
+_RESPONSE = (*columns.RESPONSE, "response_file")
 _NAMES_NO_MODEL = r"(?i)(model[ _-]?)?(data|answers?|outputs?|responses?|results?|prompts?)"
 
 Cells = dict[str, str]
@@ -28,7 +29,7 @@ def turn_column(part: str, turn: int) -> str:
 
 def as_plain_table(table: Table) -> Table:
     """The table under the usual column names. One in none of these formats is left as it is."""
-    has_model, has_response = table.find(columns.MODEL), table.find(columns.RESPONSE)
+    has_model, has_response = table.find(columns.MODEL), table.find(_RESPONSE)
     # Beside a prompt's text and a response, a uid may as well be the response's own.
     complete = has_response and table.find(columns.PROMPT_TEXT)
     if table.find(["uid"]) and not (complete or table.find(columns.PROMPT_ID)):
@@ -41,7 +42,7 @@ def as_plain_table(table: Table) -> Table:
         return _flatten(table, "turns", _questions, "questions in MT-Bench's format")
     if not has_model and has_response and table.find(["generator"]):
         return _noted(_renamed(table, {"generator": "model"}), "outputs in AlpacaEval's format")
-    if not has_model and table.find(["prompt"]) and table.find(["response"]):
+    if not has_model and table.find(["prompt"]) and table.find(["response", "response_file"]):
         return _named_by_file(table)
     return table
 

@@ -1,9 +1,10 @@
 """Reader for tables of prompts and of responses, with a row or a column for each model."""
 
+import hashlib
 import re
 import shlex
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import count, pairwise, permutations, takewhile
 from typing import Any
 
@@ -114,7 +115,7 @@ class PoolFile:
 
     table: Table
     roles: dict[str, str]
-    """Which column plays each part: prompt, prompt_id, model, response."""
+    """Which column plays each part: prompt, prompt_id, model, response, and their files."""
     prompt_texts: list[str | None]
     prompt_ids: list[str | None]
     models: pd.Categorical | None
@@ -125,6 +126,22 @@ class PoolFile:
     """As many for each row as the file has columns for."""
     chosen: bool = False
     """Whether the user named its columns of models."""
+    media_hashes: Mapping[str, str] = field(default_factory=dict)
+    """The SHA-256 of the file that each cell gives, once the files have been read."""
+
+    def digest(self) -> str:
+        """The table's digest, which changes too if a file is replaced under the same name."""
+        parts = self.table.digest(), *self.media_hashes.values()
+        return hashlib.sha256("".join(parts).encode()).hexdigest() if parts[1:] else parts[0]
+
+    def cells(self, role: str) -> list[str]:
+        """Each row's cell for a part, which is empty if no column plays it."""
+        column = self.roles.get(role)
+        return self.table.cells[column].tolist() if column else [""] * len(self.table.cells)
+
+    def hashes(self, role: str) -> list[str | None]:
+        """The SHA-256 of each row's ``prompt_file`` or ``response_file``, if it has one."""
+        return [self.media_hashes[cell] if cell.strip() else None for cell in self.cells(role)]
 
 
 def tables_and_models(
@@ -171,13 +188,17 @@ def read_pool_file(table: Table) -> PoolFile:
     ids = texts.copy()
     if "prompt" in roles:
         texts = [text if text.strip() else None for text in table.cells[roles["prompt"]]]
+    if "prompt_file" in roles:
+        files = table.cells["prompt_file"]
+        texts = [text or ("" if f.strip() else None) for text, f in zip(texts, files, strict=True)]
     if "prompt_id" in roles:
         ids = plain_values(identifiers(table.cells[roles["prompt_id"]]))
     models = model_names(table, roles["model"]) if "model" in roles else None
     unnamed = [
-        not (text or (models is not None and id_)) for text, id_ in zip(texts, ids, strict=True)
+        text is None and not (models is not None and id_)
+        for text, id_ in zip(texts, ids, strict=True)
     ]
-    column = roles.get("prompt") or roles["prompt_id"]
+    column = roles.get("prompt") or roles.get("prompt_file") or roles["prompt_id"]
     table.refuse(unnamed, column, "is empty", "Fill it in, or remove the row.", code="empty_cell")
     asked, answered = _later_turns(table, "prompt"), _later_turns(table, "response")
     used = {*roles.values(), *asked, *answered}
@@ -204,8 +225,14 @@ def _asked(table: Table, names: list[str]) -> list[list[str]]:
 def _roles(table: Table) -> dict[str, str]:
     model, response = table.find(columns.MODEL), table.find(columns.RESPONSE)
     text, id_ = table.find(columns.PROMPT_TEXT), table.find(columns.PROMPT_ID)
+    shown, made = table.find(["prompt_file"]), table.find(["response_file"])
     if not table.cells.columns.empty:
-        if model and not response:
+        if made and not model:
+            fix = "Name it with --column model=COLUMN."
+            raise table.missing_column("column for the model", ["model"], advice=fix)
+        if made and response == "text" and not text:  # what was to be spoken or drawn
+            text, response = response, None
+        if model and not (response or made):
             fix = "Name it with --column response=COLUMN. "
             raise table.missing_column(
                 "column for the response", ["response"], advice=fix + _SHAPES
@@ -220,10 +247,11 @@ def _roles(table: Table) -> dict[str, str]:
             text, response = text or response, None
         if not (model and text):
             id_ = id_ or table.find(["id"])
-        if not (text or (model and id_)):
+        if not (text or shown or (model and id_)):
             fix = "Name it with --column prompt=COLUMN. "
             raise table.missing_column("column for the prompt", ["prompt"], advice=fix + _SHAPES)
     if table.cells.empty:
         raise table.no_rows()
     roles = {"prompt": text, "prompt_id": id_, "model": model, "response": response}
+    roles |= {"prompt_file": shown, "response_file": made}
     return {role: column for role, column in roles.items() if column}

@@ -4,7 +4,7 @@ import difflib
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any, Self
@@ -65,6 +65,10 @@ class Table:
     """The columns whose questions, in a survey, ask who or where someone is."""
     sha256: str = ""
     """The digest, where ``content`` is no longer the file's own bytes."""
+    folder: Path = Path()
+    """Where the paths in its cells start from."""
+    embedded: Mapping[str, Callable[[], bytes]] = field(default_factory=dict)
+    """For each cell that stands for an embedded image or sound, a function that reads it."""
 
     def digest(self) -> str:
         """The SHA-256 of the file, or of what it holds if it is a gzip archive."""
@@ -248,7 +252,7 @@ def _read_all(
         if len(paths) > 1:  # some sizes are known only now
             texts = sum(int(_sizes(cells).sum()) for _, cells in table.cells.items())
             total.add(table.name, max(texts, len(table.content)), table.cells.size)
-        tables.append(with_own_columns(table))
+        tables.append(replace(with_own_columns(table), folder=path.parent))
     return tables
 
 

@@ -7,7 +7,7 @@ from arena.errors import ArenaError
 from arena.files.responses import PoolFile
 from arena.files.table import Table
 from arena.privacy import text_label
-from arena.store import content
+from arena.store import content, media
 from arena.store.battles import FOLLOWS
 from arena.store.content import StoredPrompt, StoredResponse
 from arena.store.engine.database import Connection
@@ -18,9 +18,9 @@ from ratings.internal import Note
 LIKE_AN_ID = r"(?:[A-Za-z]+[_-]?)?[0-9]+|[0-9A-Fa-f-]{16,}"
 
 
-def _likeness(turns: Sequence[str]) -> str:
+def _likeness(turns: Sequence[str], media_id: int | None = None) -> str:
     """What prompts share if they read the same. A stored ``text_key`` is stricter."""
-    return text_key(*map(comparable, turns))
+    return text_key(*map(comparable, turns)) + (f" {media_id}" if media_id else "")
 
 
 def reads_as_text(reference: str) -> bool:
@@ -36,7 +36,13 @@ class PromptIndex:
         self.by_id = {prompt.id: prompt for prompt in stored}
         self.by_text = {prompt.text_key: prompt for prompt in stored if prompt.text_key}
         """The prompts of the pool and of live battles."""
-        self._alike = {_likeness(prompt.turns): prompt for prompt in self.by_text.values()}
+        self._alike = {_likeness(p.turns, p.media_id): p for p in self.by_text.values()}
+        self.media_ids = media.ids_by_hash(connection)
+        self._with_media: dict[str, list[StoredPrompt]] = {}
+        """The prompts that have an image or a sound, by their text alone."""
+        for prompt in stored:
+            if prompt.media_id:
+                self._with_media.setdefault(_likeness(prompt.turns), []).append(prompt)
         others = [p for p in stored if not p.text_key and FOLLOWS not in p.attributes]
         self._of_votes = {_likeness(prompt.turns): prompt for prompt in others if prompt.text}
         """The prompts whose text came with imported votes."""
@@ -60,11 +66,12 @@ class PromptIndex:
         """Add the prompts whose text a file gives, and return any cautions."""
         first_keys: dict[str, str] = {}
         renamed = set()
-        for row, (text, id_) in enumerate(zip(file.prompt_texts, file.prompt_ids, strict=True)):
+        rows = zip(file.prompt_texts, file.prompt_ids, file.hashes("prompt_file"), strict=True)
+        for row, (text, id_, sha256) in enumerate(rows):
             if text is None:
                 continue
             turns = [text, *file.later_prompts[row]]
-            prompt = self.with_text(turns) or self._add(turns, id_)
+            prompt = self.of_row(file, row, sha256) or self._add(turns, id_, sha256)
             key = str(prompt.text_key)
             if id_ is None:
                 continue
@@ -93,14 +100,38 @@ class PromptIndex:
     def with_text(self, turns: Sequence[str]) -> StoredPrompt | None:
         return self.by_text.get(text_key(*turns)) or self._alike.get(_likeness(turns))
 
-    def _add(self, turns: list[str], id_: str | None) -> StoredPrompt:
-        likeness = _likeness(turns)
+    def of_row(self, file: PoolFile, row: int, sha256: str | None) -> StoredPrompt | None:
+        """The prompt with a row's text and file. A table of responses need not repeat the file."""
+        turns = [file.prompt_texts[row] or "", *file.later_prompts[row]]
+        if sha256:
+            return self._alike.get(_likeness(turns, self.media_ids[sha256]))
+        plain = self.with_text(turns)
+        if not self._with_media or file.models is None or "prompt_file" in file.roles:
+            return plain
+        alike, id_ = self._with_media.get(_likeness(turns), []), file.prompt_ids[row]
+        if named := [prompt for prompt in alike if id_ and prompt.outside_id == id_]:
+            alike, plain = named, None
+        if len(alike) > 1 and not plain:
+            name, place = file.table.name, file.table.place(row)
+            message = (
+                f"{name}: {len(alike):,} prompts have the text on {place}, each with another "
+                "image or sound. Add a prompt_id or prompt_file column to say which is meant."
+            )
+            raise ArenaError(message, code="ambiguous_prompt", file=name, place=place)
+        return plain or next(iter(alike), None)
+
+    def _add(self, turns: list[str], id_: str | None, sha256: str | None) -> StoredPrompt:
+        media_id = self.media_ids[sha256] if sha256 else None
+        likeness = _likeness(turns, media_id)
         prompt = self._known_before(turns, likeness, id_) or StoredPrompt(outside_id=id_)
         self._without_text.pop(prompt.outside_id, None)
         if self._is_named_by(prompt, turns[0]) or not prompt.outside_id:
             prompt.outside_id = id_
         prompt.text_key, prompt.text = text_key(*turns), turns[0]
         prompt.follow_ups = turns[1:] or None
+        if sha256:
+            prompt.text_key, prompt.media_id = text_key(*turns, f"\0{sha256}"), media_id
+            self._with_media.setdefault(_likeness(turns), []).append(prompt)
         self.by_text[prompt.text_key] = self._alike[likeness] = prompt
         self.changed.append(prompt)
         return prompt

@@ -11,6 +11,7 @@ from arena.errors import ArenaError
 from arena.files.columns import column_name, renamed_columns
 from arena.files.responses import PoolFile, unknown_columns
 from arena.files.values import refuse_lookalikes
+from arena.importing.media import ResponseKinds
 from arena.importing.prompts import LIKE_AN_ID, PromptIndex
 from arena.importing.summary import Imported, already_imported
 from arena.importing.withheld import (
@@ -53,6 +54,7 @@ def load_pool(
     pool = content.all_responses(connection)
     joined, said = join_waiting(index, pool)
     known = {response_key(response): response for response in pool}
+    kinds = ResponseKinds(connection, pool)
     rows: list[_ResponseRow] = []
     described: set[str] = set()
     changed = bool(joined)
@@ -69,8 +71,9 @@ def load_pool(
                 prompt.attributes.update(_attributes(file, row))
             index.changed += prompts
         else:
-            own = _rows_of(connection, file, prompts, source_id, known)
-            lines += failed_note(file.table.name, len(prompts) - len(own))
+            given = _responses_of(connection, file, prompts, source_id, index.media_ids)
+            own = _rows_of(file, prompts, given, known, kinds)
+            lines += _left_out(file, given, len(own))
             rows += own
     new = [response for response in known.values() if not response.id]
     lines += said + _cautions(rows, new) + withhold(connection, new, models or {})
@@ -94,7 +97,7 @@ def load_pool(
 
 def _new_source(connection: Connection, file: PoolFile, lines: list[str]) -> int | None:
     """The file's source id, or None if it was already imported in this way."""
-    name, digest = file.table.name, file.table.digest()
+    name, digest = file.table.name, file.digest()
     kind = "prompts" if file.models is None else "responses"
     if not (earlier := content.source_name(connection, digest)):
         return content.add_source(connection, name, digest, kind)
@@ -112,7 +115,7 @@ def _index_prompts(
     ready = []
     cautions: list[str] = []
     for file in sorted(files, key=lambda file: file.models is not None):
-        if file.models is not None and "prompt_id" not in file.roles:
+        if file.models is not None and not file.roles.keys() & {"prompt_id", "prompt_file"}:
             references = [(text or "").strip() for text in file.prompt_texts]
             if all(index.knows(text) or re.fullmatch(LIKE_AN_ID, text) for text in references):
                 roles = {"prompt_id" if r == "prompt" else r: c for r, c in file.roles.items()}
@@ -131,14 +134,15 @@ def _index_prompts(
 
 def _prompts_of(file: PoolFile, index: PromptIndex, *, may_wait: bool) -> list[StoredPrompt]:
     """Each row's prompt. If no id is known, the texts may come later; if some are, all must be."""
-    rows = list(zip(file.prompt_texts, file.later_prompts, file.prompt_ids, strict=True))
-    waits = may_wait and not any(index.knows(id_ or "") for text, _, id_ in rows if not text)
+    rows = list(zip(file.prompt_texts, file.hashes("prompt_file"), file.prompt_ids, strict=True))
+    waits = may_wait and not any(index.knows(id_ or "") for text, _, id_ in rows if text is None)
 
     def by_id(id_: str) -> StoredPrompt | None:
         return index.without_text(id_) if waits else index.with_id(id_, file.table)
 
     found = [
-        index.with_text([text, *later]) if text else by_id(id_ or "") for text, later, id_ in rows
+        by_id(id_ or "") if text is None else index.of_row(file, row, sha256)
+        for row, (text, sha256, id_) in enumerate(rows)
     ]
     fix = "Import the prompts file that has it too, before this one or in the same command."
     unknown, column = [prompt is None for prompt in found], file.roles.get("prompt_id", "prompt")
@@ -150,21 +154,26 @@ def _attributes(file: PoolFile, row: int) -> dict[str, Any]:
     return {name: cells[row] for name, cells in file.attributes.items() if cells[row] is not None}
 
 
-def _rows_of(
+def _responses_of(
     connection: Connection,
     file: PoolFile,
     prompts: list[StoredPrompt],
     source_id: int,
-    known: dict[ResponseKey, StoredResponse],
-) -> list[_ResponseRow]:
-    """The file's rows but for failed answers. Responses that are new are added to ``known``."""
+    media_ids: Mapping[str, int],
+) -> dict[int, StoredResponse]:
+    """The file's responses by row. Beside images or sounds, a row with nothing in it has none."""
     assert file.models is not None
     names = {file.roles["model"]: file.models}
     refuse_lookalikes(file.table, names, content.contestant_ids(connection))
     contestants = content.contestant_ids(connection, file.models.categories)
-    texts, rows = file.table.cells[file.roles["response"]], []
-    for row, (prompt, model, text) in enumerate(zip(prompts, file.models, texts, strict=True)):
-        response = StoredResponse(prompt.id, contestants[model], source_id, text)
+    hashes, given = file.hashes("response_file"), {}
+    has_files = any(hashes)
+    rows = zip(prompts, file.models, file.cells("response"), hashes, strict=True)
+    for row, (prompt, model, text, sha256) in enumerate(rows):
+        if (has_files or "response" not in file.roles) and not (sha256 or text.strip()):
+            continue
+        response = given[row] = StoredResponse(prompt.id, contestants[model], source_id, text)
+        response.media_id = media_ids[sha256] if sha256 else None
         response.follow_ups = file.later_responses[row] or None
         if prompt.text_key is None:
             response.status = "waiting"
@@ -176,18 +185,42 @@ def _rows_of(
                 f"{1 + len(prompt.follow_ups or ())}. Check that the files belong together."
             )
             raise ArenaError(message, code="turns_differ", file=file.table.name, place=place)
-        if any(map(is_failure, response.turns)):
+    return given
+
+
+def _rows_of(
+    file: PoolFile,
+    prompts: list[StoredPrompt],
+    given: Mapping[int, StoredResponse],
+    known: dict[ResponseKey, StoredResponse],
+    kinds: ResponseKinds,
+) -> list[_ResponseRow]:
+    """The file's rows but for failed answers. Responses that are new are added to ``known``."""
+    assert file.models is not None
+    rows = []
+    for row, response in given.items():
+        prompt, plain = prompts[row], response.media_id is None
+        if plain and any(map(is_failure, response.turns)):
             continue
         if response_key(response) not in known:
             set_reasoning_apart(response)
-        if response.attributes and not all(text.strip() for text in response.turns):
+        if plain and response.attributes and not all(text.strip() for text in response.turns):
             continue  # it was cut off while it reasoned
+        kinds.check(response, file.table, row)
         response = known.setdefault(response_key(response), response)
         rows.append(_ResponseRow(prompt, response, _attributes(file, row)))
         if file.chosen:
             for name in file.models.categories:
                 prompt.attributes.pop(column_name(name), None)
     return rows
+
+
+def _left_out(file: PoolFile, given: Mapping[int, StoredResponse], kept: int) -> list[str]:
+    name, lines = file.table.name, failed_note(file.table.name, len(given) - kept)
+    if empty := len(file.table.cells) - len(given):
+        fact = f"{name}: taken as not answered: {counted(empty, 'row')} with no file and no text."
+        lines.append(Note(fact, code="responses_without_file", file=name, responses=empty))
+    return lines
 
 
 def _place_attributes(
@@ -260,7 +293,7 @@ def _cautions(rows: list[_ResponseRow], new: list[StoredResponse]) -> list[str]:
             f"Reasoning is set apart, and not shown to voters, in {counted(reasoned, 'response')}."
         )
         lines.append(Note(fact, code="reasoning_set_apart", responses=reasoned))
-    if empty := sum(not response.text.strip() for response in new):
+    if empty := sum(not (response.text.strip() or response.media_id) for response in new):
         fact = f"Kept, and shown to voters as empty: {counted(empty, 'response')} with no text."
         lines.append(Note(fact, code="empty_responses", responses=empty))
     return lines

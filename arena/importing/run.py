@@ -27,6 +27,7 @@ from arena.files.voters import (
 )
 from arena.files.votes import holds_votes
 from arena.folder import DATABASE_NAME, Folder, database_url, is_arena
+from arena.importing.media import stage_media, store_media
 from arena.importing.prompts import PromptIndex
 from arena.importing.responses import load_pool
 from arena.importing.summary import Imported, Progress, no_progress
@@ -83,7 +84,9 @@ def import_tables(
         for table, judge in zip(of_votes, judge_of_each(of_votes, options.llm_judge), strict=True)
     ]
     del tables, of_votes  # so that the texts are held only by the votes
+    pool, media = stage_media(db, pool, progress)
     with db.bulk_write(sum(len(file.votes.frame) for file in vote_files)) as connection:
+        store_media(connection, media, progress)
         index = PromptIndex(connection)
         total = load_pool(connection, index, pool, models) if pool else Imported()
         judged = []

@@ -34,6 +34,7 @@ class StoredPrompt:
     id: int = 0
     """0 until it is saved."""
     follow_ups: list[str] | None = None
+    media_id: int | None = None
 
     @property
     def turns(self) -> list[str]:
@@ -50,6 +51,7 @@ class StoredResponse:
     attributes: dict[str, Any] = field(default_factory=dict)
     id: int = 0
     follow_ups: list[str] | None = None
+    media_id: int | None = None
 
     @property
     def turns(self) -> list[str]:

@@ -17,21 +17,23 @@ IMPORTED = "imported"
 WITH_RESPONSES = "votes and responses"
 """The kind of source that is a plain table of votes with columns for the responses."""
 
-ResponseKey = tuple[int, int, str]
-"""A response's identity: its prompt, its contestant and a hash of its text."""
+ResponseKey = tuple[int, int, str, int | None]
+"""A response's identity: its prompt, its contestant, a hash of its text, and its media."""
 
 _ROWS_AT_ONCE = 1_000
 
 
 def response_key(response: StoredResponse) -> ResponseKey:
     later = filter(None, response.follow_ups or ())
-    return response.prompt_id, response.contestant_id, text_key(response.text, *later)
+    text = text_key(response.text, *later)
+    return response.prompt_id, response.contestant_id, text, response.media_id
 
 
 def response_ids(connection: Connection, *statuses: str) -> dict[ResponseKey, int]:
-    """The id of each response with one of these statuses. Their texts are not held in memory."""
+    """The id of each text response with one of these statuses. The texts are not held in memory."""
     query = select(*responses.c["id", "prompt_id", "contestant_id", "text", "follow_ups"])
-    query = query.where(responses.c.status.in_(statuses)).order_by(responses.c.id)
+    query = query.where(responses.c.status.in_(statuses), responses.c.media_id.is_(None))
+    query = query.order_by(responses.c.id)
     ids: dict[ResponseKey, int] = {}
     with connection.execute(query.execution_options(yield_per=_ROWS_AT_ONCE)) as rows:
         for number, prompt, contestant, text, later in rows:

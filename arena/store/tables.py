@@ -84,6 +84,29 @@ class Voter(Row, table=True):
     """The latest vote that they cast here, even if it has been undone."""
 
 
+class MediaFile(Row, table=True):
+    """An image or a sound. ``store.media.Media`` explains the columns."""
+
+    id: int | None = Field(default=None, primary_key=True)
+    kind: str
+    sha256: str = Field(unique=True)
+    suffix: str
+    width: int | None = None
+    height: int | None = None
+    seconds: float | None = Field(default=None, sa_type=Double)
+    gain: float | None = Field(default=None, sa_type=Double)
+    loudness: float | None = Field(default=None, sa_type=Double)
+
+
+class MediaContent(Row, table=True):
+    """The bytes of an image or a sound, kept apart so that no other query reads them."""
+
+    media_id: int = Field(foreign_key="mediafile.id", primary_key=True)
+    version: str = Field(primary_key=True)
+    """``original`` or ``blind``."""
+    content: bytes
+
+
 class Prompt(Row, table=True):
     """A prompt. One from a votes file has no ``text_key``, and no text if only its id was given."""
 
@@ -97,6 +120,7 @@ class Prompt(Row, table=True):
     follow_ups: list[str] | None = Field(default=None, sa_type=JSON(none_as_null=True))
     """The later turns of a conversation that is put to every model alike."""
     attributes: dict[str, Any] = Field(sa_type=JSON)
+    media_id: int | None = Field(default=None, foreign_key="mediafile.id")
 
 
 class Response(Row, table=True):
@@ -119,6 +143,7 @@ class Response(Row, table=True):
     lists: int
     bold: int
     attributes: dict[str, Any] = Field(sa_type=JSON)
+    media_id: int | None = Field(default=None, foreign_key="mediafile.id")
 
 
 class Battle(Row, table=True):
@@ -262,6 +287,8 @@ settings = _table("setting")
 sources = _table("source")
 contestants = _table("contestant")
 voters = _table("voter")
+media_files = _table("mediafile")
+media_contents = _table("mediacontent")
 prompts = _table("prompt")
 responses = _table("response")
 battles = _table("battle")

@@ -14,6 +14,8 @@ from arena.folder import open_folder
 from arena.store import tables
 from arena.store.engine import migrate
 from arena.voting.pool import PoolVoting
+from tests.imports import import_responses
+from tests.media import media_table
 from tests.pools import pool, stocked
 
 HERE = Path(__file__).parent
@@ -25,6 +27,8 @@ def fill(folder):
         for choice in ("model_a", "model_b", "tie", "both_bad"):
             voting.vote(voter, voting.show(voter).token, Answer(choice))
     voting.vote("two", voting.show("two").token, Answer("tie", Feedback(("Clearer",), "Süß, 好")))
+    drawn = media_table(folder.path / "given", models=("ant",), prompts=1, prompt_files=True)
+    import_responses(folder.db, drawn)
     rows = {
         tables.calls: {"contestant_id": 1, "response_id": 1, "status": "complete"}
         | {"input_tokens": 3, "output_tokens": 5},

@@ -17,6 +17,7 @@ def upgrade() -> None:
     op.add_column("call", sa.Column("stop_requested", sa.Boolean))
     _spare_votes_the_voters_history()
     _add_criteria()
+    _add_media()
 
 
 def _spare_votes_the_voters_history() -> None:
@@ -45,6 +46,31 @@ def _add_criteria() -> None:
         sa.PrimaryKeyConstraint("battle_id", "metric", name="pk_criterionvote"),
     )
     _make_append_only("criterionvote")
+
+
+def _add_media() -> None:
+    op.create_table(
+        "mediafile",
+        sa.Column("id", sa.Integer, nullable=False),
+        *(sa.Column(name, sa.String, nullable=False) for name in ("kind", "sha256", "suffix")),
+        *(sa.Column(name, sa.Integer) for name in ("width", "height")),
+        *(sa.Column(name, sa.Double) for name in ("seconds", "gain", "loudness")),
+        sa.PrimaryKeyConstraint("id", name="pk_mediafile"),
+        sa.UniqueConstraint("sha256", name="uq_mediafile_sha256"),
+    )
+    media = sa.ForeignKey("mediafile.id", name="fk_mediacontent_media_id")
+    op.create_table(
+        "mediacontent",
+        sa.Column("media_id", sa.Integer, media, nullable=False),
+        sa.Column("version", sa.String, nullable=False),
+        sa.Column("content", sa.LargeBinary, nullable=False),
+        sa.PrimaryKeyConstraint("media_id", "version", name="pk_mediacontent"),
+    )
+    for table in ("prompt", "response"):  # Alembic would rebuild them in SQLite, to add the key
+        op.execute(
+            f"ALTER TABLE {table} ADD COLUMN media_id INTEGER "
+            f"CONSTRAINT fk_{table}_media_id REFERENCES mediafile (id)"
+        )
 
 
 def _make_append_only(table: str) -> None:

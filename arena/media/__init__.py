@@ -1,0 +1,1 @@
+"""Images and sounds: checking a file, its blind copy, and what a browser is given."""
