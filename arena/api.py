@@ -168,7 +168,7 @@ class Arena:
         Args:
             outcome: ``"won"``, ``"lost"``, ``"tie"`` or ``"both_bad"``, from ``model``'s side.
             prompt: A prompt's id.
-            text: Words in a prompt, a response or a comment, in any case.
+            text: Words or quoted phrases, each in a prompt, a response or a comment, in any case.
             where: A value or a list of values for each attribute, as in ``{"category": "code"}``.
                 ``min`` and ``max`` bound numeric ones, and ``since`` and ``until`` the date.
             held_out: Whether to give the texts of held-out prompts too.

@@ -66,7 +66,7 @@ def seconds_used() -> float:
 def measure(path: Path) -> None:
     model, opponent = "gpt-4-1106-preview", "claude-2.1"
     visits: list[tuple[str, str, dict[str, str]]] = [
-        ("first page", "battles", {"id": "0"}),
+        ("first page", "battles", {"page": "2"}),
         ("no filter", "battles", {}),
         ("a late page", "battles", {"page": "100000"}),
         ("one battle", "battles", {"id": "800000"}),

@@ -18,12 +18,14 @@ from arena.vote_set import (
     number_of_people,
     number_of_votes,
     people_by_group,
+    people_up_to,
     voter_columns,
 )
 
 _MOST_VALUES = 200
 _LONGEST_VALUE = 80
 _STEADY_SHARE = 0.75
+_MOST_DECIMALS = 9
 _NUMBER = re.compile(r"-?[0-9]*\.?[0-9]+")
 _NOT_ATTRIBUTES = re.compile(
     r"model_[ab]|winner|voter|prompt|time|(time|seconds)_text|count|comments?|(.*_)?(id|ip|email)"
@@ -42,6 +44,8 @@ class Facet:
     numeric: bool
     """Filtered by a range."""
     of_voters: bool
+    step: float
+    """Of a number: its different values are at least this far apart."""
 
 
 @dataclass(frozen=True)
@@ -97,6 +101,22 @@ def of_voters(frame: pd.DataFrame, name: str) -> bool:
     last[voters] = values
     repeated, varied = np.bincount(voters) > 1, np.bincount(voters, last[voters] != values) > 0
     return bool(known.any() and varied.sum() <= (1 - _STEADY_SHARE) * repeated.sum())
+
+
+def rare_voters(frame: pd.DataFrame, names: list[str]) -> NDArray[np.bool_]:
+    """The votes of people whose mix of values in these columns too few others share.
+
+    If they are too few even together, the next rarest mix joins them: what no filter lists can be
+    told from what some filter does.
+    """
+    mixes = frame.groupby(names, dropna=False, sort=False).ngroup().to_numpy()
+    voters, least = voter_columns(frame), people_up_to(frame, MIN_VOTERS)
+    people = people_by_group(voters, mixes)
+    rare = (people > 0) & (people < least)
+    common = np.flatnonzero(people >= least)
+    if len(common) and 0 < number_of_people(voters[rare[mixes]]) < least:
+        rare[common[people[common].argmin()]] = True
+    return np.asarray(rare[mixes])
 
 
 def hides_values(votes: VoteSet, name: str) -> bool:
@@ -165,7 +185,14 @@ def _facet(votes: VoteSet, name: str) -> Facet | None:
     if not values and not (numeric and (not personal or number_of_people(people) >= MIN_VOTERS)):
         return None
     values.sort(key=lambda value: (not value, _natural_order(value)))
-    return Facet(name, tuple(values), numeric, personal)
+    return Facet(name, tuple(values), numeric, personal, _step(held) if numeric else math.nan)
+
+
+def _step(held: pd.Index) -> float:
+    """The unit of the last decimal place that these numbers use."""
+    numbers = held.to_numpy(float)
+    exact = (n for n in range(_MOST_DECIMALS) if (numbers.round(n) == numbers).all())
+    return 10.0 ** -next(exact, _MOST_DECIMALS)
 
 
 def _natural_order(label: str) -> tuple[float, list[str | float]]:

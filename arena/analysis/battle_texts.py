@@ -3,7 +3,7 @@
 It applies no rule on who may read them, so only ``select_battles`` should use it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import zip_longest
@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from arena.analysis.anonymity import attributes, of_voters, rare_voters
 from arena.domain import Exchange
 from arena.files.columns import PROMPT_TEXT
 from arena.files.long_texts import LONG_PROMPT
@@ -63,6 +64,14 @@ class BattleTexts:
         return frame["mode"].isin(["live"]).to_numpy() if "mode" in frame else self._none()
 
     @cached_property
+    def voter_attributes(self) -> list[str]:
+        return [name for name in attributes(self.votes.frame) if of_voters(self.votes.frame, name)]
+
+    @cached_property
+    def by_rare_voters(self) -> Marks:
+        return rare_voters(self.votes.frame, self.voter_attributes)
+
+    @cached_property
     def reasons(self) -> "pd.Series":
         """The reasons that were ticked, by row."""
         return pd.Series(dtype=object)
@@ -83,13 +92,14 @@ class BattleTexts:
         """The model and the turns of each response in the pool to this vote's prompt."""
         return []
 
-    def containing(self, text: str, *, comments: bool) -> Marks:
-        """The votes with ``text``, in any case, in a prompt, a response or perhaps a comment."""
-        found = self._none()
+    def containing(self, terms: Sequence[str], *, comments: bool) -> list[Marks]:
+        """For each term, the votes with it in a prompt, a response or perhaps a comment."""
+        found = [self._none() for _ in terms]
         for name, column in self._columns.items():
             if comments or name != "comment":
-                cells = column.map(_joined) if column.dtype == object else column
-                found |= cells.str.contains(text, case=False, regex=False, na=False).to_numpy(bool)
+                cells = (column.map(_joined) if column.dtype == object else column).str
+                for marks, term in zip(found, terms, strict=True):
+                    marks |= cells.contains(term, case=False, regex=False, na=False).to_numpy(bool)
         return found
 
     def _none(self) -> Marks:
@@ -97,9 +107,10 @@ class BattleTexts:
 
     @cached_property
     def _frame(self) -> pd.DataFrame:
-        frame = self._read_frame()
-        # Texts that are out of step with the votes would be worse than none.
-        return frame if len(frame) == len(self.votes.frame) else self.votes.frame
+        frame, votes = self._read_frame(), self.votes.frame
+        # Texts that are out of step with the votes, as when a file changes, are worse than none.
+        names = votes.columns.intersection(["model_a", "model_b", "winner", "voter", "time"])
+        return frame if frame.reindex(columns=names).equals(votes[names]) else votes
 
     @cached_property
     def _columns(self) -> dict[str, pd.Series]:

@@ -1,5 +1,6 @@
 """``select_battles``: the one query that shows battles, with the rules on who may read what."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from types import MappingProxyType
@@ -8,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from arena.analysis.anonymity import of_voters
 from arena.analysis.battle_texts import BattleText, BattleTexts, Marks, Rows
 from arena.analysis.columns import nearest
 from arena.analysis.head_to_head import CATEGORY, Record
@@ -19,15 +19,18 @@ from arena.config import Ranking
 from arena.domain import Exchange
 from arena.errors import ArenaError
 from arena.privacy import hidden_label
-from arena.vote_set import VoteSet, number_of_votes, too_few_voters, vote_counts, voter_columns
+from arena.vote_set import VoteSet, too_few_voters, vote_counts, voter_columns
 
 OUTCOME_NAMES = MappingProxyType(
     {"won": "Won", "lost": "Lost", "tie": "Tied", "both_bad": "Both bad"}
 )
 PAGE_SIZE = 10
 LONGEST_SEARCH = 200
+MOST_TERMS = 10
 
 _LONGEST_ID = 64
+_TERM = re.compile(r'["“]([^"“”]+)["”]|(\S+)')
+_NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")
 _DETAILS = ("voter", "time", CATEGORY)
 
 
@@ -39,11 +42,12 @@ class BattleQuery:
     model: str = ""
     opponent: str = ""
     outcome: str = ""
-    """One of ``OUTCOME_NAMES``, from the side of ``model``."""
+    """One of ``OUTCOME_NAMES``, from the side of ``model``. With no model, a win is a loss too."""
     prompt: str = ""
     reason: str = ""
     text: str = ""
     id: int | None = None
+    """One battle, whatever the filters."""
     ranking: Ranking | None = None
     """If given, only the votes that a board with these settings counts."""
 
@@ -51,21 +55,26 @@ class BattleQuery:
         if self.outcome not in ("", *OUTCOME_NAMES):
             message = f"There is no outcome {self.outcome[:40]!r}. Use {', '.join(OUTCOME_NAMES)}."
             raise ArenaError(message, code="no_such_outcome", outcome=self.outcome)
-        if self.outcome in ("won", "lost") and not (self.model or self.opponent):
-            message = f"Choose the model that {self.outcome}."
-            raise ArenaError(message, code="outcome_without_model", outcome=self.outcome)
         if self.model and self.model == self.opponent:
             raise ArenaError("Choose two different models.", code="same_model", model=self.model)
-        if len(self.text) > LONGEST_SEARCH or "\0" in self.text:
+        if len(self.text) > LONGEST_SEARCH or _NOT_TEXT.search(self.text):
             message = f"Search for plain text of at most {LONGEST_SEARCH} characters."
             raise ArenaError(message, code="bad_search", limit=LONGEST_SEARCH)
+        if len(self.terms) > MOST_TERMS:
+            message = f"Search for at most {MOST_TERMS} words, or put a phrase in double quotes."
+            raise ArenaError(message, code="too_many_words", limit=MOST_TERMS)
+
+    @property
+    def terms(self) -> list[str]:
+        """The words and quoted phrases of ``text``, all of which a battle must hold."""
+        return list(dict.fromkeys(phrase or word for phrase, word in _TERM.findall(self.text)))
 
 
 @dataclass(frozen=True)
 class ShownBattle:
     """A vote with its texts, and nothing that whoever asked for it may not see."""
 
-    id: int | None
+    id: int
     model_a: str
     model_b: str
     winner: str
@@ -94,7 +103,7 @@ class BattleSet:
     _texts: BattleTexts
     _reasons: "pd.Series"
     _held_out: bool
-    _numbered: bool
+    _by_voters: bool
     _aliases: Mapping[str, str]
 
     @property
@@ -105,17 +114,28 @@ class BattleSet:
     def reason_names(self) -> list[str]:
         return sorted({name for given in set(self._reasons) for name in given})
 
+    def listed(self) -> Marks:
+        """For each of these votes, whether it may be told apart from the rest at all.
+
+        A battle in two lists has a voter with the attributes of both. So a reader's list by voters'
+        attributes holds only the voters who share all of theirs with enough others.
+        """
+        rows = self.rows
+        return ~self._texts.by_rare_voters[rows] if self._by_voters else np.ones(len(rows), bool)
+
     def readable(self) -> Marks:
         """For each of these votes, whether its prompt and responses may be shown."""
-        return ~self._hidden(self.rows)
+        return self.listed() & ~self._hidden(self.rows)
 
     def only(self, keep: Marks) -> "BattleSet":
         frame = self.votes.frame
         return self if keep.all() else replace(self, votes=replace(self.votes, frame=frame[keep]))
 
     def read(self, rows: Rows) -> list[ShownBattle]:
-        """Some of these battles, by the index of their votes."""
+        """Some of the ``listed`` battles, by the index of their votes."""
         public, hidden = self.votes.public, self._hidden(rows)
+        if self._by_voters and self._texts.by_rare_voters[rows].any():
+            raise too_few_voters()
         texts = iter(self._texts.read(rows[~hidden]))
         frame = self.votes.frame.iloc[np.searchsorted(self.rows, rows)]
         names = ["model_a", "model_b", "winner", "count", "llm_judge", "prompt", *_DETAILS]
@@ -124,9 +144,10 @@ class BattleSet:
         for row, hide, record in zip(rows.tolist(), hidden, records, strict=True):
             vote = {name: value for name, value in record.items() if pd.notna(value)}
             text = BattleText() if hide else next(texts)
-            why = ("held_out" if self._texts.held_out[row] else "typed") if hide else ""
+            # That a typed prompt is also held out would give its text away to who typed it.
+            why = "typed" if public and self._texts.typed[row] else "held_out"
             battle = ShownBattle(
-                id=int(self._texts.ids[row]) if self._numbered else None,
+                id=int(self._texts.ids[row]),
                 model_a=vote["model_a"],
                 model_b=vote["model_b"],
                 winner=vote["winner"],
@@ -136,8 +157,7 @@ class BattleSet:
                 prompt=text.prompt,
                 exchanges=text.exchanges,
                 from_pool=text.from_pool,
-                # That a typed prompt is also held out would give its text away to who typed it.
-                withheld="typed" if hide and public and self._texts.typed[row] else why,
+                withheld=why if hide else "",
                 reasons=self._reasons.get(row, ()),
                 comment="" if public else text.comment,
                 details={} if public else {name: vote[name] for name in _DETAILS if name in vote},
@@ -170,35 +190,46 @@ def select_battles(
     A battle whose texts are not given is counted and listed, but no prompt or search finds it.
     """
     query, texts = query or BattleQuery(), source.texts()
+    if query.id is not None:
+        every = VoteQuery(judges=None if public else "all", every_metric=True)
+        query = BattleQuery(every, id=query.id)
     votes = select_votes(source, query.votes, public=public, among=texts.votes)
     if query.ranking:
         votes = counted_votes(votes, query.ranking.effective(), source.config.population)[0]
     whole, reasons = texts.votes.frame, texts.reasons
     if votes.too_few(voter_columns(whole).iloc[reasons.index]):
         reasons = reasons.iloc[:0]
-    # With ids, readers could intersect two such lists and so single out a voter.
-    personal = public and any(of_voters(whole, name) for name in votes.filtered_by)
+    by_voters = public and any(name in texts.voter_attributes for name in votes.filtered_by)
     found = BattleSet(
-        votes, query, texts, reasons, held_out and not public, not personal, source.config.aliases
+        votes, query, texts, reasons, held_out and not public, by_voters, source.config.aliases
     )
     if votes.frame.empty:
         return found
-    found = found.only(_matching(votes.frame, query))
     if query.id is not None:
-        found = found.only(texts.ids[found.rows] == query.id)
+        return found.only(texts.ids[found.rows] == query.id)
+    # Five voters are asked of a record, or of a prompt's records, and not of each count in it.
+    found = _holding(found if query.prompt else _of_models(found), texts, reasons)
+    left = voter_columns(found.votes.frame)
+    if votes.filtered and (votes.too_few(left) or (by_voters and not len(left))):
+        raise too_few_voters()
+    found = _of_models(found) if query.prompt else found
+    if not query.outcome:
+        return found
+    return found.only(outcome_marks(found.votes.frame, query)[query.outcome])
+
+
+def _holding(found: BattleSet, texts: BattleTexts, reasons: "pd.Series") -> BattleSet:
+    """The battles with the query's reason, prompt and words."""
+    query = found.query
     if query.reason:
         giving = reasons.index[np.array([query.reason in given for given in reasons], bool)]
         found = found.only(np.isin(found.rows, giving))
     if query.prompt:
         found = found.only(_on_prompt(found.votes.frame, query.prompt))
-    if query.text:
-        found = found.only(texts.containing(query.text, comments=not public)[found.rows])
-    if query.prompt or query.text:
-        found = found.only(found.readable())
-    left = voter_columns(found.votes.frame)
-    if votes.filtered and (votes.too_few(left) or (personal and not len(left))):
-        raise too_few_voters()
-    return found
+    if query.terms:
+        each = texts.containing(query.terms, comments=not found.votes.public)
+        found = found.only(np.all(each, axis=0)[found.rows])
+    return found.only(found.readable()) if query.prompt or query.terms else found
 
 
 def prompt_id(label: str) -> str:
@@ -217,16 +248,17 @@ def _on_prompt(frame: pd.DataFrame, wanted: str) -> Marks:
     return np.isin(codes, long[[name == wanted for name in names]])
 
 
-def _matching(frame: pd.DataFrame, query: BattleQuery) -> Marks:
-    """The votes with the query's models and outcome."""
-    models = list(frame["model_a"].cat.categories.union(frame["model_b"].cat.categories))
+def _of_models(found: BattleSet) -> BattleSet:
+    """The battles of the query's model and opponent."""
+    frame, query = found.votes.frame, found.query
+    models = model_names(frame)
     keep = np.ones(len(frame), bool)
     for name in filter(None, (query.model, query.opponent)):
         if name not in models:
             message = f"No vote involves {name[:200]!r}.{nearest(name, models)}"
             raise ArenaError(message, code="unknown_model", model=name)
         keep &= ((frame["model_a"] == name) | (frame["model_b"] == name)).to_numpy()
-    return keep & outcome_marks(frame, query)[query.outcome] if query.outcome else keep
+    return found.only(keep)
 
 
 def outcome_marks(frame: pd.DataFrame, query: BattleQuery) -> dict[str, Marks]:
@@ -235,6 +267,8 @@ def outcome_marks(frame: pd.DataFrame, query: BattleQuery) -> dict[str, Marks]:
     winner = frame["winner"]
     a_won, b_won = winner == "model_a", winner == "model_b"
     won, lost = (a_won & left) | (b_won & ~left), (b_won & left) | (a_won & ~left)
+    if not (query.model or query.opponent):
+        won = lost = a_won | b_won
     marks = won, lost, winner == "tie", winner == "both_bad"
     return {name: mark.to_numpy() for name, mark in zip(OUTCOME_NAMES, marks, strict=True)}
 
@@ -246,6 +280,8 @@ class BattlePage:
     battles: list[ShownBattle]
     votes: int
     """How many votes were found in all."""
+    unlisted: int
+    """How many of those are on no page."""
     record: Record | None
     """That of the query's model, in all that was found."""
     page: int
@@ -263,16 +299,18 @@ def page_bounds(size: int, page: int, per_page: int) -> tuple[slice, int, int]:
 
 
 def battle_page(found: BattleSet, page: int = 1) -> BattlePage:
-    frame, record = found.votes.frame, None
-    part, page, pages = page_bounds(len(frame), page, PAGE_SIZE)
+    frame, record, listed = found.votes.frame, None, found.listed()
+    counts, rows = vote_counts(frame), found.rows[listed]
+    part, page, pages = page_bounds(len(rows), page, PAGE_SIZE)
     if found.query.model and len(frame):
-        counts, marks = vote_counts(frame), outcome_marks(frame, found.query).values()
+        marks = outcome_marks(frame, found.query).values()
         record = Record(*(int(counts[mark].sum()) for mark in marks))
-    battles = found.read(found.rows[::-1][part])
-    total, models = number_of_votes(frame), model_names(frame)
-    return BattlePage(battles, total, record, page, pages, models, found.reason_names)
+    battles, models = found.read(rows[::-1][part]), model_names(frame)
+    total, unlisted = int(counts.sum()), int(counts[~listed].sum())
+    return BattlePage(battles, total, unlisted, record, page, pages, models, found.reason_names)
 
 
 def model_names(frame: pd.DataFrame) -> list[str]:
     """Every model of the source, whether or not these votes involve it."""
-    return sorted(frame["model_a"].cat.categories, key=str.casefold)
+    names = frame["model_a"].cat.categories.union(frame["model_b"].cat.categories)
+    return sorted(names, key=str.casefold)

@@ -1,4 +1,4 @@
-"""Examples for the report: a win and a loss of each model, with their texts."""
+"""Examples: a model's clearest wins and losses, for its page and for the report."""
 
 from dataclasses import dataclass, replace
 
@@ -6,31 +6,102 @@ import numpy as np
 import pandas as pd
 
 from arena.analysis.battles import BattleQuery, BattleSet, ShownBattle, outcome_marks
+from arena.vote_set import vote_counts
 
-_MOST_TRIED = 50
+_ON_A_PAGE = 2
+_CANDIDATES = 50
+_QUOTED_TURNS = 2
+_QUOTED_CHARACTERS = 700
+_QUOTED_LINES = 15
 
 
 @dataclass(frozen=True)
 class BattleExample:
+    """A battle, and how the votes on its prompt between its two models went."""
+
+    battle: ShownBattle
     model: str
+    opponent: str
     outcome: str
     """``won`` or ``lost``."""
-    battle: ShownBattle
+    agreeing: int
+    votes: int
+    clipped: bool = False
+
+
+def clearest_battles(found: BattleSet) -> dict[str, list[BattleExample]]:
+    """A few examples of the query's model, by outcome."""
+    ranked = _ranked(found.only(found.readable()), found.query.model)
+    return {outcome: some[:_ON_A_PAGE] for outcome, some in ranked.items() if some}
 
 
 def battle_examples(found: BattleSet, models: list[str]) -> list[BattleExample]:
-    """Each is on the prompt where its model has the widest margin, and none is quoted twice."""
-    found = found.only(found.readable())
-    frame, examples = found.votes.frame, list[BattleExample]()
-    for model in models:
-        own = frame[(frame["model_a"] == model) | (frame["model_b"] == model)]
-        marks = outcome_marks(own, BattleQuery(model=model))
-        lead = pd.Series(marks["won"].astype(int) - marks["lost"], own.index)
-        if "prompt" in own:
-            lead = lead.groupby(own["prompt"], dropna=False).transform("sum")
-        for outcome, sign in (("won", -1), ("lost", 1)):
-            rows = (sign * lead[marks[outcome]]).sort_values(kind="stable").index[:_MOST_TRIED]
-            quoted = {example.battle.exchanges for example in examples} | {()}
-            fresh = [one for one in found.read(np.asarray(rows)) if one.exchanges not in quoted]
-            examples += [BattleExample(model, outcome, replace(one, id=None)) for one in fresh[:1]]
+    """A win and a loss of each model, cut short. No two responses are quoted together twice."""
+    found, quoted = found.only(found.readable()), dict[frozenset[str], BattleExample]()
+    ranked = {model: _ranked(found, model) for model in models}
+    for outcome in ("lost", "won"):  # one's worst loss is often another's best win, and says more
+        for own in ranked.values():
+            if fresh := [one for one in own.get(outcome, ()) if _item(one) not in quoted]:
+                quoted[_item(fresh[0])] = fresh[0]
+    order = sorted(quoted.values(), key=lambda one: (models.index(one.model), one.outcome != "won"))
+    return [_clipped(one) for one in order]
+
+
+def _ranked(found: BattleSet, model: str) -> dict[str, list[BattleExample]]:
+    """A model's most one-sided wins and losses that have texts, each on its own prompt."""
+    frame = found.votes.frame
+    frame = frame[(frame["model_a"] == model) | (frame["model_b"] == model)]
+    if frame.empty:
+        return {}
+    marks, count = outcome_marks(frame, BattleQuery(model=model)), vote_counts(frame)
+    prompt = pd.factorize(frame["prompt"])[0] if "prompt" in frame else np.full(len(frame), -1)
+    votes = pd.DataFrame(
+        {
+            "prompt": np.where(prompt < 0, -1 - frame.index, prompt),
+            "opponent": np.where(frame["model_a"] == model, frame["model_b"], frame["model_a"]),
+            "won": count * marks["won"],
+            "lost": count * marks["lost"],
+            "votes": count,
+        },
+        index=frame.index,
+    )
+    totals = votes.groupby(["prompt", "opponent"]).transform("sum")
+    lead = (totals["won"] - totals["lost"]) / np.sqrt(totals["votes"])
+    examples = {}
+    for outcome, sign in (("won", 1), ("lost", -1)):
+        # Among equals, the newest come first.
+        ranked = (sign * lead)[marks[outcome] & (sign * lead > 0)].sort_values(kind="stable")[::-1]
+        rows = votes.loc[ranked.index].drop_duplicates("prompt").index.to_numpy()[:_CANDIDATES]
+        tallies = totals.loc[rows, [outcome, "votes"]].to_numpy().tolist()
+        examples[outcome] = [
+            BattleExample(battle, model, str(votes["opponent"][row]), outcome, *tally)
+            for row, battle, tally in zip(rows, found.read(rows), tallies, strict=True)
+            if battle.exchanges
+        ]
     return examples
+
+
+def _item(example: BattleExample) -> frozenset[str]:
+    """Its opening texts, on whichever side."""
+    first = example.battle.exchanges[0]
+    return frozenset((first.prompt, first.response_a, first.response_b))
+
+
+def _clipped(example: BattleExample) -> BattleExample:
+    whole = example.battle
+    said = tuple(
+        replace(
+            one,
+            prompt=_start(one.prompt),
+            response_a=_start(one.response_a),
+            response_b=_start(one.response_b),
+        )
+        for one in whole.exchanges[:_QUOTED_TURNS]
+    )
+    battle = replace(whole, prompt=_start(whole.prompt), exchanges=said)
+    return replace(example, battle=battle, clipped=battle != whole)
+
+
+def _start(text: str) -> str:
+    start = "\n".join(text[:_QUOTED_CHARACTERS].split("\n")[:_QUOTED_LINES])
+    return text if start == text else f"{start.rstrip()} …"

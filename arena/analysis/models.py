@@ -1,13 +1,12 @@
-"""Each model's profile: its tested differences, and its clearest wins and losses as examples."""
+"""Each model's profile: where it is stronger or weaker, and how its answers differ."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from arena.analysis.anonymity import attributes
-from arena.analysis.battles import BattleSet, ShownBattle, outcome_marks
+from arena.analysis.battles import BattleSet
 from arena.analysis.fit import as_arena_errors
 from arena.analysis.query import judged_by, label_if_llm_judged
 from arena.config import Ranking
@@ -18,8 +17,6 @@ from ratings.internal import ModelProfiles, Note, profile_models
 
 MOST_READ = 10_000
 """Battles, the latest, whose responses are read for refusals."""
-EXAMPLES = 2
-_CANDIDATES = 50
 
 
 @dataclass(frozen=True)
@@ -76,47 +73,3 @@ def _with_responses(frame: pd.DataFrame, texts: BattleSet) -> pd.DataFrame:
         for name in ("response_a", "response_b")
     }
     return frame.drop(columns=columns).assign(**(responses if first else {}))
-
-
-@dataclass(frozen=True)
-class ClearBattle:
-    """A battle, and how the votes on its prompt between its two models went."""
-
-    battle: ShownBattle
-    opponent: str
-    agreeing: int
-    votes: int
-
-
-def clearest_battles(found: BattleSet) -> dict[str, list[ClearBattle]]:
-    """A model's most one-sided wins and losses that have texts, each on its own prompt."""
-    found = found.only(found.readable())
-    frame, model = found.votes.frame, found.query.model
-    if frame.empty:
-        return {}
-    marks = outcome_marks(frame, found.query)
-    count = frame["count"].to_numpy() if "count" in frame else np.ones(len(frame), np.int64)
-    prompt = pd.factorize(frame["prompt"])[0] if "prompt" in frame else np.full(len(frame), -1)
-    votes = pd.DataFrame(
-        {
-            "prompt": np.where(prompt < 0, -1 - found.rows, prompt),
-            "opponent": np.where(frame["model_a"] == model, frame["model_b"], frame["model_a"]),
-            "won": count * marks["won"],
-            "lost": count * marks["lost"],
-            "votes": count,
-        },
-        index=found.rows,
-    )
-    totals = votes.groupby(["prompt", "opponent"]).transform("sum")
-    lead = (totals["won"] - totals["lost"]) / np.sqrt(totals["votes"])
-    examples = {}
-    for outcome, sign in (("won", 1), ("lost", -1)):
-        # Among equals, the newest come first.
-        ranked = (sign * lead)[marks[outcome] & (sign * lead > 0)].sort_values(kind="stable")[::-1]
-        rows = votes.loc[ranked.index].drop_duplicates("prompt").index.to_numpy()[:_CANDIDATES]
-        examples[outcome] = [
-            ClearBattle(battle, str(votes["opponent"][row]), *totals.loc[row, [outcome, "votes"]])
-            for row, battle in zip(rows, found.read(rows), strict=True)
-            if battle.exchanges
-        ][:EXAMPLES]
-    return {outcome: some for outcome, some in examples.items() if some}

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from arena.analysis.battles import BattleSet, model_names, outcome_marks, page_bounds
 from arena.analysis.head_to_head import Record
+from arena.domain import Exchange
 from arena.errors import ArenaError
 from arena.vote_set import people_by_group, vote_counts, voter_columns
 
@@ -122,9 +123,11 @@ def prompt_answers(found: BattleSet) -> PromptAnswers:
     records = _records(frame)
     firsts = [frame.index[~frame[side].duplicated()] for side in ("model_a", "model_b")]
     battles = found.read(np.unique(np.concatenate([*firsts, found.rows[-_MOST_READ:]])))
+    longest = max(battles, key=lambda battle: (len(battle.exchanges), bool(battle.prompt)))
+    turns = (longest.prompt, *(one.prompt for one in longest.exchanges[1:]))
     answers: dict[str, dict[tuple[str, ...], None]] = {model: {} for model in records}
     for battle in battles:
-        if said := battle.exchanges:
+        if said := _as_far_as(battle.exchanges, turns):
             answers[battle.model_a][tuple(one.response_a for one in said)] = None
             answers[battle.model_b][tuple(one.response_b for one in said)] = None
     for model, response in found.pool_responses():
@@ -135,9 +138,12 @@ def prompt_answers(found: BattleSet) -> PromptAnswers:
         record, more = records.get(model, Record(0, 0, 0, 0)), max(0, len(own) - _MOST_ANSWERS)
         models.append(ModelAnswers(model, record, list(own)[:_MOST_ANSWERS], more))
     models.sort(key=lambda one: (not one.record.battles, -_merit(one.record), one.model))
-    longest = max(battles, key=lambda battle: (len(battle.exchanges), bool(battle.prompt)))
-    turns = (longest.prompt, *(one.prompt for one in longest.exchanges[1:]))
     return PromptAnswers(turns, int(vote_counts(frame).sum()), models)
+
+
+def _as_far_as(said: tuple[Exchange, ...], turns: tuple[str, ...]) -> tuple[Exchange, ...]:
+    """A conversation, up to where it goes on with another prompt than the one in ``turns``."""
+    return said[: next((n for n in range(1, len(said)) if said[n].prompt != turns[n]), None)]
 
 
 def _merit(record: Record) -> float:

@@ -1,6 +1,7 @@
 """``StoredTexts``: the texts of an arena's battles, found by id in its database."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -17,7 +18,10 @@ _FEW = 3_000
 
 
 class StoredTexts(BattleTexts):
-    """It keeps ids alone. Texts that an import left as columns of the votes are found too."""
+    """It keeps ids alone. Texts that an import left as columns of the votes are found too.
+
+    A battle may have several rows of votes, so all is looked up by battle.
+    """
 
     def __init__(self, votes: VoteSet, db: Database) -> None:
         super().__init__(votes)
@@ -33,74 +37,80 @@ class StoredTexts(BattleTexts):
     def reasons(self) -> "pd.Series":
         with self._db.read() as connection:
             given = battle_texts.reasons(connection)
-        rows = self._rows(np.fromiter(given, np.int64))
-        return pd.Series(list(given.values()), rows, dtype=object)[rows >= 0]
+        rows = np.flatnonzero(np.isin(self.ids, list(given)))
+        return pd.Series([given[battle] for battle in self.ids[rows].tolist()], rows, dtype=object)
 
     def read(self, rows: Rows) -> list[BattleText]:
         ids = self.ids[rows].tolist()
-        prompts, turns = self._all_links if len(ids) > _FEW else self._links(ids)
-        turns, named = turns[turns["row"].isin(rows)].sort_values("number"), prompts[rows].tolist()
-        matched = set(turns["row"][turns["from_pool"]])
+        links = self._all_links if len(ids) > _FEW else self._links(ids)
+        openings, turns = (part[part["battle"].isin(ids)] for part in links)
+        named, turns = dict(openings.to_numpy().tolist()), turns.sort_values("number")
+        matched = set(turns["battle"][turns["from_pool"]])
         with self._db.read() as connection:
-            asked = battle_texts.prompt_turns(connection, [*named, *turns["prompt"].tolist()])
+            asked = battle_texts.prompt_turns(
+                connection, [*named.values(), *turns["prompt"].tolist()]
+            )
             said = battle_texts.response_turns(
                 connection, [*turns["a"].tolist(), *turns["b"].tolist()]
             )
             comments = battle_texts.comments(connection, ids)
         exchanges = defaultdict[int, list[Exchange]](list)
-        for row, prompt, a, b in turns[["row", "prompt", "a", "b"]].to_numpy().tolist():
+        for battle, prompt, a, b in turns[["battle", "prompt", "a", "b"]].to_numpy().tolist():
             parts = asked.get(prompt, [""]), said.get(a, []), said.get(b, [])
-            exchanges[row] += [Exchange(*one) for one in zip(*parts, strict=False)]
+            exchanges[battle] += [Exchange(*one) for one in zip(*parts, strict=False)]
         found = []
-        for row, battle, prompt, plain in zip(rows, ids, named, super().read(rows), strict=True):
-            own = tuple(exchanges[row]) or plain.exchanges
-            opening = (own and own[0].prompt) or asked.get(prompt, [plain.prompt])[0]
-            found.append(
-                BattleText(own, opening, comments.get(battle) or plain.comment, row in matched)
-            )
+        for battle, plain in zip(ids, super().read(rows), strict=True):
+            own = tuple(exchanges[battle]) or plain.exchanges
+            opening = (own and own[0].prompt) or asked.get(named[battle], [plain.prompt])[0]
+            comment = comments.get(battle) or plain.comment
+            found.append(BattleText(own, opening, comment, battle in matched))
         return found
 
     def in_pool(self, row: int) -> list[tuple[str, tuple[str, ...]]]:
         with self._db.read() as connection:
             return battle_texts.in_pool(connection, int(self.ids[row]))
 
-    def containing(self, text: str, *, comments: bool) -> Marks:
+    def containing(self, terms: Sequence[str], *, comments: bool) -> list[Marks]:
         with self._db.read() as connection:
-            prompts, responses, commented = battle_texts.search(connection, text)
-        found = self._using(prompts, responses) | super().containing(text, comments=comments)
-        return found | np.isin(self.ids, commented) if comments else found
+            stored = battle_texts.search(connection, terms)
+        found = super().containing(terms, comments=comments)
+        for marks, (prompts, responses, commented) in zip(found, stored, strict=True):
+            marks |= self._using(prompts, responses)
+            if comments:
+                marks |= np.isin(self.ids, commented)
+        return found
 
     def _using(self, prompt_ids: Ids, response_ids: Ids) -> Marks:
         """The votes on any of these prompts or responses, in any turn."""
-        prompts, turns = self._all_links
-        found = np.isin(prompts, prompt_ids)
+        openings, turns = self._all_links
         among = np.isin(turns["a"], response_ids) | np.isin(turns["b"], response_ids)
-        found[turns["row"].to_numpy()[among | np.isin(turns["prompt"], prompt_ids)]] = True
-        return found
+        battles = (
+            openings["battle"].to_numpy()[np.isin(openings["prompt"], prompt_ids)],
+            turns["battle"].to_numpy()[among | np.isin(turns["prompt"], prompt_ids)],
+        )
+        return np.isin(self.ids, np.concatenate(battles))
 
     def _rows(self, battle_ids: Ids) -> Rows:
-        """Each battle's vote, or -1 if it has none that counts."""
+        """One of each battle's votes, or -1 if it has none that counts."""
         rows = np.full(max(self.ids.max(initial=0), battle_ids.max(initial=0)) + 1, -1)
         rows[self.ids] = np.arange(len(self.ids))
         return rows[battle_ids]
 
     @cached_property
-    def _all_links(self) -> tuple[Ids, pd.DataFrame]:
+    def _all_links(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         return self._links(None)
 
-    def _links(self, among: list[int] | None) -> tuple[Ids, pd.DataFrame]:
-        """Each vote's prompt, and the turns with their votes' ``row``."""
+    def _links(self, among: list[int] | None) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The opening prompts and the turns, as ``shown_responses`` gives them."""
         with self._db.read() as connection:
-            asked, turns = battle_texts.shown_responses(connection, among)
-        rows, prompts = self._rows(asked["battle"].to_numpy()), np.zeros(len(self.ids), np.int64)
-        prompts[rows[rows >= 0]] = asked["prompt"].to_numpy()[rows >= 0]
-        turns = turns.assign(row=self._rows(turns["battle"].to_numpy()))
-        turns, frame = turns[turns["row"] >= 0], self.votes.frame
+            openings, turns = battle_texts.shown_responses(connection, among)
+        rows = self._rows(turns["battle"].to_numpy())
+        turns, rows, frame = turns[rows >= 0], rows[rows >= 0], self.votes.frame
         # A vote with responses or lengths of its own was not cast on the pool's.
         other = np.zeros(len(turns), bool)
         for name in frame.columns.intersection(
             ["response_a", "response_b", "length_a", "length_b"]
         ):
-            own = frame[name].iloc[turns["row"]]
+            own = frame[name].iloc[rows]
             other |= own.notna().to_numpy() & (own.to_numpy() != np.asarray(turns.get(name)))
-        return prompts, turns[~(other & turns["from_pool"])]
+        return openings, turns[~(other & turns["from_pool"])]

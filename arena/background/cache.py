@@ -12,12 +12,13 @@ from arena.analysis.anonymity import Facets, find_facets
 from arena.analysis.audit import AuditResult, audit_votes, find_suspects
 from arena.analysis.battles import BattlePage, BattleQuery, BattleSet, battle_page, select_battles
 from arena.analysis.camps import CampsResult, camps_of_votes
+from arena.analysis.examples import BattleExample, clearest_battles
 from arena.analysis.fit import has_style
 from arena.analysis.groups import GroupsResult, group_votes, query_for_groups
 from arena.analysis.history import HistoryResult, history_of_votes
 from arena.analysis.leaderboard import RankingResult, rank_votes, with_call_stats
 from arena.analysis.model_stats import Reasons, reasons_by_model
-from arena.analysis.models import ClearBattle, ProfilesResult, clearest_battles, profile_votes
+from arena.analysis.models import ProfilesResult, profile_votes
 from arena.analysis.prompts import PromptAnswers, PromptPage, prompt_answers, prompt_page
 from arena.analysis.query import VoteQuery, select_votes
 from arena.analysis.source import VoteSource
@@ -141,7 +142,7 @@ class Analyses:
 
         return self._cached("profiles", (query, public), profile)
 
-    def clearest(self, query: BattleQuery, public: bool) -> dict[str, list[ClearBattle]]:
+    def clearest(self, query: BattleQuery, public: bool) -> dict[str, list[BattleExample]]:
         return clearest_battles(self._battles(query, public))
 
     def _battles(self, query: BattleQuery, public: bool) -> BattleSet:

@@ -68,7 +68,7 @@ class BattleOptions:
     prompt: Annotated[str | None, Option(metavar="ID", help="battles: on this prompt.")] = None
     reason: Annotated[str | None, Option(help="battles: where this reason was ticked.")] = None
     text: Annotated[
-        str | None, Option(help="battles: with this in a prompt, a response or a comment.")
+        str | None, Option(help="battles: with all these words in its texts or comment.")
     ] = None
     judges: Judges = None
     column: ColumnOption = None

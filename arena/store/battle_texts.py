@@ -1,12 +1,25 @@
 """Queries for the texts and feedback of voted battles. Each runs in the caller's transaction."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import Connection, Integer, String, Table, cast, func, or_, select, true
+import pyarrow as pa
+import pyarrow.compute as pc
+from sqlalchemy import (
+    Connection,
+    Integer,
+    LargeBinary,
+    String,
+    Table,
+    cast,
+    func,
+    null,
+    or_,
+    select,
+    true,
+)
 
 from arena.store.frames import Ids, fetch_array
 from arena.store.imported_texts import IMPORTED
@@ -15,6 +28,7 @@ from arena.store.tables import battles, contestants, prompts, remarks, responses
 from arena.text import comparable
 
 _IDS_AT_ONCE = 5_000
+_TEXTS_AT_ONCE = 1_000
 
 
 def _ids(connection: Connection, *conditions: Any, **columns: Any) -> pd.DataFrame:
@@ -159,29 +173,38 @@ def reasons(connection: Connection) -> dict[int, tuple[str, ...]]:
     return {battle: tuple(given) for battle, given in rows}
 
 
-def search(connection: Connection, text: str) -> tuple[Ids, Ids, Ids]:
-    """The prompts, the responses and the battles with a comment that hold ``text``, in any case."""
-    return (
-        _containing(connection, text, *prompts.c["id", "text", "follow_ups"]),
-        _containing(connection, text, *responses.c["id", "text", "follow_ups"]),
-        _containing(connection, text, *remarks.c["battle_id", "comment"]),
+def search(connection: Connection, terms: Sequence[str]) -> list[tuple[Ids, Ids, Ids]]:
+    """For each term, in any case: the prompts, responses and battles' comments that hold it."""
+    found = (
+        _containing(connection, terms, *prompts.c["id", "text", "follow_ups"]),
+        _containing(connection, terms, *responses.c["id", "text", "follow_ups"]),
+        _containing(connection, terms, *remarks.c["battle_id", "comment"], null()),
     )
+    return list(zip(*found, strict=True))
 
 
-def _containing(connection: Connection, text: str, key: Any, column: Any, later: Any = None) -> Ids:
-    # SQLite knows the case of ASCII letters alone. Others match anything, and are checked here.
-    plain = "".join("_" if not c.isascii() and c.lower() != c.upper() else c for c in text)
-    pattern = "".join(
-        loose if loose != c else re.sub(r"[%_/]", r"/\g<0>", c)
-        for c, loose in zip(text, plain, strict=True)
-    )
-    like = column.like if connection.dialect.name == "sqlite" else column.ilike
-    likely = like(f"%{pattern}%", escape="/")
-    sure = _ids(connection, likely, id=key)["id"].tolist() if plain == text else []
-    unsure = [likely] * (plain != text) + ([] if later is None else [later.is_not(None)])
-    if unsure:
-        query = select(key, column, *([] if later is None else [later])).where(or_(*unsure))
-        for number, first, *others in connection.execute(query.execution_options(yield_per=1000)):
-            said = [first or "", *(others[0] or () if others else ())]
-            sure += [number] * any(text.lower() in turn.lower() for turn in said)
-    return np.array(sure, np.int64)
+def _containing(
+    connection: Connection, terms: Sequence[str], key: Any, column: Any, later: Any
+) -> list[Ids]:
+    """The database knows the case of ASCII letters alone, and cannot read the later turns.
+
+    What it cannot settle is read once for all the terms, as bytes: decoding would triple the time.
+    """
+    sqlite = connection.dialect.name == "sqlite"
+    like = column.contains if sqlite else column.icontains
+    found: dict[str, list[int]] = {
+        term: _ids(connection, like(term, autoescape=True), id=key)["id"].tolist()
+        for term in terms
+        if all(letter.isascii() or letter.lower() == letter.upper() for letter in term)
+    }
+    unsettled = later if len(found) == len(terms) else column
+    encoded = cast(column, LargeBinary) if sqlite else func.convert_to(column, "UTF8")
+    query = select(key, encoded, later).where(column.is_not(None), unsettled.is_not(None))
+    for rows in connection.execute(query.execution_options(yield_per=_TEXTS_AT_ONCE)).partitions():
+        ids = np.array([row[0] for row in rows])
+        said = [b"\0".join([first, *map(str.encode, rest or ())]) for _, first, rest in rows]
+        texts = pa.array(said, pa.large_string())
+        for term in terms:
+            holding = np.asarray(pc.match_substring(texts, term, ignore_case=True))
+            found.setdefault(term, []).extend(ids[holding].tolist())
+    return [np.array(found.get(term, []), np.int64) for term in terms]

@@ -109,10 +109,8 @@ class BattlePages:
 
 
 def battles_tab(view: BattleView) -> Markup:
-    number, query = view.number("id"), view.battle_query()
-    if number is not None:
-        votes = replace(query.votes, every_metric=True, judges=None if view.public else "all")
-        query = replace(query, id=number, votes=votes, ranking=None)
+    number = view.number("id")
+    query = view.battle_query() if number is None else BattleQuery(id=number)
     found = view.get(Analyses.battles, query, view.number("page") or 1)
     if number is not None and not found.value.battles:
         message = f"Battle {number} has no vote that counts here."

@@ -75,6 +75,6 @@ def _link(view: BattleView, model: str, row: dict[Any, Any]) -> str:
     else:
         lower = label.startswith(f"{column} <=")
         field = f"{'max' if lower else 'min'}.{column}"
-        value = f"{cut if lower else cut + max(abs(cut), 1) * 1e-9:.15g}"
+        value = f"{cut if lower else cut + view.summary.facets.by_column[column].step:.15g}"
         board = board.without(f"is.{column}")
     return UrlQuery((*board.without(field).pairs, (field, value))).link("battles", model=model)

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -7,9 +8,11 @@ from arena import Arena, ArenaError
 from arena.admin.exclusions import set_excluded
 from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.battles import BattleQuery, battle_page, select_battles
+from arena.analysis.examples import battle_examples
 from arena.analysis.prompts import prompt_answers, prompt_page
 from arena.analysis.query import VoteQuery
 from arena.analysis.source import open_source
+from arena.analysis.stored_texts import StoredTexts
 from arena.export.battles import export_battles
 from tests.imports import import_votes
 from tests.test_arena.web.test_battles import votes_with_texts
@@ -35,7 +38,8 @@ def test_stored_texts_are_found_and_read_as_they_came(folder):
     import_votes(folder.db, given)
     source = ArenaVotes(folder)
     assert export_battles(source, BattleQuery(), held_out=True).frame[TEXTS].equals(given[TEXTS])
-    for text, size in (("TOPIC-3, éMILE", 34), ("Reply** 9", 0), ("topic_3", 0), ("t 239", 1)):
+    sizes = {"TOPIC-3, éMILE": 34, '"Reply** 9"': 0, "topic_3": 0, "t 239": 1, "239 éMILE reply": 1}
+    for text, size in sizes.items():
         assert (
             battle_page(select_battles(source, BattleQuery(text=text), public=False)).votes == size
         )
@@ -126,6 +130,7 @@ def test_the_report_quotes_only_when_asked_and_nothing_hidden(tmp_path, run):
     assert run("report", file, "-o", out, "--examples").code == 0
     report = out.read_text()
     assert "topic-2" in report.split("A loss of <bdi>ant")[1].split("</article>")[0]
+    assert " votes against <bdi>" in report
     assert not any(word in report for word in ("topic-0", "topic-1", "zz-comment", "<script"))
 
 
@@ -140,3 +145,91 @@ def test_a_few_voters_with_many_votes_are_still_too_few(tmp_path):
     with pytest.raises(ArenaError) as refused:
         select_battles(source, few, public=True)
     assert refused.value.code == "too_few_voters"
+
+
+@pytest.mark.parametrize(
+    ("sizes", "listed"),
+    [
+        ({"ax": 1, "ay": 6, "bx": 5, "by": 7}, {"ay", "by"}),
+        ({"ax": 2, "ay": 6, "bx": 5, "by": 3}, {"ay", "bx"}),
+        ({"ax": 5, "ay": 6, "bx": 5, "by": 7}, {"ax", "ay", "bx", "by"}),
+    ],
+)
+def test_a_readers_lists_cannot_be_compared_to_single_out_a_voter(tmp_path, sizes, listed):
+    rows = [
+        vote | {"voter": f"{mix}{n}", "team": mix[0], "site": mix[1], "response_a": mix}
+        for mix, size in sizes.items()
+        for n in range(size)
+        for vote in votes_on(q1="ab")
+    ]
+    source = open_source(saved(rows, tmp_path / "votes.jsonl"))
+    for column, value in (("team", "a"), ("team", "b"), ("site", "x"), ("site", "y")):
+        query = BattleQuery(VoteQuery.of([(column, value)]))
+        found = select_battles(source, query, public=True)
+        pages = [battle_page(found, page) for page in (1, 2, 3)]
+        shown = {one.exchanges[0].response_a for page in pages for one in page.battles}
+        assert shown == {mix for mix in listed if value in mix}
+        assert pages[0].votes == 2 * sum(size for mix, size in sizes.items() if value in mix)
+        assert pages[0].votes - pages[0].unlisted == 2 * sum(sizes[mix] for mix in shown)
+        assert found.readable().sum() == pages[0].votes - pages[0].unlisted
+        assert select_battles(source, query, public=False).listed().all()
+
+
+def test_a_search_finds_all_its_words_in_any_turn_and_any_alphabet(folder):
+    talks = (["Привет, мир", "A Second turn"], ["МИР 50%", "ΣΟΦΟΣ"])
+    texts = [dict.fromkeys(TEXTS, json.dumps(talk)) for talk in talks]
+    import_votes(
+        folder.db,
+        pd.DataFrame([votes_on(q="a")[0] | said for said in texts]).drop(columns="prompt_id"),
+    )
+    source = ArenaVotes(folder)
+    expected = {"мир": [1, 2], "second пРИВЕТ": [1], "turn a": [1], '"turn a"': [], "σοφος %": [2]}
+    for text, ids in expected.items():
+        assert export_battles(source, BattleQuery(text=text)).frame["battle_id"].tolist() == ids
+
+
+def test_a_file_that_has_changed_lends_no_texts_to_its_earlier_votes(tmp_path):
+    rows = [vote | {"response_a": vote["winner"]} for vote in votes_on(q1="ab")]
+    source = open_source(saved(rows, tmp_path / "votes.jsonl"))
+    found = select_battles(source, public=True)
+    saved(rows[::-1], tmp_path / "votes.jsonl")
+    for battle in battle_page(found).battles:
+        assert all(one.response_a == battle.winner for one in battle.exchanges)
+
+
+def test_every_row_of_a_battle_has_its_texts(folder):
+    import_votes(folder.db, votes_with_texts(7))
+    votes = ArenaVotes(folder).unselected()
+    rows = votes.frame.index.repeat(2)
+    frame = votes.frame.loc[rows].reset_index(drop=True)
+    texts = StoredTexts(replace(votes, frame=frame, battle_ids=votes.battle_ids[rows]), folder.db)
+    first, second = texts.read(frame.index.to_numpy()[4:6])
+    assert first == second
+    assert "topic-2" in first.prompt
+    assert texts.containing(["topic-2"], comments=False)[0].tolist() == list(rows == 2)
+
+
+def test_a_prompts_page_gives_no_answer_to_another_follow_up(tmp_path):
+    def talk(word):
+        turns = {"prompt_text": ["Hello.", f"And {word}?"], "response_a": ["Hi.", word]}
+        turns["response_b"] = turns["response_a"]
+        return votes_on(q1="a")[0] | {name: json.dumps(said) for name, said in turns.items()}
+
+    source = open_source(saved([talk("tea"), talk("jam")], tmp_path / "votes.jsonl"))
+    found = prompt_answers(select_battles(source, BattleQuery(prompt="q1"), public=True))
+    assert found.turns == ("Hello.", "And tea?")
+    assert found.models[0].answers == [("Hi.", "tea"), ("Hi.",)]
+
+
+def test_an_example_is_cut_short_and_not_quoted_again_from_the_other_side(tmp_path):
+    said = {"ant": "Long. " * 900, "bee": "Short."}
+    rows = [
+        {"model_a": a, "model_b": b, "winner": "ant", "prompt_id": "q1", "prompt_text": "Go on."}
+        | {"response_a": said[a], "response_b": said[b]}
+        for a, b in (("bee", "ant"), ("ant", "bee"))
+    ]
+    found = select_battles(open_source(saved(rows, tmp_path / "votes.jsonl")), public=True)
+    (example,) = battle_examples(found, ["ant", "bee"])
+    assert (example.agreeing, example.votes, example.clipped) == (2, 2, True)
+    assert len(example.battle.exchanges[0].response_a) < 1000
+    assert example.battle.exchanges[0].response_b == "Short."

@@ -136,12 +136,7 @@ def test_a_count_leads_to_as_many_battles(reader, tab, filters):
     counts = re.findall(r'<a href="(battles\?[^"]+)"[^>]*>([\d,]+)</a>', page)
     assert len(counts) >= 3
     for address, count in counts:
-        if (answer := reader.get(unescape(address))).status_code == 400:
-            assert filters or "is." in address
-            assert "Fewer than 5 voters" in answer.text
-            assert int(count) < 15
-        else:
-            assert found(reader, unescape(address)) == int(count)
+        assert found(reader, unescape(address)) == int(count)
 
 
 def test_readers_get_no_held_out_or_typed_text_and_nothing_of_voters(reader):
@@ -182,18 +177,43 @@ def test_the_operator_reads_reasons_and_comments_as_text(shown):
     assert "Pooled" in page
 
 
-@pytest.mark.parametrize(
-    "query", ["is.team=zz-rare", "is.team=north&id=3", "is.team=north&id=4", "is.voter=zz-person1"]
-)
+@pytest.mark.parametrize("query", ["is.team=zz-rare", "is.voter=zz-person1"])
 def test_filters_cannot_single_out_a_voter(reader, query):
     page = reader.get(f"/battles?{query}")
     assert page.status_code == 400
     assert "topic-" not in page.text
 
 
-def test_a_list_by_voters_attributes_gives_readers_no_ids(reader):
-    assert "battles?id=" in reader.get("/battles").text
-    assert "battles?id=" not in reader.get("/battles?is.team=north").text
+@pytest.mark.parametrize("team", ["north", "south", "zz-rare"])
+def test_a_battles_own_page_says_nothing_of_whether_a_filter_holds_it(reader, team):
+    page = reader.get(f"/battles?id=3&is.team={team}")
+    assert page.status_code == 200
+    assert "topic-2" in page.text
+
+
+def test_a_list_by_voters_attributes_leaves_readers_no_voter_over(reader):
+    assert "battles?id=" in reader.get("/battles?is.team=south").text
+    north = reader.get("/battles?is.team=north").text  # or the rest would be the rare team's
+    assert "counted but not listed" in north
+    assert "arena-battle-facts" not in north
+
+
+@pytest.mark.parametrize(
+    ("query", "words"),
+    [
+        ("opponent=ant&outcome=won", "against ant ended in a loss for ant."),
+        ("model=bee&opponent=ant&outcome=won", "of bee against ant ended in a win for bee."),
+        ("outcome=lost&is.category=code", "had a winner, where category is code."),
+        ("text=of+%22Tell+me%22", "with “of” and “Tell me”."),
+    ],
+)
+def test_the_headline_says_what_was_asked(served, query, words):
+    assert words in re.sub("</?bdi>", "", served.get(f"/battles?{query}").text)
+
+
+def test_a_win_with_no_model_is_any_battle_with_a_winner(served):
+    decisive = votes_with_texts()["winner"].str.startswith("model").sum()
+    assert [found(served, f"/battles?outcome={one}") for one in ("won", "lost")] == [decisive] * 2
 
 
 @pytest.mark.parametrize(
@@ -206,7 +226,10 @@ def test_a_search_ignores_case_and_has_no_wildcards(reader, text, prompts):
 
 @pytest.mark.parametrize(
     "query",
-    ["model=dog", "outcome=won", "outcome=up", "page=x", "id=-1", "text=%00", "text=" + "x" * 201],
+    [
+        *("model=dog", "outcome=up", "page=x", "id=-1"),
+        *(f"text={text}" for text in ("%00", "x" * 201, "+".join("abcdefghijk"))),
+    ],
 )
 def test_a_bad_address_says_why_and_offers_a_way_back(reader, query):
     page = reader.get(f"/battles?{query}")

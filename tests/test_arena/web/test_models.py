@@ -113,6 +113,7 @@ def test_each_slice_leads_to_just_its_battles(client):
     )
     assert {"is.category", "min.age", "max.age"} <= {re.split("[?=]", a)[1] for a, _ in rows}
     for address, votes in rows:
+        assert not re.search(r"age=\d+\.", address)
         assert f'id="found">{votes}<' in client.get("/" + unescape(address)).text
 
 
