@@ -95,11 +95,26 @@ class VoteSet:
     planned_votes: int | None = None
     final: bool = False
     """These two are copied from the ``VoteQuery``."""
+    by_criterion: bool = False
+    """Whether any was cast on this arena's criteria: as one vote, with a row for each."""
+    criterion: str = ""
+    """The criterion that these votes are on, where there is a choice of them."""
 
     @property
     def counts(self) -> VoteCounts:
-        number = number_of_votes(self.frame)
+        number = self.number_in(self.frame)
         return VoteCounts(number + sum(self.left_out.values()), number, self.left_out)
+
+    def one_row_each(self, part: pd.DataFrame) -> pd.DataFrame:
+        """Each vote's first row among these, which as a rule is on the deciding criterion."""
+        if not self.by_criterion or self.battle_ids is None:
+            return part
+        return part[np.diff(self.battle_ids[part.index], prepend=0) != 0]
+
+    def number_in(self, part: pd.DataFrame) -> int:
+        """How many votes some of these rows stand for, however many criteria each is on."""
+        counts = voter_columns(part) if self.by_criterion else part
+        return number_of_votes(self.one_row_each(counts))
 
     def with_note(self, note: Note) -> Self:
         return replace(self, notes=(*self.notes, note))
@@ -119,7 +134,8 @@ class VoteSet:
         frame = self.frame[keep]
         if self.too_few(frame):
             raise too_few_voters(way_out)
-        dropped = number_of_votes(self.frame) - number_of_votes(frame)
+        if not (dropped := self.number_in(self.frame) - self.number_in(frame)):
+            return replace(self, frame=frame)
         left_out = self.left_out | {reason: self.left_out.get(reason, 0) + dropped}
         return replace(self, frame=frame, left_out=left_out)
 

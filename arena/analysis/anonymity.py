@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from arena.analysis.columns import column_named, nearest
+from arena.config.schema import MOST_CRITERIA
 from arena.errors import ArenaError
 from arena.privacy import hide_held_out, personal_columns
 from arena.vote_set import (
@@ -72,6 +73,7 @@ def find_attribute(frame: pd.DataFrame, name: str, purpose: str) -> str:
     if column and (
         column in ("model_a", "model_b", "winner")
         or _is_attribute(frame, column)
+        or (column == "metric" and frame[column].nunique() <= MOST_CRITERIA)
         or frame[column].nunique(dropna=False) == 1
     ):
         return column

@@ -27,7 +27,9 @@ class ArenaVotes(VoteSource):
         return self._db.version()
 
     def _read(self) -> VoteSet:
-        return vote_set(self._db, private=self._private, study=self.config.study)
+        config = self.config
+        criteria = sorted(config.criteria, key=lambda name: name != config.deciding_criterion)
+        return vote_set(self._db, private=self._private, study=config.study, criteria=criteria)
 
     def _texts_of(self, votes: VoteSet) -> StoredTexts:
         return StoredTexts(votes, self._db)

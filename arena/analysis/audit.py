@@ -58,7 +58,8 @@ def audit_votes(votes: VoteSet, source: VoteSource, ranking: Ranking) -> AuditRe
 
 def find_suspects(source: VoteSource) -> dict[int, list[str]]:
     """Why each suspect voter stands out, by their id in the database."""
-    frame, found = select_votes(source, VoteQuery(every_metric=True)).frame, dict[int, list[str]]()
+    votes = select_votes(source, VoteQuery(every_metric=True))
+    frame, found = votes.one_row_each(votes.frame), dict[int, list[str]]()
     if frame.empty:
         return found
     evidence = suspect_voters(frame, confidence_level=source.config.ranking.confidence).evidence

@@ -13,6 +13,7 @@ from arena.analysis.battle_texts import BattleText, BattleTexts, Marks, Rows
 from arena.analysis.columns import nearest
 from arena.analysis.head_to_head import CATEGORY, Record
 from arena.analysis.leaderboard import counted_votes
+from arena.analysis.metrics import metrics_of
 from arena.analysis.query import VoteQuery, select_votes
 from arena.analysis.source import VoteSource
 from arena.config import Ranking
@@ -91,6 +92,8 @@ class ShownBattle:
     comment: str
     details: dict[str, Any]
     """Its voter, time and category. Readers get none."""
+    criterion: str = ""
+    """What ``winner`` answers, where there are several questions."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,6 +142,7 @@ class BattleSet:
         texts = iter(self._texts.read(rows[~hidden]))
         frame = self.votes.frame.iloc[np.searchsorted(self.rows, rows)]
         names = ["model_a", "model_b", "winner", "count", "llm_judge", "prompt", *_DETAILS]
+        names += ["metric"] if metrics_of(frame) else []
         records = frame[frame.columns.intersection(names)].to_dict("records")
         shown = []
         for row, hide, record in zip(rows.tolist(), hidden, records, strict=True):
@@ -161,6 +165,7 @@ class BattleSet:
                 reasons=self._reasons.get(row, ()),
                 comment="" if public else text.comment,
                 details={} if public else {name: vote[name] for name in _DETAILS if name in vote},
+                criterion=vote.get("metric", ""),
             )
             shown.append(battle)
         return shown

@@ -102,6 +102,6 @@ def with_board_notes(notes: list[Note], boards: dict[str, ratings.Leaderboard]) 
 
 
 def _with_left_out(counts: VoteCounts, counted: int, reason: str) -> VoteCounts:
-    if counted == counts.counted:
+    if counted >= counts.counted:  # by metric, a vote is in the group of each of its criteria
         return counts
     return VoteCounts(counts.cast, counted, {**counts.left_out, reason: counts.counted - counted})

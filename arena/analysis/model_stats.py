@@ -56,7 +56,7 @@ def reasons_by_model(source: VoteSource, *, public: bool = False) -> Reasons | N
     if not (given := {row.battle_id: row.reasons for row in source.reasons()}):
         return None
     votes = select_votes(source, VoteQuery(judges="people", every_metric=True), public=public)
-    frame = votes.with_battle_ids().frame
+    frame = votes.one_row_each(votes.with_battle_ids().frame)
     frame = frame[frame["battle_id"].isin(given) & frame["winner"].isin(["model_a", "model_b"])]
     if votes.too_few(frame):
         return None

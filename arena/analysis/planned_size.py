@@ -8,7 +8,7 @@ _ONE_LOOK = "a study has only one final look."
 
 def planned_size(votes: VoteSet) -> tuple[int | None, list[Note]]:
     """The number of these votes at which the final look is taken, and what to say about it."""
-    study, counted = votes.study, votes.counts.counted
+    study, counted = votes.study, number_of_votes(votes.frame)
     planned, notes = _of_the_study(votes), []
     asked = counted if votes.final else votes.planned_votes
     if study.stored and study.configured_votes != study.planned_votes:

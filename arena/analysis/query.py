@@ -11,6 +11,7 @@ import pandas as pd
 
 from arena.analysis import anonymity
 from arena.analysis.columns import find_column, missing_label, nearest
+from arena.analysis.metrics import metrics_of, on_criterion, on_one_metric, pooled
 from arena.analysis.source import VoteSource
 from arena.errors import ArenaError
 from arena.text import listed
@@ -127,12 +128,17 @@ def select_votes(
         votes = replace(votes.keep_only(real, Note("simulated", code="simulated")), simulated=False)
     if public:
         votes = replace(votes, min_voters=people_up_to(votes.frame, MIN_VOTERS))
-    if _ALL_METRICS in query.conditions and "all" not in set(votes.frame.get("metric", ())):
+    metrics = metrics_of(votes.frame)
+    if pooling := _ALL_METRICS in query.conditions and "all" not in metrics:
         others = tuple(one for one in query.conditions if one != _ALL_METRICS)
-        query = replace(query, conditions=others, every_metric=True)
+        query = replace(query, conditions=others)
     if query.filtered and len(votes.frame):
         votes = _filtered(votes, query)
-    return votes if query.every_metric else _on_one_metric(votes)
+    if query.every_metric:
+        return votes
+    if pooling:
+        return pooled(votes)
+    return on_one_metric(votes, source.config, among_several=len(metrics) > 1)
 
 
 def judged_by(frame: pd.DataFrame) -> str:
@@ -144,6 +150,11 @@ def judged_by(frame: pd.DataFrame) -> str:
 def label_if_llm_judged(conclusion: str, judges: str) -> str:
     """A conclusion that cannot be quoted as people's if it is not theirs alone."""
     return f"LLM-judged, with votes by {judges}. {conclusion}" if judges else conclusion
+
+
+def label_with_criterion(conclusion: str, criterion: str) -> str:
+    """A conclusion that cannot be quoted as if it held on every criterion."""
+    return f"{on_criterion(criterion)}: {conclusion}" if criterion else conclusion
 
 
 def _under_aliases(votes: VoteSet, aliases: Mapping[str, str]) -> VoteSet:
@@ -286,36 +297,6 @@ def _equals(held: object, typed: str) -> bool:
 
 def _examples(present: list[object]) -> str:
     return f" Its values are {listed(map(str, present))}." if present else " That column is empty."
-
-
-def _on_one_metric(votes: VoteSet) -> VoteSet:
-    """Keep the overall metric's votes and those with no metric. There must be just one such."""
-    if "metric" not in votes.frame or votes.frame["metric"].dtype != "category":
-        return votes
-    cells = votes.frame["metric"]
-    metrics = sorted(cells.dropna().unique())
-    if len(metrics) < 2:
-        return votes
-    several = f"The votes answer {len(metrics):,} different questions: {listed(metrics)}."
-    overall = [metric for metric in metrics if metric.lower().startswith("overall")]
-    overall = overall or [metric for metric in metrics if "overall" in metric.lower()]
-    if len(overall) != 1:
-        raise ArenaError(
-            several,
-            code="several_metrics",
-            advice="Choose one with --where metric=NAME (in Python, metric=), or pool them as all.",
-            metrics=metrics,
-        )
-    note = Note(
-        f"{several} Only {overall[0]!r} counts here.",
-        code="overall_metric",
-        advice="--where metric=NAME takes another.",
-        metric=overall[0],
-        metrics=metrics,
-    )
-    keep = cells.isna() | (cells == overall[0])
-    way_out = f"So few answered {overall[0]!r}: filter the leaderboard by another metric."
-    return votes.keep_only(keep, f"metric is not {overall[0]}", way_out).with_note(note)
 
 
 def _bound(text: str | None, column: str, default: float) -> float:

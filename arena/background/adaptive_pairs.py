@@ -14,7 +14,7 @@ import pandas as pd
 import ratings
 from arena.analysis.fit import as_arena_errors
 from arena.analysis.leaderboard import rank_votes
-from arena.analysis.query import VoteQuery, select_votes
+from arena.analysis.query import VoteQuery, label_with_criterion, select_votes
 from arena.analysis.source import VoteSource
 from arena.background.cache import Analyses
 from arena.background.results import Results
@@ -152,7 +152,7 @@ def _decision(votes: VoteSet, in_play: set[str], config: Config) -> Decision | N
         "state": verdict.state,
         "best": verdict.best,
         "contenders": list(verdict.contenders),
-        "sentence": verdict.sentence,
+        "sentence": label_with_criterion(verdict.sentence, votes.criterion),
         "margin": ranking.margin,
         "votes": board.counts.counted,
         "time": time.time(),

@@ -31,7 +31,8 @@ def export_battles(source: VoteSource, query: BattleQuery, *, held_out: bool = F
     if texts["comment"].notna().any():
         fact = "Comments are as typed, and may identify a person."
         notes.append(Note(fact, code="personal_comments"))
-    return DataExport(votes.join(texts), "battle", tuple(notes))
+    battles = texts["battle_id"].nunique()
+    return DataExport(votes.join(texts), "battle", tuple(notes), battles)
 
 
 def _cells(battle: ShownBattle) -> list[object]:

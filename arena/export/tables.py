@@ -7,6 +7,7 @@ import pandas as pd
 
 from arena.admin.prolific_payments import approval_frame, ids_to_approve
 from arena.analysis.arena_votes import ArenaVotes
+from arena.analysis.metrics import NO_CRITERION, asks_criteria, metrics_of
 from arena.analysis.query import VoteQuery, select_votes
 from arena.errors import ArenaError
 from arena.export.battle_columns import filled_by_battle, with_texts
@@ -42,10 +43,14 @@ class DataExport:
     noun: str
     """What a row is."""
     notes: tuple[Note, ...] = ()
+    number: int | None = None
+    """How many of those there are, if each may have a row for each criterion."""
 
     @property
     def size(self) -> str:
         rows = number_of_votes(self.frame) if self.noun == "vote" else len(self.frame)
+        if self.number and self.number < rows:
+            return f"{counted(self.number, self.noun)} (a row for each criterion)"
         return counted(rows, self.noun)
 
     @property
@@ -59,7 +64,12 @@ class DataExport:
 def export_votes(folder: Folder, options: ExportOptions) -> DataExport:
     """Every judge's votes on every metric, marked, so that the file ranks as the arena does."""
     query = replace(options.query, judges="all", every_metric=True, aliases=False)
-    return _votes_table(folder, select_votes(ArenaVotes(folder, private=True), query), options)
+    votes = select_votes(ArenaVotes(folder, private=True), query)
+    if asks_criteria(votes, folder.config) and metrics_of(votes.frame):
+        # In a file, a vote with no metric is taken to be on the overall one.
+        named = votes.frame["metric"].astype("str").fillna(NO_CRITERION.strip("()"))
+        votes = replace(votes, frame=votes.frame.assign(metric=named))
+    return _votes_table(folder, votes, options)
 
 
 def select_for_other_tools(source: ArenaVotes, options: ExportOptions) -> VoteSet:
@@ -79,10 +89,11 @@ def _votes_table(folder: Folder, votes: VoteSet, options: ExportOptions) -> Data
     frame, notes = _without_personal_columns(_with_draws(folder.db, votes.with_battle_ids().frame))
     frame = with_texts(folder.db, frame, held_out=options.held_out)
     if not options.held_out and (held := held_out_rows(frame)).any():
-        frame, number = hide_held_out(frame), number_of_votes(frame[held])
+        frame, number = hide_held_out(frame), votes.number_in(frame[held])
         said = f"Held-out prompts are named by id alone, in {counted(number, 'vote')}."
         notes.append(Note(said, code="held_out_by_id", votes=number))
-    return DataExport(_in_order(frame), "vote", (*notes, *selection_notes(votes)))
+    number = votes.counts.counted if votes.by_criterion else None
+    return DataExport(_in_order(frame), "vote", (*notes, *selection_notes(votes)), number)
 
 
 def _with_draws(db: Database, frame: pd.DataFrame) -> pd.DataFrame:

@@ -91,6 +91,8 @@ def _already_stored(
     rows = rows.assign(llm_judge=_judges(votes.frame))
     stored = stored.assign(llm_judge=_attribute(stored, "llm_judge"))
     new, old = _hashes(rows, _WHOLE), _hashes(stored, _WHOLE)
+    if "metric" in votes.frame and votes.frame["metric"].dtype == "category":
+        new, old = _by_metric(new, votes.frame["metric"], old, _attribute(stored, "metric"))
     dated = (rows["time"].notna() & (rows["voter_id"] > 0)).to_numpy()
     erased = stored["voter_id"].isin(erasure.forgotten(connection)).to_numpy(copy=True)
     files, start = stored["source_id"].to_numpy(copy=True), 0
@@ -125,6 +127,19 @@ def _on_other_metrics(frame: pd.DataFrame, stored: pd.DataFrame) -> "pd.Series[b
     if "metric" not in frame or frame["metric"].dtype != "category":
         return pd.Series(False, stored.index)
     return ~_attribute(stored, "metric").isin(["", *frame["metric"].cat.categories])
+
+
+def _by_metric(
+    new: pd.Series, asked: pd.Series, old: pd.Series, stored: pd.Series
+) -> tuple[pd.Series, pd.Series]:
+    """Hashes that tell a pair's criteria apart. A stored vote that names none may be on any."""
+    unnamed = old[stored == ""]
+
+    def told_apart(hashes: pd.Series, metrics: pd.Series) -> pd.Series:
+        salt = pd.util.hash_array(metrics.astype("str").fillna("").to_numpy(object))
+        return hashes.where(hashes.isin(unnamed), hashes ^ salt)
+
+    return told_apart(new, asked), told_apart(old, stored)
 
 
 def _attribute(stored: pd.DataFrame, name: str) -> "pd.Series[str]":

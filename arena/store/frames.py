@@ -2,7 +2,7 @@
 
 import hmac
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from arena.domain import OUTCOMES
 from arena.privacy import hide_held_out, personal_columns
 from arena.store import attention_checks, content
 from arena.store.content import never_stored, simulated_ids
+from arena.store.criteria import criterion_answers, with_answers
 from arena.store.engine.database import Database
 from arena.store.exclusions import apply_exclusions, excluded
 from arena.store.labels import held_out_prompts, prompt_labels, pseudonyms
@@ -69,11 +70,18 @@ def _position(column: Any, words: tuple[str, ...]) -> Any:
     return case({word: index for index, word in enumerate(words)}, value=column, else_=-1)
 
 
-def vote_set(db: Database, *, private: bool = False, study: StudySettings | None = None) -> VoteSet:
+def vote_set(
+    db: Database,
+    *,
+    private: bool = False,
+    study: StudySettings | None = None,
+    criteria: Sequence[str] = (),
+) -> VoteSet:
     """The votes that no exclusion sets aside, in the order in which they were stored.
 
     Only ``private`` votes have held-out text, and columns that may identify a person. With
-    ``study``, they also say how they stand to its plan.
+    ``study``, they also say how they stand to its plan. A vote on several criteria has a row for
+    each, in the order of ``criteria``.
     """
     key = db.signing_key
     with db.read() as connection:
@@ -86,7 +94,9 @@ def vote_set(db: Database, *, private: bool = False, study: StudySettings | None
         of_responses, pairs = _of_responses(connection, rows["battle_id"])
         strength = _sparse(connection, rows["battle_id"], votes.c.battle_id, votes.c.strength)
         item = _sparse(connection, rows["battle_id"], battles.c.id, battles.c.item)
-        stands = progress(connection, study, rows) if study else StudyProgress()
+        answers = criterion_answers(connection, rows, criteria)
+        answered = rows if answers is None else rows[answers["row"]]
+        stands = progress(connection, study, answered) if study else StudyProgress()
     for name, labels in (
         ("voter", pseudonyms(key, (voter.id for voter in voters))),
         ("prompt", prompt_labels(prompts)),
@@ -120,12 +130,20 @@ def vote_set(db: Database, *, private: bool = False, study: StudySettings | None
         item = _items(item, pairs, key)
     _add_attributes(columns, {"vote": strength | item})
     frame = pd.DataFrame(columns, copy=False)
+    frame = frame if answers is None else with_answers(frame, answers)
     if not private:
         frame = hide_held_out(frame.drop(columns=personal_columns(frame)))
     cast_here = not rows["source_id"].all()
-    ids = rows["battle_id"].copy()  # a view would keep all the rows alive
+    ids = answered["battle_id"].copy()  # a view would keep all the rows alive
     return VoteSet(
-        frame, (), left_out, bool(simulated.any()), cast_here, battle_ids=ids, study=stands
+        frame,
+        (),
+        left_out,
+        bool(simulated.any()),
+        cast_here,
+        battle_ids=ids,
+        study=stands,
+        by_criterion=answers is not None,
     )
 
 

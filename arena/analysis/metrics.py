@@ -1,0 +1,124 @@
+"""The choice of one criterion's votes, as answers to different questions are never pooled."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from arena.config import Config
+from arena.errors import ArenaError
+from arena.text import counted, listed
+from arena.vote_set import StudyProgress, VoteSet
+from ratings.internal import Note
+
+NO_CRITERION = "(no criterion)"
+POOLED = "all the criteria pooled"
+_ANOTHER = "--where metric=NAME takes another."
+
+
+def metrics_of(frame: pd.DataFrame) -> list[str]:
+    """The named questions that these votes answer. A column of numbers is a measurement."""
+    if "metric" not in frame or frame["metric"].dtype != "category":
+        return []
+    return sorted(frame["metric"].dropna().unique())
+
+
+def on_criterion(name: str) -> str:
+    """The opening of a sentence that says which criterion it is about."""
+    return "On the votes without criteria" if name == NO_CRITERION else f"On {name}"
+
+
+def asks_criteria(votes: VoteSet, config: Config) -> bool:
+    """Whether this is an arena that puts criteria to its voters, or once did."""
+    return bool(config.criteria) or votes.by_criterion
+
+
+def on_one_metric(votes: VoteSet, config: Config, *, among_several: bool) -> VoteSet:
+    """The votes on the criterion that a filter has left, or else on the deciding one.
+
+    ``among_several`` says that the votes answered several questions before any filter.
+    """
+    metrics, chosen = metrics_of(votes.frame), "metric" in votes.filtered_by
+    unnamed = not metrics or bool(votes.frame["metric"].isna().any())
+    if asks_criteria(votes, config):
+        present, deciding = [*metrics, *[None] * unnamed], config.deciding_criterion
+        if not chosen or (len(present) > 1 and deciding in present):
+            return _on_deciding(votes, config, metrics)
+        if len(present) > 1:
+            raise _several([*metrics, *[NO_CRITERION] * unnamed])
+        return replace(votes, criterion=present[0] or NO_CRITERION) if len(votes.frame) else votes
+    if len(metrics) > 1:
+        votes = _on_overall(votes, metrics)
+    elif metrics and among_several:
+        votes = replace(votes, criterion=metrics[0])
+    if metrics and unnamed:
+        name, number = votes.criterion or metrics[0], _unnamed(votes)
+        said = f"Taken to be on {name!r}, as they name no metric: {counted(number, 'vote')}."
+        votes = votes.with_note(Note(said, code="unnamed_metric", metric=name, votes=number))
+    return votes
+
+
+def pooled(votes: VoteSet) -> VoteSet:
+    """The votes on every metric at once, with a warning. No study was planned for that."""
+    if len(metrics := metrics_of(votes.frame)) < 2:
+        return votes
+    said = (
+        f"{_questions(metrics)} A rating from all of them pools those questions and answers none, "
+        "and counts a pair once for each."
+    )
+    study = StudyProgress(open_access=votes.study.open_access)
+    votes = replace(votes, criterion=POOLED, study=study if votes.by_criterion else votes.study)
+    return votes.with_note(Note(said, code="metrics_pooled", metrics=metrics))
+
+
+def _on_deciding(votes: VoteSet, config: Config, metrics: list[str]) -> VoteSet:
+    """An arena follows the question that it asks now. Votes on any other stay apart."""
+    deciding, frame = config.deciding_criterion, votes.frame
+    cells = frame["metric"] if metrics else pd.Series(None, frame.index, object)
+    if deciding and (number := _unnamed(votes)):
+        said = f"Kept apart, as cast without criteria, on another question: {number:,}."
+        advice = "--where metric= ranks them."
+        note = Note(said, code="votes_without_criteria", advice=advice, votes=number)
+        votes = votes.keep_only(cells.notna(), "cast without criteria").with_note(note)
+    if former := [name for name in metrics if name not in config.criteria]:
+        said = f"This arena does not now ask about {listed(former)}. Those answers are kept apart."
+        votes = votes.with_note(Note(said, code="criteria_not_asked", metrics=former))
+    if len(metrics) > 1 and deciding:
+        said = f"Of the criteria, only {deciding!r} counts here."
+        values = {"metric": deciding, "metrics": metrics}
+        votes = votes.with_note(Note(said, code="overall_metric", advice=_ANOTHER, **values))
+    cells = cells[votes.frame.index]
+    keep = cells == deciding if deciding else cells.isna()
+    reason = f"not asked about {deciding}" if deciding else "on criteria that are no longer asked"
+    votes = votes.keep_only(keep, reason, _way_out(deciding or config.question))
+    return replace(votes, criterion=deciding or NO_CRITERION)
+
+
+def _on_overall(votes: VoteSet, metrics: list[str]) -> VoteSet:
+    """Keep the overall metric's votes and those with no metric. There must be just one such."""
+    overall = [metric for metric in metrics if metric.lower().startswith("overall")]
+    overall = overall or [metric for metric in metrics if "overall" in metric.lower()]
+    if len(overall) != 1:
+        raise _several(metrics)
+    name, cells = overall[0], votes.frame["metric"]
+    said = f"{_questions(metrics)} Only {name!r} counts here."
+    note = Note(said, code="overall_metric", advice=_ANOTHER, metric=name, metrics=metrics)
+    votes = votes.keep_only(cells.isna() | (cells == name), f"metric is not {name}", _way_out(name))
+    return replace(votes, criterion=name).with_note(note)
+
+
+def _unnamed(votes: VoteSet) -> int:
+    frame = votes.frame
+    return votes.number_in(frame[frame["metric"].isna()] if metrics_of(frame) else frame)
+
+
+def _questions(metrics: list[str]) -> str:
+    return f"The votes answer {len(metrics):,} different questions: {listed(metrics)}."
+
+
+def _several(metrics: list[str]) -> ArenaError:
+    advice = "Choose one with --where metric=NAME (in Python, metric=), or pool them as all."
+    return ArenaError(_questions(metrics), code="several_metrics", advice=advice, metrics=metrics)
+
+
+def _way_out(name: str) -> str:
+    return f"So few answered {name!r}: filter the leaderboard by another metric."
