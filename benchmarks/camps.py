@@ -22,6 +22,8 @@ class CampStudy:
     """Models over 130 points, with a taste sd of 100 for prompts and about 15% ties."""
 
     shift: float = 0  # that 30% of voters take from the best model and add to the worst
+    lone_shift: float = 0  # that those voters add to the third model alone
+    third_shift: float = 0  # that another 30% take from the second best and add to the second worst
     voter_sd: float = 40
     polarising_sd: float = 0  # a further smooth taste, for the third model alone
     n_voters: int = 60
@@ -32,8 +34,10 @@ class CampStudy:
 
     @property
     def camp_ratings(self) -> np.ndarray:
-        ratings = np.tile(np.linspace(130, 0, self.n_models), (2, 1))
+        ratings = np.tile(np.linspace(130, 0, self.n_models), (3, 1))
         ratings[1, [0, -1]] += -self.shift, self.shift
+        ratings[1, 2] += self.lone_shift
+        ratings[2, [1, -2]] += -self.third_shift, self.third_shift
         return ratings
 
     @property
@@ -43,7 +47,8 @@ class CampStudy:
     def votes(self, rng: np.random.Generator) -> tuple[pd.DataFrame, np.ndarray]:
         """The votes, with an attribute that means nothing, and each voter's camp."""
         size, voter = self.n_models, np.repeat(np.arange(self.n_voters), self.votes_each)
-        camp = (rng.random(self.n_voters) < 0.3).astype(int)
+        draw = rng.random(self.n_voters)
+        camp = (draw < 0.3) + 2 * (draw > 0.7) * bool(self.third_shift)
         a = rng.integers(size, size=len(voter))
         b = (a + rng.integers(1, size, size=len(voter))) % size
         prompt = rng.integers(self.n_prompts // self.batches, size=len(voter))
@@ -59,7 +64,8 @@ class CampStudy:
 
     def share_preferring(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         gaps = self.camp_ratings[:, a] - self.camp_ratings[:, b]
-        return np.array([0.7, 0.3]) @ ndtr(gaps / (np.hypot(self.sds[a], self.sds[b]) + 1e-9))
+        sd = np.hypot(self.sds[a], self.sds[b]) + 1e-9
+        return np.array([0.4, 0.3, 0.3]) @ ndtr(gaps / sd)
 
 
 STUDIES = {
@@ -71,6 +77,9 @@ STUDIES = {
     "Sd 70, 300 voters of 8 votes": CampStudy(voter_sd=70, n_voters=300, votes_each=8),
     "Sd 40, two batches with 5 prompts each": CampStudy(batches=2, n_prompts=10),
     "Sd 40, and 200 more for one model": CampStudy(polarising_sd=200),
+    "Sd 40, and 120 more for one model": CampStudy(polarising_sd=120),
+    "Camps, 400 points on one model": CampStudy(lone_shift=400),
+    "Three camps, 300 points": CampStudy(shift=300, third_shift=300),
 }
 
 
@@ -83,6 +92,7 @@ def figures(study: CampStudy, seed: int) -> dict[str, float]:
     covered = (pairs["low"] <= truth + 1e-9) & (truth - 1e-9 <= pairs["high"])
     row = {
         "Camps found": found,
+        "Three or more": len(camps.shares) > 2,
         "Shares covered": covered.mean(),
         "Half-width": (pairs["high"] - pairs["low"]).mean() / 2,
         "A model named": camps.divisive is not None,

@@ -4,10 +4,13 @@ from collections.abc import Hashable
 
 import pandas as pd
 
+from ratings._groups.contrasts import differences
 from ratings._groups.text import p_text
 from ratings._leaderboard import Leaderboard
 from ratings._note import Note
 from ratings._text import listed
+
+_MOST_FAVOURITES = 2
 
 
 def too_few_voters(least: int) -> Note:
@@ -20,23 +23,57 @@ def too_few_voters(least: int) -> Note:
 
 
 def camps_found(
-    p_value: float, shares: "pd.Series[float]", boards: dict[str, Leaderboard], linked: list[str]
+    p_value: float,
+    shares: "pd.Series[float]",
+    boards: dict[str, Leaderboard],
+    linked: list[str],
+    alpha: float,
 ) -> Note:
-    first = [board.table.index[0] for board in boards.values()]
-    last = [board.table.query("component == 0").index[-1] for board in boards.values()]
-    camps = [
-        f"{share:.0%} rate {top} highest"
-        + (f" and {bottom} lowest" if first.count(top) > 1 else "")
-        for share, top, bottom in zip(shares, first, last, strict=True)
-    ]
-    start = f"Voters fall into {len(camps)} camps ({_p_text(p_value)})"
-    sentence = f"{start}: {'; '.join(camps)}."
-    if len(set(first)) == len(set(last)) == 1:
-        sizes = listed((f"{share:.0%}" for share in shares), len(camps))
-        sentence = f"{start}, of {sizes}, though each rates {first[0]} highest."
+    """Each camp's share and favourites, and the models that set the camps apart if those do not."""
+    favourites = [_favourites(board) for board in boards.values()]
+    sentence = f"Voters fall into {len(boards)} camps ({_p_text(p_value)})"
+    if all(set(models) == set(favourites[0]) for models in favourites):
+        sizes = listed((f"{share:.0%}" for share in shares), len(boards))
+        sentence += f", of {sizes}, which {_rate(favourites[0])}."
+    else:
+        camps = zip(shares, favourites, strict=True)
+        sentence += f": {'; '.join(f'{share:.0%} {_rate(models)}' for share, models in camps)}."
+    named = [model for models in favourites for model in models]
+    distinct = len(set(named)) == len(named) and max(map(len, favourites)) <= _MOST_FAVOURITES
+    if not distinct and (moved := _moved(boards, alpha)):
+        sentence += f" They differ on {listed(moved)}."
     if linked:
         sentence += f" The camps go with {listed(linked)}."
-    return Note(sentence, code="camps_found", p_value=p_value, camps=len(camps), columns=linked)
+    return Note(
+        sentence,
+        code="camps_found",
+        p_value=p_value,
+        camps=len(boards),
+        columns=linked,
+        favourites=[list(map(str, models)) for models in favourites],
+    )
+
+
+def _favourites(board: Leaderboard) -> list[Hashable]:
+    """The model rated highest, and any that are too close to it to call."""
+    table = board.table
+    close = table["overlaps"].iloc[0] if table["low"].notna().any() else ()
+    return [table.index[0], *(model for model in table.index[1:] if model in close)]
+
+
+def _rate(favourites: list[Hashable]) -> str:
+    if len(favourites) > _MOST_FAVOURITES:
+        return "have no clear favourite"
+    return f"rate {' or '.join(map(str, favourites))} highest"
+
+
+def _moved(boards: dict[str, Leaderboard], alpha: float) -> list[Hashable]:
+    """The models whose ratings surely differ between camps, furthest first."""
+    if any(board.table["low"].isna().all() for board in boards.values()):
+        return []
+    table = differences(boards, [], alpha)[0]
+    moved = table[table["moved"]].sort_values("difference", key=abs, ascending=False)
+    return list(moved["model"].unique())
 
 
 def no_camps(p_value: float, *, varied: bool, powerful: bool) -> Note:
@@ -53,6 +90,9 @@ def no_camps(p_value: float, *, varied: bool, powerful: bool) -> Note:
 
 
 def camps_not_shown(p_value: float, n_camps: int, min_voters: int) -> Note:
+    if n_camps == 1:
+        said = f"There is evidence of camps ({_p_text(p_value)}), but only one was asked for."
+        return Note(said, code="one_camp_asked_for", p_value=p_value)
     return Note(
         f"Some voters differ from the rest ({_p_text(p_value)}), but they cannot be sorted into "
         f"{n_camps} camps of at least {min_voters}.",

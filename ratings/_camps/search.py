@@ -16,6 +16,7 @@ from ratings._camps.smooth_tastes import camps_test, smooth_tastes
 from ratings._data.columns import check_frame, factorise
 from ratings._data.encode import TIE, Votes
 from ratings._data.options import bounded, check_inference
+from ratings._groups.compare import prompt_notes
 from ratings._groups.grouped_votes import GroupedVotes, encode_for_groups
 from ratings._note import Note
 from ratings._scale import Ints
@@ -86,7 +87,7 @@ def find_camps(
         ),
         divisive=divisive,
         conclusion=conclusion.with_divisive(said, divisive),
-        notes=[*grouped.notes, *_notes(tested, camps)],
+        notes=list(dict.fromkeys([*grouped.notes, *camps.notes, *_notes(tested, camps)])),
     )
 
 
@@ -203,9 +204,10 @@ def _divided(
     boards = {name: part.board(len(names)) for name, part in parts.items()}
     attributes = camp_attributes(grouped, membership.to_numpy(), list(names))
     linked = attributes.index[attributes["p_adjusted"] <= grouped.alpha].tolist()
-    said = conclusion.camps_found(p_value, shares, boards, linked)
+    said = conclusion.camps_found(p_value, shares, boards, linked, grouped.alpha)
+    notes = prompt_notes(grouped, "camp", camp, len(names))
     no_pairs = preference_table([])
-    return Camps(p_value, shares, boards, membership, attributes, no_pairs, None, said, [])
+    return Camps(p_value, shares, boards, membership, attributes, no_pairs, None, said, notes)
 
 
 def _camp_of_each_vote(grouped: GroupedVotes, found: VoterResiduals, mixture: Mixture) -> Ints:
@@ -237,6 +239,9 @@ def _notes(tested: VoterResiduals, camps: Camps) -> list[Note]:
             "many voters between."
         )
         notes.append(Note(sentence, code="camps_may_be_a_range"))
+    if len(camps.shares) > 2:
+        sentence = "The test asks only whether there are camps. Their number is a rough guess."
+        notes.append(Note(sentence, code="number_of_camps_untested"))
     if tested.n_voters < len(camps.membership):
         sentence = (
             f"The test for camps, and the shares who prefer each model, rest on the "

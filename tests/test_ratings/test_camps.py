@@ -83,6 +83,31 @@ def test_voters_who_saw_different_prompts_are_not_camps():
     assert sum(found) <= 1
 
 
+def test_one_polarising_model_is_named_and_makes_no_camps():
+    found = [quick(study(seed, polarising_sd=200)[0]) for seed in range(5)]
+    assert [camps.divisive for camps in found] == [2] * 5
+    assert sum(camps.p_value > 0.05 for camps in found) >= 4
+
+
+def test_camps_that_saw_different_prompts_are_said_to_have(divided):
+    votes, camp, camps = divided
+    apart = quick(votes.assign(prompt=votes["prompt"] + 100 * camp[votes["voter"]]))
+    assert "groups_saw_different_prompts" in codes(apart) - codes(camps)
+
+
+def test_a_camp_has_one_favourite_only_if_that_model_is_surely_first():
+    groups = {"most": (0.6, {}), "some": (0.4, {"c": 600, "d": -300})}
+    models = {"a": 300, "b": 300, "c": 0, "d": 50}
+    votes = simulate(models, n_votes=1600, n_voters=40, activity_sd=0, groups=groups)
+    said = find_camps(votes, n_resamples=100).conclusion
+    assert [sorted(models) for models in said.values["favourites"]] == [["a", "b"], ["c"]]
+
+
+def test_one_camp_asked_for_is_given_and_the_evidence_of_more_is_kept(divided):
+    camps = quick(divided[0], n_camps=1)
+    assert (camps.conclusion.code, len(camps.shares)) == ("one_camp_asked_for", 1)
+
+
 def test_a_habit_of_calling_ties_is_not_a_camp():
     votes, camp = study(voter_sd=0)
     votes.loc[(camp[votes["voter"]] == 1) & (votes.index % 4 > 0), "winner"] = "tie"
@@ -117,6 +142,7 @@ def test_three_clear_camps_are_three():
     camps = quick(simulate(n_votes=2400, n_voters=60, activity_sd=0, groups=groups))
     assert {board.table.index[0] for board in camps.boards.values()} == set(groups)
     assert len(camps.shares) == 3
+    assert "number_of_camps_untested" in codes(camps)
 
 
 def test_a_camp_of_under_five_is_not_given():
