@@ -35,13 +35,18 @@ def _text(text: str) -> str:
 
 
 def _table(title: str, table: pd.DataFrame, form: str) -> str:
+    if table.empty:
+        return ""
+    shown, named = printable_table(table, form), not isinstance(table.index, pd.RangeIndex)
+    return f"<p>{_text(title)}</p>{shown.to_html(index=named, index_names=False, border=0)}"
+
+
+def printable_table(table: pd.DataFrame, form: str) -> pd.DataFrame:
+    """The table as text without control characters, with its floats written in ``form``."""
+
     def cell(value: object) -> str:
         if isinstance(value, float):
             return "" if pd.isna(value) else format(value, form)
         return printable(value)
 
-    if table.empty:
-        return ""
-    shown = table.map(cell).rename(index=printable, columns=printable)
-    named = not isinstance(table.index, pd.RangeIndex)
-    return f"<p>{_text(title)}</p>{shown.to_html(index=named, index_names=False, border=0)}"
+    return table.map(cell).rename(index=printable, columns=printable)

@@ -16,6 +16,7 @@ from ratings._groups.grouped_votes import GroupedVotes, encode_for_groups
 from ratings._groups.slices import slice_table
 from ratings._groups.text import as_text
 from ratings._note import Note
+from ratings._notebook import as_html
 from ratings._text import counted, listed
 
 _MOST_NAMED = 3
@@ -46,6 +47,10 @@ class ModelProfile:
     def __repr__(self) -> str:
         tables = [self.slices.set_index("attribute"), self.answers.set_index("measure")]
         return as_text(str(self.conclusion), tables, ".4g", self.notes)
+
+    def _repr_html_(self) -> str:
+        parts = [("Slices of the votes", self.slices), ("Its answers", self.answers)]
+        return as_html(self.conclusion, parts, self.notes, ".4g")
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from ratings._notebook import printable_table
 from ratings._text import printable
 
 
@@ -12,14 +13,5 @@ def p_text(p_value: float) -> str:
 
 
 def as_text(title: str, tables: Sequence[pd.DataFrame], form: str, remarks: Sequence[str]) -> str:
-    def cell(value: object) -> str:
-        if isinstance(value, float):
-            return "" if pd.isna(value) else format(value, form)
-        return printable(value)
-
-    shown = [
-        table.map(cell).rename(index=printable, columns=printable).to_string(index_names=False)
-        for table in tables
-        if len(table)
-    ]
+    shown = [printable_table(t, form).to_string(index_names=False) for t in tables if len(t)]
     return "\n\n".join([printable(title), *shown, "\n".join(map(printable, remarks))])

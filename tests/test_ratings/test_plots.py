@@ -21,6 +21,7 @@ PLOTTED = {
 }
 OTHERS = {
     "search": lambda votes: ratings.find_groups(votes, "group", **QUICK),
+    "profile": lambda votes: ratings.find_groups(votes, "group", model="_<script>"),
     "audit": lambda votes: ratings.audit(votes, **QUICK),
     "agreement": ratings.agreement,
     "verdict": ratings.verdict,
