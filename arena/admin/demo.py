@@ -21,8 +21,12 @@ from ratings.internal import STYLES, style_counts
 
 VOTERS, VOTES_EACH, ALWAYS_A = 90, 40, 2
 WEAK_MODEL, WEAK_CATEGORY = "smollm2-135m-plain", "advice"
+BEST_MODEL, STRONG_CATEGORY = "smollm2-360m-plain", "writing"
+DIVISIVE_MODEL = "smollm2-360m-brief"
+JUDGE = "simulated-judge"
 FIRST_DAY = pd.Timestamp("2026-01-05", tz="UTC")
 
+_SHOWN = tuple(f"{name}_{side}" for name in ("model", "correct", *STYLES) for side in "ab")
 _CONFIG = f"""{DEMO_MARK} Edit it as you like, or delete the folder to start again.
 title = "Demo: small language models"
 
@@ -69,14 +73,15 @@ def prepare(path: Path, *, simulate: bool) -> None:
     with closing(open_folder(path).db) as db:
         import_tables(db, [pool / "prompts.jsonl", pool / "responses.jsonl"])
         if simulate and not any_simulated(db):
-            import_tables(db, [simulated_votes(pool)], simulated=True)
+            import_tables(db, simulated_votes(pool), simulated=True)
             _simulate_feedback(db)
 
 
 def _simulate_feedback(db: Database) -> None:
     """Give every third simulated win a reason that fits it, and a few of them a comment."""
     votes = vote_set(db).with_battle_ids().frame
-    votes = votes[votes["simulated"] & votes["winner"].isin(["model_a", "model_b"])][::3]
+    votes = votes[votes["simulated"] & votes["llm_judge"].isna()]
+    votes = votes[votes["winner"].isin(["model_a", "model_b"])][::3]
     with db.write() as connection:
         for number, vote in enumerate(votes.to_dict("records")):
             won, lost = "ab" if vote["winner"] == "model_a" else "ba"
@@ -102,29 +107,49 @@ def _pool() -> Path:
     return packaged if packaged.is_dir() else packaged.parents[2] / "data" / "demo"
 
 
-def simulated_votes(pool: Path) -> pd.DataFrame:
-    """Votes on the pool's real responses."""
+def simulated_votes(pool: Path) -> list[pd.DataFrame]:
+    """People's votes on the pool's real responses, and an LLM judge's."""
     rng = np.random.default_rng(0)
     pairs = _pairs(pool, rng)
+    return [_votes_of_people(pairs, rng), _votes_of_judge(pairs, rng)]
+
+
+def _votes_of_people(pairs: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """Two camps: experts want right and short answers, and the others want long ones."""
     votes = pairs.iloc[rng.integers(len(pairs), size=VOTERS * VOTES_EACH)].reset_index(drop=True)
     votes = votes.join(_people(rng).loc[votes.index // VOTES_EACH].reset_index(drop=True))
-
-    def lead(name: str) -> pd.Series:
-        return votes[f"{name}_a"] - votes[f"{name}_b"]
-
     expert = votes["role"] == "expert"
-    odds = lead("merit") + np.where(expert, 2.0, 0.6) * lead("right")
-    odds += np.where(expert, -0.25, 0.5) * lead("size")
-    decided = np.where(rng.random(len(votes)) < expit(odds.to_numpy()), "model_a", "model_b")
+    odds = _lead(votes, "merit") + np.where(expert, 2.0, 0.6) * _lead(votes, "right")
+    odds += np.where(expert, -0.6, 0.6) * _lead(votes, "size")
+    odds += np.where(expert, 1.2, -0.4) * _lead(votes, "brief")
+    odds += (votes["taste"] + np.where(expert, 1.0, -0.4)) * _lead(votes, "divisive")
+    decided = _winners(odds, rng)
     undecided = rng.choice(["", "tie", "both_bad"], len(votes), p=[0.82, 0.1, 0.08])
     hasty = votes.index >= len(votes) - ALWAYS_A * VOTES_EACH
-    shown = [f"{name}_{side}" for name in ("model", "correct", *STYLES) for side in "ab"]
-    return votes[[*shown, "voter", "role", "age"]].assign(
+    return votes[[*_SHOWN, "voter", "role", "age"]].assign(
         winner=np.where(hasty, "model_a", np.where(undecided == "", decided, undecided)),
         prompt=votes["prompt_id"],
         seconds=(np.where(hasty, 1, 20) * rng.lognormal(0, 0.4, len(votes))).round(1),
         time=FIRST_DAY + pd.to_timedelta(votes.index * 4, unit="min"),
     )
+
+
+def _votes_of_judge(pairs: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """A vote on each item, by a judge that likes length more than people do."""
+    item = pairs[["model_a", "model_b"]].min(axis=1) + pairs[["model_a", "model_b"]].max(axis=1)
+    pairs = pairs.groupby([pairs["prompt_id"], item]).sample(random_state=rng)
+    odds = _lead(pairs, "merit") + _lead(pairs, "right") + 1.5 * _lead(pairs, "size")
+    return pairs[list(_SHOWN)].assign(
+        winner=_winners(odds, rng), prompt=pairs["prompt_id"], llm_judge=JUDGE, time=FIRST_DAY
+    )
+
+
+def _lead(pairs: pd.DataFrame, name: str) -> pd.Series:
+    return pairs[f"{name}_a"] - pairs[f"{name}_b"]
+
+
+def _winners(odds: pd.Series, rng: np.random.Generator) -> np.ndarray:
+    return np.where(rng.random(len(odds)) < expit(odds.to_numpy()), "model_a", "model_b")
 
 
 def _pairs(pool: Path, rng: np.random.Generator) -> pd.DataFrame:
@@ -134,10 +159,13 @@ def _pairs(pool: Path, rng: np.random.Generator) -> pd.DataFrame:
         right=responses["correct"].astype(float).fillna(0.5),
         correct=responses["correct"].astype("boolean"),
         size=np.log1p(responses["length"]),
+        brief=responses["model"].str.endswith("brief").astype(float),
+        divisive=(responses["model"] == DIVISIVE_MODEL).astype(float),
         merit=0.7 * responses["model"].str.contains("360m") + rng.normal(0, 0.3, len(responses)),
     )
-    weak = (responses["model"] == WEAK_MODEL) & responses["prompt_id"].str.startswith(WEAK_CATEGORY)
-    responses["merit"] -= 2.0 * weak
+    model, category = responses["model"], responses["prompt_id"].str.partition("-")[0]
+    responses["merit"] -= 3.0 * ((model == WEAK_MODEL) & (category == WEAK_CATEGORY))
+    responses["merit"] += 2.0 * ((model == BEST_MODEL) & (category == STRONG_CATEGORY))
     pairs = responses.merge(responses, on="prompt_id", suffixes=("_a", "_b"))
     return pairs[pairs["model_a"] != pairs["model_b"]]
 
@@ -149,5 +177,6 @@ def _people(rng: np.random.Generator) -> pd.DataFrame:
             "voter": [f"simulated-{number + 1}" for number in range(VOTERS)],
             "role": roles.mask(roles == ""),
             "age": rng.integers(18, 70, VOTERS),
+            "taste": rng.normal(0, 1.2, VOTERS),  # for the divisive model, in log-odds
         }
     )

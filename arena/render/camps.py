@@ -58,7 +58,7 @@ def preferences(result: CampsResult) -> TextTable:
     return TextTable(title, ["Prefer", "To", "Voters", wording.interval_heading(result)], rows, 2)
 
 
-def camps_html(result: CampsResult) -> Markup:
+def camps_html(result: CampsResult, *, groups_below: bool = False) -> Markup:
     """The conclusion, then its evidence; nothing if there are too few voters to look."""
     if not result.tested:
         return Markup()
@@ -71,6 +71,7 @@ def camps_html(result: CampsResult) -> Markup:
         attributes=attributes(result),
         preferences=preferences(result),
         notes=result.notes,
+        groups_below=groups_below,
     )
 
 

@@ -215,17 +215,20 @@ def _groups(results: Results, summary: VoteSummary, query: UrlQuery) -> Markup:
         offered = scope_switches(ranking, summary, query, groups.notes)
         switches = render("switches.html", tab="groups", query=query, switches=offered)
     links = {name: f"groups?{urlencode({'by': name})}" for name in attributes(groups)["name"]}
-    html = freshness(found) + groups_html(groups, links, switches)
-    return html if by else html + _camps(results, groups.notes)
+    html = groups_html(groups, links, switches)
+    return freshness(found) + (html if by else _with_camps(results, html, groups.notes))
 
 
-def _camps(results: Results, said: tuple[str, ...]) -> Markup:
-    """A section of the groups page, which is shown whether or not this is ready."""
+def _with_camps(results: Results, groups: Markup, said: tuple[str, ...]) -> Markup:
+    """The groups, which are shown whether or not the camps are ready, after any camps found."""
     try:
         camps = advised(results.get(Analyses.camps).value)
     except ArenaError as error:
-        return problem("Do voters fall into camps?", error)[0]
-    return camps_html(replace(camps, notes=tuple(n for n in camps.notes if n not in said)))
+        return groups + problem("Do voters fall into camps?", error)[0]
+    camps = replace(camps, notes=tuple(note for note in camps.notes if note not in said))
+    if not camps.boards:
+        return groups + camps_html(camps)
+    return camps_html(camps, groups_below=True) + Markup('<div id="groups">{}</div>').format(groups)
 
 
 def _audit(results: Results, *_: object) -> Markup:

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import ratings
-from arena.admin.demo import prepare
+from arena.admin.demo import DIVISIVE_MODEL, JUDGE, prepare
 from arena.analysis.camps import camps_of_votes
 from arena.analysis.source import open_source
 from arena.background.cache import Analyses
@@ -82,7 +82,9 @@ def test_the_page_and_the_report_show_camps_without_any_attribute(run, file, tmp
     run("report", file, "-o", tmp_path / "report.html")
     report = (tmp_path / "report.html").read_text("utf-8")
     assert 'href="#camps"' in report
-    for html in (page(file), report):
+    shown = page(file)
+    assert shown.index(HEADING) < shown.index('href="#groups"') < shown.index('id="groups"')
+    for html in (shown, report):
         assert HEADING in html
         assert "Camp 2" in html
         assert "person-" not in html
@@ -133,8 +135,13 @@ def test_groups_are_shown_while_camps_are_being_worked_out(file, monkeypatch):
     assert "Not yet." in html
 
 
-def test_the_simulated_demo_has_camps_that_go_with_role(run, tmp_path):
+def test_the_simulated_demo_has_camps_a_divisive_model_and_a_judge(run, tmp_path):
     prepare(tmp_path, simulate=True)
     found = json.loads(run("groups", tmp_path, "--camps", "--format", "json").out)
     assert len(found["camps"]) == 2
     assert [row["name"] for row in found["attributes"] if row["p_adjusted"] < 0.05] == ["role"]
+    assert found["divisive"] == DIVISIVE_MODEL
+    agreed = json.loads(run("agreement", tmp_path, "--format", "json").out)
+    items = {row["rater"]: row["items"] for row in agreed["raters"]}
+    assert (items, agreed["simulated"]) == ({"people": 288, JUDGE: 288}, True)
+    assert found["votes"]["counted"] == agreed["votes"]["counted"] - 288

@@ -153,10 +153,12 @@ def test_the_command_refuses_what_does_not_go_with_a_model(file):
         assert CliRunner().invoke(app, ["groups", str(file), "--model", "bee", flag]).exit_code == 2
 
 
-def test_the_simulated_demo_has_a_model_that_is_weak_in_one_category(tmp_path):
+def test_the_simulated_demo_has_a_weak_category_and_its_winner_a_strong_one(tmp_path):
     demo.prepare(tmp_path, simulate=True)
     with Arena(tmp_path) as arena:
         found = find_groups(arena.votes(), model=demo.WEAK_MODEL)
+        best = find_groups(arena.votes(), model=arena.leaderboard().table.index[0])
+    assert f"category is {demo.STRONG_CATEGORY}" in best.conclusion.values["stronger"]
     assert f"category is {demo.WEAK_CATEGORY}" in found.conclusion.values["weaker"]
 
 
