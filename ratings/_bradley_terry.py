@@ -17,7 +17,7 @@ from ratings._data.columns import (
     simulated_notes,
 )
 from ratings._data.design import POSITION
-from ratings._data.encode import TIE, Votes, encode, model_index, without_ties
+from ratings._data.encode import TIE, Votes, encode, model_index, with_strengths, without_ties
 from ratings._data.options import (
     InferenceOptions,
     boolean,
@@ -32,7 +32,8 @@ from ratings._inference.covariance import Covariance
 from ratings._inference.pooled_variance import pooled_variances
 from ratings._inference.sandwich import one_step_covariance
 from ratings._leaderboard import Estimate, Leaderboard, leaderboard
-from ratings._likelihood.fit import Fit, pooled_fit, unordered_pairs
+from ratings._likelihood.fit import Fit, unordered_pairs
+from ratings._likelihood.graded_fit import GradedFit, fit_votes, strength_notes
 from ratings._note import Note
 from ratings._scale import Bools
 from ratings._text import counted
@@ -47,6 +48,7 @@ def bradley_terry(
     position: bool = False,
     weights: str | None = None,
     ties: str = "half",
+    graded: bool = False,
     anchor: tuple[Hashable, float] | None = None,
     joint: bool = True,
     confidence_level: float = 0.95,
@@ -64,6 +66,8 @@ def bradley_terry(
         position: Also fit an advantage for side A.
         weights: A column of relative weights.
         ties: ``"half"`` counts ties and both-bad votes as half a win; ``"drop"`` omits them.
+        graded: Fit the cumulative logit model, which uses each win's ``strength`` (1, 2 or 3) and
+            takes a tie as the middle grade. With no strengths it is Rao and Kupper's (1967).
         anchor: A model and the rating to pin it at, in place of a mean of 1000. Intervals are
             then for the gap to that model.
         joint: Whether all rank ranges hold together, or each on its own.
@@ -81,6 +85,7 @@ def bradley_terry(
         position=position,
         weights=weights,
         ties=ties,
+        graded=graded,
         anchor=anchor,
         joint=joint,
         confidence_level=confidence_level,
@@ -143,7 +148,7 @@ class FittedModel:
         used = votes.take(votes.outcome < TIE) if self.settings["ties"] == "drop" else votes
         if len(np.union1d(used.a, used.b)) < len(self.fit.component):
             return None
-        fit = pooled_fit(used, position=self.settings["position"])
+        fit = fit_votes(used, position=self.settings["position"])
         groups = clusterings(used)[0]
         return replace(self, votes=votes, fit=fit, clusterings=groups, _sandwich=None, _board=None)
 
@@ -156,6 +161,7 @@ class FittedModel:
         return fit_bradley_terry(
             self.frame.iloc[self.votes.row[~rows]],
             **{name: self.settings[name] for name in ("controls", "position", "weights", "ties")},
+            graded=self.settings["graded"],
             cluster=self.inference.cluster,
             anchor=None,
             joint=self.inference.joint,
@@ -167,7 +173,7 @@ class FittedModel:
     def _build_board(self) -> Leaderboard:
         fit, inference = self.fit, self.inference
         covariance, shortcut = None, None
-        if inference.n_resamples and self.is_large:
+        if inference.n_resamples and (self.is_large or isinstance(fit, GradedFit)):
             covariance, shortcut = self.sandwich, "one_newton_step"
         elif inference.n_resamples:
             covariance = refit_covariance(
@@ -176,7 +182,7 @@ class FittedModel:
             covariance = replace(covariance, pooled=self.sandwich.pooled, linear=self.sandwich)
         units = dict(zip(fit.cells.features, fit.cells.units, strict=True))
         unordered = unordered_pairs(fit.votes) if covariance and fit.notes else None
-        estimate = Estimate(fit.params, fit.component, covariance, units, unordered)
+        estimate = Estimate(fit.params, fit.component, covariance, units, unordered, fit.cut_points)
         settings = {**self.settings, "shortcut": shortcut}
         board = leaderboard(self.votes, estimate, inference, settings, self.notes, self.anchor)
         return replace(board, _judged=judge_notes(self.frame))
@@ -190,6 +196,7 @@ def fit_bradley_terry(
     position: bool,
     weights: str | None,
     ties: str,
+    graded: bool = False,
     anchor: tuple[Hashable, float] | None,
     joint: bool,
     confidence_level: float,
@@ -203,6 +210,8 @@ def fit_bradley_terry(
     _check_model(votes, controls, boolean(position, "position"), weights, ties)
     clusters = inference.cluster if n_resamples else ()
     encoded, notes = encode(votes, clusters=clusters, controls=controls, weights=weights)
+    if boolean(graded, "graded"):
+        encoded = with_strengths(encoded, votes)
     if anchor:
         anchor = encoded.models[model_index(encoded.models, anchor[0])], anchor[1]
     if position and not sides_recorded(votes):
@@ -223,7 +232,7 @@ def fit_bradley_terry(
             )
         )
     found = map_in_threads(clusterings, [used], rows=len(used.row))
-    fit = pooled_fit(used, position=position)
+    fit = fit_votes(used, position=position)
     groups, cautions = next(found)
     settings = {
         "method": "bradley_terry",
@@ -232,9 +241,10 @@ def fit_bradley_terry(
         "weights": weights,
         "ties": ties,
         "anchor": [str(anchor[0]), anchor[1]] if anchor else None,
+        "graded": bool(graded),
     }
     simulated = simulated_notes(votes)
-    notes = [*simulated, *notes, *fit.notes, *cautions]
+    notes = [*simulated, *notes, *strength_notes(used), *fit.notes, *cautions]
     return FittedModel(
         encoded,
         fit,

@@ -17,6 +17,7 @@ from ratings._data.columns import column, factorise, read_times
 from ratings._data.encode import SCORES, Votes
 from ratings._errors import RatingsError
 from ratings._inference.clusters import MIN_CLUSTERS
+from ratings._likelihood.fit import pooled_fit
 from ratings._note import Note
 from ratings._scale import POINTS, Bools, Floats, Ints
 
@@ -82,8 +83,10 @@ def burst_near_the_top(fitted: FittedModel) -> Burst | None:
         return None
     size, level = len(votes.models), fitted.inference.confidence_level
     top = max(FEWEST_MODELS, QUICK_ROWS * size // (2 * len(votes.row)))
+    # The test counts wins, so it needs ratings on their scale.
+    fit = pooled_fit(fitted.fit.votes) if fitted.settings["graded"] else fitted.fit
     try:
-        return find_burst(frame, votes, fitted.fit.params[:size], level, top)
+        return find_burst(frame, votes, fit.params[:size], level, top)
     except RatingsError:
         return None  # the times cannot be read, as the audit says
 

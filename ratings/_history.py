@@ -15,7 +15,7 @@ from ratings._data.options import bounded
 from ratings._inference.clusters import clusterings
 from ratings._inference.covariance import MIN_MODEL_VOTES
 from ratings._leaderboard import Leaderboard, axis_label
-from ratings._likelihood.fit import pooled_fit
+from ratings._likelihood.graded_fit import fit_votes
 from ratings._note import Note, source_notes
 from ratings._notebook import as_html
 from ratings._scale import Ints
@@ -215,7 +215,7 @@ def _earlier_boards(
         board = replace(
             whole,
             votes=votes,
-            fit=pooled_fit(used, position=whole.settings["position"]),
+            fit=fit_votes(used, position=whole.settings["position"]),
             clusterings=groups,
             inference=replace(inference, rng=inference.rng if seed is None else default_rng(seed)),
             frame=whole.frame.iloc[:0],

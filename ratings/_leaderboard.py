@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
 from ratings._data.encode import Votes, model_index, win_loss_counts
 from ratings._data.options import InferenceOptions
 from ratings._errors import RatingsError
 from ratings._inference.covariance import MIN_MODEL_VOTES, Covariance, StandardErrors
 from ratings._inference.rank_ranges import separations
+from ratings._likelihood.cumulative_logit import win_share
 from ratings._note import Note, source_notes
 from ratings._notebook import as_html
 from ratings._scale import CENTRE, POINTS, Bools, Floats, Ints
@@ -44,6 +44,8 @@ class Leaderboard:
         effects: Points per unit of each control, and for ``position``, with ``low`` and ``high``.
         settings: How the board was computed, in values that JSON can hold.
         notes: Cautions to show wherever the table is shown.
+        cut_points: Of a graded fit, for each strength that the votes use, the lead in points at
+            which half of all votes are wins at least that strong. Otherwise it is empty.
     """
 
     table: pd.DataFrame
@@ -52,6 +54,7 @@ class Leaderboard:
     notes: list[Note]
     _gaps: StandardErrors | None = None
     _judged: Sequence[Note] = ()  # that an LLM cast votes, for figures and notebooks to say
+    cut_points: dict[int, float] = field(default_factory=dict, kw_only=True)
 
     @property
     def _all_notes(self) -> list[Note]:
@@ -68,7 +71,8 @@ class Leaderboard:
         Controls and position are held level. Models in groups that never met get NaN.
         """
         rating, component = self.table["rating"].to_numpy(), self.table["component"].to_numpy()
-        chance = expit((rating[:, None] - rating) / POINTS)
+        tie_band = min(self.cut_points.values(), default=0)
+        chance = win_share((rating[:, None] - rating) / POINTS, tie_band / POINTS)
         chance[component[:, None] != component] = np.nan
         models = self.table.index
         return pd.DataFrame(chance, index=models, columns=models.rename("opponent"))
@@ -147,6 +151,7 @@ class Estimate:
     covariance: Covariance | None
     units: Mapping[str, float] = field(default_factory=dict)  # what each feature was divided by
     unordered: Bools | None = None  # pairs whose order the votes leave open, whatever their gap
+    cut_points: Mapping[int, float] = field(default_factory=dict)  # by strength, in log-odds
 
 
 def leaderboard(
@@ -197,6 +202,7 @@ def leaderboard(
         settings={**settings, **_settings(votes, covariance, inference)},
         notes=[*notes, *_board_notes(table, covariance, anchor[0] if anchor else None)],
         _gaps=gaps and StandardErrors(POINTS * gaps.se[order][:, order], gaps.df[order][:, order]),
+        cut_points={grade: POINTS * cut for grade, cut in estimate.cut_points.items()},
     )
 
 
@@ -374,7 +380,9 @@ def _as_text(
 
 
 def _method(settings: Mapping[str, Any]) -> str:
-    return "Elo" if settings["method"] == "elo" else "Bradley-Terry"
+    if settings["method"] == "elo":
+        return "Elo"
+    return "Graded Bradley-Terry" if settings.get("graded") else "Bradley-Terry"
 
 
 def _title(settings: Mapping[str, Any]) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ratings._data.columns import (
+    as_floats,
     column,
     factorise,
     numbers,
@@ -24,6 +25,7 @@ from ratings._threads import map_in_threads
 A_WINS, B_WINS, TIE, BOTH_BAD = range(4)
 OUTCOMES = "model_a", "model_b", "tie", "both_bad"
 SCORES = 1.0, 0.0, 0.5, 0.5  # side A's share of each outcome
+STRENGTHS = 1, 2, 3  # of a win, from slightly better up
 MAX_MODELS = 5000
 MAX_ONE_SIDED = 1000  # names in each of the two columns, where hardly any is in both
 
@@ -41,6 +43,7 @@ class Votes:
     controls: Mapping[str, Floats]
     clusters: Mapping[str, Ints]  # -1 where the id is missing
     row: Ints  # position in the frame
+    strength: Ints | None = None  # only for a graded fit; 0 for a tie, and where it is unknown
 
     @property
     def score(self) -> Floats:
@@ -59,6 +62,7 @@ class Votes:
             {name: values[rows] for name, values in self.controls.items()},
             {name: codes[rows] for name, codes in self.clusters.items()},
             self.row[rows],
+            None if self.strength is None else self.strength[rows],
         )
 
 
@@ -104,6 +108,22 @@ def encode_rows(
         {name: codes for name, (codes, _) in zip(clusters, ids, strict=True)},
         np.arange(len(frame)),
     )
+
+
+def with_strengths(votes: Votes, frame: pd.DataFrame) -> Votes:
+    """The votes with the strength of each win, for a graded fit."""
+    if "strength" not in frame.columns:
+        return replace(votes, strength=np.zeros_like(votes.outcome))
+    values = column(frame, "strength")
+    strength = np.where(factorise(values)[0] < 0, 0, as_floats(values))
+    refuse_rows(
+        values,
+        ~np.isin(strength, (0, *STRENGTHS)),
+        "an unknown value",
+        "Use 1 (slightly better), 2 or 3, or leave it empty.",
+        code="unknown_strength",
+    )
+    return replace(votes, strength=strength[votes.row].astype(np.intp) * (votes.outcome < TIE))
 
 
 def without_ties(votes: Votes) -> Votes:

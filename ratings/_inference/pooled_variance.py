@@ -68,7 +68,7 @@ def _posterior(likelihood: Floats) -> tuple[Floats, Floats]:
 
 def _pooled(fit: Fit, codes: Ints) -> PooledVariance:
     votes, cells, design = fit.votes, fit.cells, fit.cells.design
-    size, slope = design.n_models, votes.weight * cells.by_row(fit.chance * (1 - fit.chance))
+    size, slope = design.n_models, votes.weight * cells.by_row(fit.slope)
     expected = votes.count * votes.weight * slope
     # Ties make the scores underdispersed; the 2 keeps a run of ties uncertain.
     dispersion = (votes.count @ fit.residual**2 + 2) / (expected.sum() + 2)

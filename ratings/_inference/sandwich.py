@@ -9,6 +9,7 @@ from ratings._data.encode import TIE
 from ratings._inference.clusters import Clustering
 from ratings._inference.covariance import MIN_MODEL_VOTES, Covariance
 from ratings._likelihood.fit import Fit
+from ratings._likelihood.graded_fit import GradedFit
 from ratings._scale import Floats, Ints
 from ratings._threads import map_in_threads
 
@@ -22,13 +23,11 @@ def one_step_covariance(fit: Fit, groups: Sequence[Clustering]) -> Covariance:
     That step is linear in the weights, so its covariance over endless resamples has a closed
     form, and nothing need be drawn.
     """
-    cells, count, residual = fit.cells, fit.votes.count, fit.residual
+    rows = len(fit.residual)  # worked out here, and not once in each thread
     meats = map_in_threads(
-        lambda group: group.bootstrap_ratio * cluster_products(cells, count, residual, group.codes),
-        groups,
-        rows=len(count),
+        lambda group: group.bootstrap_ratio * score_products(fit, group.codes), groups, rows=rows
     )
-    single = _sandwich(fit, cells.design.gram(cells.sum(count * residual**2)))
+    single = _sandwich(fit, score_products(fit, None))
     floor = model_floor(fit)
     clustered = [(group, _sandwich(fit, meat)) for group, meat in zip(groups, meats, strict=True)]
     return Covariance(single, clustered, floor)
@@ -37,6 +36,8 @@ def one_step_covariance(fit: Fit, groups: Sequence[Clustering]) -> Covariance:
 def model_floor(fit: Fit) -> Floats:
     """The model-based covariance: a floor, since resampling 3-0 always gives 3-0."""
     votes, cells, design = fit.votes, fit.cells, fit.cells.design
+    if isinstance(fit, GradedFit):  # its model allows for ties
+        return _sandwich(fit, fit.information(votes.count * votes.weight**2))
     count, variance = cells.sum(votes.count), fit.chance * (1 - fit.chance)
     # Each tie takes a quarter off the variance of the scores; the 2 keeps a run of ties uncertain.
     ties = votes.count @ (votes.outcome >= TIE)
@@ -48,7 +49,24 @@ def model_floor(fit: Fit) -> Floats:
 
 
 def _sandwich(fit: Fit, meat: Floats) -> Floats:
-    return fit.inverse_hessian @ meat @ fit.inverse_hessian.T
+    return fit.influence @ meat @ fit.influence.T
+
+
+def score_products(fit: Fit, codes: Ints | None) -> Floats:
+    """``cluster_products`` of a fit, bordered by any cut points'. No codes means single votes."""
+    cells, count, residual, cuts = fit.cells, fit.votes.count, fit.residual, fit.cut_scores
+    if codes is None:
+        product = cells.design.gram(cells.sum(count * residual**2))
+    else:
+        product = cluster_products(cells, count, residual, codes)
+    if not len(cuts):
+        return product
+    in_cluster = cuts  # per row, the cut points' scores of the whole cluster that it is in
+    if codes is not None:
+        sums = np.array([np.bincount(codes + 1, count * cut) for cut in cuts])
+        in_cluster = np.where(codes < 0, cuts, sums[:, codes + 1])
+    cross = np.array([cells.design.total(cells.sum(count * residual * cut)) for cut in in_cluster])
+    return np.block([[product, cross.T], [cross, in_cluster @ (count * cuts).T]])
 
 
 def cluster_products(cells: CollapsedVotes, count: Floats, residual: Floats, codes: Ints) -> Floats:

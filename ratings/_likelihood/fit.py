@@ -1,6 +1,7 @@
 """The pooled Bradley-Terry fit: plain maximum likelihood wherever it exists."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,7 +19,7 @@ from ratings._data.design import (
 )
 from ratings._data.encode import Votes
 from ratings._errors import RatingsError
-from ratings._likelihood.newton import maximise, nonsingular
+from ratings._likelihood.newton import maximise, neg_log_likelihood, nonsingular
 from ratings._note import Note
 from ratings._scale import Bools, Floats, Ints
 from ratings._text import listed
@@ -26,13 +27,18 @@ from ratings._text import listed
 
 @dataclass(frozen=True)
 class Fit:
-    """A maximum-likelihood fit to ``cells.score``, into which any prior is folded."""
+    """A maximum-likelihood fit to ``cells.score``, into which any prior is folded.
+
+    Intervals need only its per-vote scores (``residual`` and ``cut_scores``) and what follows from
+    its ``information``, so a subclass with another likelihood gets them too.
+    """
 
     votes: Votes
     cells: CollapsedVotes
     component: Ints
     params: Floats
     notes: tuple[Note, ...]
+    cut_points: Mapping[int, float] = field(default_factory=dict)  # by strength, if graded
 
     @cached_property
     def chance(self) -> Floats:
@@ -40,23 +46,73 @@ class Fit:
         return expit(self.cells.design.log_odds(self.params))
 
     @cached_property
+    def slope(self) -> Floats:
+        """Per cell, how much a vote's expected residual grows with the true log-odds."""
+        return self.chance * (1 - self.chance)
+
+    @cached_property
     def residual(self) -> Floats:
         """Per row, the weighted residual of one of its votes: observed less expected score."""
         return self.votes.weight * (self.cells.score - self.cells.by_row(self.chance))
 
     @cached_property
+    def cut_scores(self) -> Floats:
+        """As ``residual``, for each cut point that was fitted: cut points by rows."""
+        return np.empty((0, len(self.votes.row)))
+
+    def information(self, mass: Floats) -> Floats:
+        """The Hessian for rows of this weight, over ``params`` and then any fitted cut points."""
+        return self.cells.design.gram(self.cells.sum(mass) * self.chance * (1 - self.chance))
+
+    @cached_property
     def inverse_hessian(self) -> Floats:
-        """The generalised inverse of the Hessian that keeps each component's mean strength."""
-        design, total = self.cells.design, self.cells.sum(self.votes.count * self.votes.weight)
-        null_space = design.null_space(self.component)
-        hessian = design.gram(total * self.chance * (1 - self.chance))
-        return np.asarray(
-            np.linalg.solve(nonsingular(hessian, null_space), np.eye(len(null_space)) - null_space)
+        """The inverse of the Hessian of ``params``, with any cut points held fixed."""
+        size, hessian = len(self.params), self.information(self.votes.count * self.votes.weight)
+        return inverse(hessian[:size, :size], self.cells.design.null_space(self.component))
+
+    @cached_property
+    def influence(self) -> Floats:
+        """How far ``params`` move for a change in the summed scores, cut points' included."""
+        return self.inverse_hessian
+
+    @cached_property
+    def loss(self) -> float:
+        """The negative log-likelihood."""
+        return neg_log_likelihood(self.cells.design.log_odds(self.params), *self._record)
+
+    def least_loss(self, design: Design) -> float | None:
+        """The ``loss`` of the best fit of another design to the same cells, if there is one."""
+        params = maximise(design, *self._record, components(design))
+        return (
+            None if params is None else neg_log_likelihood(design.log_odds(params), *self._record)
         )
+
+    @cached_property
+    def _record(self) -> tuple[Floats, Floats]:
+        """Per cell, the weight of model a's wins and of all the votes."""
+        mass = self.votes.count * self.votes.weight
+        return self.cells.sum(mass * self.cells.score), self.cells.sum(mass)
+
+
+def inverse(hessian: Floats, null_space: Floats) -> Floats:
+    """The generalised inverse of a Hessian that keeps each component's mean strength."""
+    return np.asarray(
+        np.linalg.solve(nonsingular(hessian, null_space), np.eye(len(null_space)) - null_space)
+    )
 
 
 def pooled_fit(votes: Votes, *, position: bool = False) -> Fit:
-    """Fit all the votes together, dropping the controls that cannot be identified."""
+    """Fit all the votes together, each by its direction alone."""
+    cells, component, notes = identified_cells(votes, position=position)
+    mass = votes.count * votes.weight
+    params, cells, cautions = _by_tiers(votes, cells, mass, component) or _with_prior(
+        cells, mass, component
+    )
+    return Fit(votes, cells, component, params, (*notes, *cautions))
+
+
+def identified_cells(votes: Votes, *, position: bool) -> tuple[CollapsedVotes, Ints, list[Note]]:
+    """The cells and each model's component, without the controls that cannot be identified."""
     constant = [name for name, values in votes.controls.items() if values.min() == values.max()]
     notes = [
         Note(
@@ -68,9 +124,8 @@ def pooled_fit(votes: Votes, *, position: bool = False) -> Fit:
     ]
     varying = {name: values for name, values in votes.controls.items() if name not in constant}
     cells = collapse(replace(votes, controls=varying), position=position)
-    mass = votes.count * votes.weight
     component = components(cells.design)
-    kept = identified(cells.design, cells.sum(mass), component)
+    kept = identified(cells.design, cells.sum(votes.count * votes.weight), component)
     notes += [
         Note(
             f"Dropped the {name!r} effect: these votes cannot tell it apart from the models "
@@ -81,11 +136,7 @@ def pooled_fit(votes: Votes, *, position: bool = False) -> Fit:
         for feature, name in enumerate(cells.features)
         if feature not in kept
     ]
-    cells = with_features(cells, kept)
-    params, cells, cautions = _by_tiers(votes, cells, mass, component) or _with_prior(
-        cells, mass, component
-    )
-    return Fit(votes, cells, component, params, (*notes, *cautions))
+    return with_features(cells, kept), component, notes
 
 
 def unordered_pairs(votes: Votes) -> Bools:

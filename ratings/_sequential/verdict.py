@@ -81,6 +81,7 @@ def verdict(
     position: bool = False,
     weights: str | None = None,
     ties: str = "half",
+    graded: bool = False,
     confidence_level: float = 0.95,
 ) -> Verdict:
     """Say which model to pick, and whether it is best, as good as any, or still in doubt.
@@ -94,11 +95,12 @@ def verdict(
             of votes. Most of the error rate is then kept for one final look, which needs far less
             evidence. That look takes the first votes, by ``time`` if all have one.
         margin: The gap, in points, below which models count as equivalent; 0 if none does.
-        cluster: As for ``bradley_terry``, like the four options after it.
+        cluster: As for ``bradley_terry``, like the five options after it.
         controls: Numeric columns to adjust for.
         position: Also fit an advantage for side A.
         weights: A column of relative weights.
         ties: ``"half"`` or ``"drop"``.
+        graded: Use the strength of each win. ``margin`` is then on the graded scale.
         confidence_level: One minus the chance of ever naming a wrong winner.
 
     Raises:
@@ -123,6 +125,7 @@ def verdict(
             position=position,
             weights=weights,
             ties=ties,
+            graded=graded,
             confidence_level=confidence_level,
             anchor=None,
             joint=True,
