@@ -71,8 +71,7 @@ class Leaderboard:
         Controls and position are held level. Models in groups that never met get NaN.
         """
         rating, component = self.table["rating"].to_numpy(), self.table["component"].to_numpy()
-        tie_band = min(self.cut_points.values(), default=0)
-        chance = win_share((rating[:, None] - rating) / POINTS, tie_band / POINTS)
+        chance = share_of_votes(rating[:, None] - rating, self.cut_points)
         chance[component[:, None] != component] = np.nan
         models = self.table.index
         return pd.DataFrame(chance, index=models, columns=models.rename("opponent"))
@@ -115,6 +114,11 @@ class Leaderboard:
         tables = _display_tables(self.table, self.effects, self.settings)
         parts = zip([_title(self.settings), "Effects, in points"], tables, strict=False)
         return as_html(self.conclusion, parts, self._all_notes)
+
+
+def share_of_votes(gap: Floats | float, cut_points: Mapping[int, float]) -> Floats:
+    """The share that a lead of ``gap`` points wins, a tie being half, given any cut points."""
+    return win_share(np.asarray(gap) / POINTS, min(cut_points.values(), default=0) / POINTS)
 
 
 def plot_boards(

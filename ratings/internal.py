@@ -10,6 +10,7 @@ from ratings._groups.profile import ModelProfiles, profile_models, slice_names, 
 from ratings._history import MOST_LINES, N_POINTS, fit_history, summary_table, time_labels
 from ratings._inference.clusters import MIN_CLUSTERS
 from ratings._inference.covariance import MIN_MODEL_VOTES
+from ratings._leaderboard import share_of_votes
 from ratings._note import Note
 from ratings._plan.text import plan_as_text
 from ratings._plots.style import BAR, INK, add_grid, add_warnings, short_name
@@ -43,6 +44,7 @@ __all__ = [
     "listed",
     "plan_as_text",
     "profile_models",
+    "share_of_votes",
     "short_name",
     "slice_names",
     "slices_in_words",

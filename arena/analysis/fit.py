@@ -91,6 +91,7 @@ def fit_arguments(
         "controls": list(dict.fromkeys(controls)),
         "weights": weights or None,
         "ties": ranking.ties,
+        "graded": ranking.graded,
         "position": ranking.position,
         "anchor": anchor,
         **_interval_arguments(ranking),
@@ -129,6 +130,11 @@ def with_effect(votes: VoteSet, ranking: Ranking) -> VoteSet:
         decisive = votes.frame["winner"].isin(["model_a", "model_b"])
         votes.keep_only(decisive, "tie", "So few chose a side: count ties as half a win.")
     return votes
+
+
+def has_strengths(frame: pd.DataFrame) -> bool:
+    """Whether any vote says how much better its winner was."""
+    return "strength" in frame and bool(frame["strength"].notna().any())
 
 
 def has_style(frame: pd.DataFrame) -> bool:

@@ -13,6 +13,7 @@ from arena.analysis.fit import (
     Population,
     Weighting,
     fit,
+    has_strengths,
     reweighted,
     with_effect,
     with_style,
@@ -25,11 +26,16 @@ from arena.analysis.source import VoteSource
 from arena.config import Ranking
 from arena.vote_set import VoteCounts, VoteSet
 from ratings import Leaderboard, Verdict
-from ratings.internal import Favourites, Note
+from ratings.internal import Favourites, Note, share_of_votes
 
 METHODS = MappingProxyType({"bt": "Bradley-Terry", "elo": "Elo"})
 
 _OPEN_ACCESS = Note("Access was open, so one person could vote as several.", code="open_access")
+_NOT_GRADED = Note(
+    "The ratings use who won each vote, not by how much.",
+    code="strengths_unused",
+    advice="To use both, add --graded.",
+)
 _COLUMNS = (
     *("rating", "low", "high", "rank", "rank_best", "rank_worst", "overlaps"),
     *("votes", "wins", "losses", "ties", "both_bad", "component"),
@@ -75,7 +81,15 @@ class RankingResult:
 
     @property
     def method_name(self) -> str:
-        return METHODS[self.ranking.method]
+        return f"{'Graded ' * self.ranking.graded}{METHODS[self.ranking.method]}"
+
+    @property
+    def cut_points(self) -> Mapping[int, float]:
+        return self.leaderboard.cut_points if self.leaderboard else {}
+
+    def win_share(self, gap: float) -> float:
+        """The share of votes that a lead of so many points wins, on this board's scale."""
+        return float(share_of_votes(gap, self.cut_points))
 
     @property
     def conclusion(self) -> str:
@@ -149,6 +163,8 @@ def rank_votes(
     notes = [*votes.notes, *(leaderboard.notes if leaderboard else ())]
     notes += [*burst_warnings(verdict), *on_the_plan] if verdict else []
     notes += [_OPEN_ACCESS] if leaderboard and votes.collecting and votes.study.open_access else []
+    if ranking.method == "bt" and not ranking.graded and has_strengths(votes.frame):
+        notes.append(_NOT_GRADED)
     if ignored:
         said = f"Elo does not use these settings: {', '.join(ignored)}."
         notes.append(Note(said, code="ignored_settings", settings=ignored))

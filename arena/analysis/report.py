@@ -38,7 +38,7 @@ _MODELS_QUOTED = 5
 MOST_PROFILED = 300_000
 """Rows of votes, beyond which the models' profiles would hold up the report."""
 _CORE = ("model_a", "model_b", "winner", "voter", "prompt", "count")
-_CONTEXT = ("time", "seconds", "simulated", "llm_judge", "sides_recorded")
+_CONTEXT = ("time", "seconds", "simulated", "llm_judge", "sides_recorded", "strength")
 _STYLE_COUNTS = tuple(f"{name}_{side}" for name in STYLES for side in "ab")
 
 _Part = TypeVar("_Part")
@@ -186,6 +186,7 @@ def without_prompt_texts(frame: pd.DataFrame) -> pd.DataFrame:
 def data_hash(frame: pd.DataFrame, ranking: Ranking, population: Population) -> str:
     """SHA-256 of all that the fit reads, whatever the file's format and the ids in it."""
     names = [*_CORE, *(_STYLE_COUNTS if ranking.style else ())]
+    names += ["strength"] * ranking.effective().graded
     names += sorted(_fitted(frame, ranking, population))
     ids = {"voter", "prompt", *_clusters(frame, ranking)}
     used = {

@@ -13,7 +13,7 @@ from arena.analysis.audit import AuditResult, audit_votes, find_suspects
 from arena.analysis.battles import BattlePage, BattleQuery, BattleSet, battle_page, select_battles
 from arena.analysis.camps import CampsResult, camps_of_votes
 from arena.analysis.examples import BattleExample, clearest_battles
-from arena.analysis.fit import has_style
+from arena.analysis.fit import has_strengths, has_style
 from arena.analysis.groups import GroupsResult, group_votes, query_for_groups
 from arena.analysis.history import HistoryResult, history_of_votes
 from arena.analysis.leaderboard import RankingResult, rank_votes, with_call_stats
@@ -67,6 +67,7 @@ class VoteSummary:
     simulated: bool
     has_style: bool
     columns: frozenset[str]
+    has_strengths: bool
 
 
 class Analyses:
@@ -79,7 +80,9 @@ class Analyses:
         def summarise() -> VoteSummary:
             votes = self._public(VoteQuery(every_metric=True))
             styled, columns = has_style(votes.frame), frozenset(votes.frame.columns)
-            return VoteSummary(find_facets(votes), votes.simulated, styled, columns)
+            return VoteSummary(
+                find_facets(votes), votes.simulated, styled, columns, has_strengths(votes.frame)
+            )
 
         return self._cached("summary", None, summarise)
 

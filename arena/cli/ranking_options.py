@@ -57,6 +57,9 @@ class RankingOptions:
         Option(metavar="COLS", help="What to resample: auto, none, or columns joined by commas."),
     ] = None
     ties: Annotated[Ties | None, Option(help="Count a tie as half a win, or drop it.")] = None
+    graded: Annotated[
+        bool | None, Option("--graded/--no-graded", help="Use how much better each winner was.")
+    ] = None
     position: Annotated[
         bool | None, Option("--position/--no-position", help="Fit an advantage for side A.")
     ] = None

@@ -339,6 +339,8 @@ class Ranking(ConfigSection):
     judges: Annotated[str, Field(min_length=1)] | None = None
     """``people``, ``all`` or an LLM judge's name. By default people, or else a lone judge."""
     ties: Literal["half", "drop"] = "half"
+    graded: bool = False
+    """Use how much better each winner was, and take a tie as the middle grade."""
     position: bool = False
     style: bool = False
     controls: tuple[str, ...] = Field(default=(), strict=False)
@@ -357,7 +359,7 @@ class Ranking(ConfigSection):
 
     def ignored(self, by: Literal["method", "groups", "plan"] = "method") -> list[str]:
         """The settings that differ from their defaults, and that this analysis has no use for."""
-        adjustments = ("style", "controls", "weights", "reweight", "per_voter")
+        adjustments = ("graded", "style", "controls", "weights", "reweight", "per_voter")
         names = {
             "method": ("ties", "position", "anchor", *adjustments) if self.method == "elo" else (),
             "groups": ("method", "ties", "position", *adjustments),

@@ -96,6 +96,8 @@ def _as_json(board: RankingResult, top: int | None) -> str:
         "settings": board.settings,
         "notes": board.notes,
     }
+    if board.cut_points:
+        document["cut_points"] = {str(n): cut for n, cut in board.cut_points.items()}
     if board.call_stats:
         document["calls"] = [
             asdict(one) | {"retired": one.model in board.retired} for one in board.call_stats

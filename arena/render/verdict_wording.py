@@ -7,7 +7,7 @@ from arena.analysis.first_place import burst_warnings, rivals
 from arena.analysis.leaderboard import RankingResult
 from arena.analysis.query import label_if_llm_judged
 from arena.render.leaderboard_rows import with_win_rate
-from arena.render.wording import SIMULATED, chance, movers, percent, win_share
+from arena.render.wording import SIMULATED, chance, movers, percent
 from arena.text import counted
 from ratings import Verdict
 from ratings.internal import MIN_MODEL_VOTES
@@ -91,7 +91,7 @@ def as_record(board: RankingResult) -> dict[str, object] | None:
         "explanation": explanation(board),
         "pick": verdict.pick,
         "shortfall": verdict.shortfall,
-        "shortfall_share": win_share(verdict.shortfall)
+        "shortfall_share": board.win_share(verdict.shortfall)
         if math.isfinite(verdict.shortfall)
         else None,
         "state_for_these_voters": these or verdict.state,
@@ -161,7 +161,9 @@ def _doubt(board: RankingResult, verdict: Verdict) -> str:
     if verdict.shortfall > _ANY_GAP:
         return f"{start} could be behind the best by more than the votes can say."
     beaten = f"{start} could be up to {_shortfall(verdict)} behind the best"
-    said = f"{beaten}, which would win {chance(verdict.shortfall)} of the votes between them."
+    said = (
+        f"{beaten}, which would win {chance(board, verdict.shortfall)} of the votes between them."
+    )
     if any(note.code == "shortfall_within_margin" for note in verdict.notes):
         said += f" That is within the margin of {board.ranking.margin:g} points."
     return said

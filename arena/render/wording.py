@@ -32,10 +32,6 @@ def percent(share: float) -> str:
     return f"{min(max(share, 0.01), 0.99) if share % 1 else share:.0%}"
 
 
-def win_share(gap: float) -> float:
-    return (1 + math.tanh(gap * math.log(10) / 800)) / 2
-
-
 def contestant(name: str, *, retired: bool) -> str:
     return f"{name} (retired)" if retired else name
 
@@ -49,9 +45,9 @@ def signed(value: float) -> str:
     return f"{round(value):+}" if math.isfinite(value) else UNKNOWN
 
 
-def chance(gap: float) -> str:
+def chance(board: RankingResult, gap: float) -> str:
     """How often a model that is ``gap`` points ahead is preferred."""
-    share = win_share(gap)
+    share = board.win_share(gap)
     return "over 99%" if share > 0.99 else "under 1%" if share < 0.01 else f"{share:.0%}"
 
 
@@ -123,6 +119,16 @@ def effects(board: RankingResult) -> list[str]:
     return [*sentences, STYLE] if board.without_style else sentences
 
 
+def cut_points(board: RankingResult) -> list[str]:
+    """For a graded board, one sentence on the leads at which wins grow stronger."""
+    if not (cuts := board.cut_points):
+        return []
+    first, *rest = cuts
+    said = f"Cut points: half of all votes are wins at a lead of {points(cuts[first])} points"
+    stronger = (f"of strength {n}{' or more' * (n < max(cuts))} at {points(cuts[n])}" for n in rest)
+    return [f"{', wins '.join([said, *stronger])}."]
+
+
 def notes(board: RankingResult) -> list[str]:
     """What is said under the table: fitted effects, then the notes that add something."""
-    return [*effects(board), *unsaid_notes(board)]
+    return [*effects(board), *cut_points(board), *unsaid_notes(board)]

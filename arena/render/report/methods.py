@@ -80,6 +80,15 @@ def _fit(report: ReportData) -> list[str]:
         f"Ratings come from a Bradley-Terry model fitted by maximum likelihood, {level}, {scale}.",
         f"A tie or a both-bad vote is {ties}.",
     ]
+    if ranking.graded:
+        ties = "the middle grade" if ranking.ties == "half" else ties
+        sentences = [
+            "Ratings come from a cumulative logit model of how much better each winner was, with "
+            f"symmetric cut points (Agresti, 1992), fitted by maximum likelihood, {level}, on a "
+            "scale where 400 points multiply the odds of exceeding any grade by ten.",
+            f"A tie or a both-bad vote is {ties}.",
+            *wording.cut_points(board),
+        ]
     if len(board.effects):
         sentences.append(f"The fit holds level: {', '.join(board.effects.index)}.")
     if board.weighting:
@@ -108,7 +117,9 @@ def _uncertainty(report: ReportData) -> str:
     clusters = " or ".join(map(str, board.settings["cluster"]))
     unit = f"allow for votes that share a {clusters}" if clusters else "take votes as independent"
     hold = "for all models at once" if ranking.joint else "for one model at a time"
+    closed_form = ranking.graded and board.settings["shortcut"]
+    how = "sandwich estimate" if closed_form else counted(ranking.resamples, "resample")
     return (
         f"The {wording.interval_heading(board)}s {unit} "
-        f"({counted(ranking.resamples, 'resample')}, seed {ranking.seed}). Rank ranges hold {hold}."
+        f"({how}, seed {ranking.seed}). Rank ranges hold {hold}."
     )

@@ -25,6 +25,7 @@ _DATES = ("since", "until")
 _CHOICES: Mapping[str, Mapping[str, str]] = MappingProxyType(
     {
         "method": METHODS,
+        "graded": {"off": "Who won", "on": "By how much"},
         "style": {"off": "As voted", "on": "Style held level"},
         "people": {"voters": "Those who voted", "population": "Target population"},
         "voters": {"like": "Voters like these", "only": "These voters only"},
@@ -87,6 +88,8 @@ class UrlQuery:
         changes: dict[str, object] = {}
         if method := self.choice("method"):
             changes["method"] = method
+        if graded := self.choice("graded"):
+            changes["graded"] = graded == "on"
         if style := self.choice("style"):
             changes["style"] = style == "on"
         if people := self.choice("people"):
@@ -110,6 +113,8 @@ class Switch(NamedTuple):
 
 def fit_switches(ranking: Ranking, summary: VoteSummary, config: Config) -> list[Switch]:
     switches = [Switch("method", "Rating method", ranking.method)]
+    if ranking.method == "bt" and summary.has_strengths:
+        switches.append(Switch("graded", "What a vote counts", "on" if ranking.graded else "off"))
     if ranking.method == "bt" and summary.has_style:
         switches.append(Switch("style", "Style", "on" if ranking.style else "off"))
     if ranking.method == "bt" and config.population:
@@ -157,6 +162,8 @@ def page_advice(about: Note | ArenaError) -> str:
             plural = f"{about.values['noun']}s"
             switch = _CHOICES[plural]["only"]
             return f"For a result about these {plural} only, choose “{switch}” above."
+        case "strengths_unused":
+            return f"To use both, choose “{_CHOICES['graded']['on']}” above."
         case "target_filtered_out":
             return f"Drop that filter, or choose “{_CHOICES['people']['voters']}”."
         case "several_metrics" | "overall_metric":

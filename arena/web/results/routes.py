@@ -63,7 +63,7 @@ def _head_to_head(view: BoardView) -> Markup:
     gap, low, high, _ = board.leaderboard.gap(first, second)
     figures = {
         "gap": [wording.signed(points) for points in (gap, low, high)],
-        "chance": [wording.chance(points) for points in (gap, low, high)],
+        "chance": [wording.chance(board, points) for points in (gap, low, high)],
         "has_interval": math.isfinite(low) and math.isfinite(high),
         "record": board.head_to_head.record(first, second),
         "categories": _categories(view, first, second),
