@@ -80,7 +80,9 @@ class BattlePair(Pair):
         battles.restart_clock(self._connection, self.battle)
 
     def revealed(self, votes_cast: int) -> VoteScreen:
-        reveal = Reveal(battles.names(self._connection, self.battle), self.stored_answer().choice)
+        given = self.stored_answer()
+        winner = "" if len(given.criteria) > 1 else given.choice
+        reveal = Reveal(battles.names(self._connection, self.battle), winner)
         return VoteScreen(votes_cast, self.token, self.exchanges(), reveal)
 
 

@@ -41,6 +41,7 @@ class VoteStatus(StrEnum):
 class Reveal:
     names: tuple[str, str]
     winner: str
+    """Empty where there are several criteria, as each has its own."""
 
 
 @dataclass(frozen=True)

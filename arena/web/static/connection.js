@@ -37,6 +37,7 @@
     line.firstElementChild.textContent = message;
     lineIsOurs = true;
   }
+  window.arenaSay = say;
 
   async function attempt(send) {
     try {
@@ -115,10 +116,13 @@
   }
 
   document.addEventListener("click", (event) => {
-    const answers = event.target.closest("#arena-choices button, #arena-do-report");
+    const answers = event.target.closest("#arena-choices button, #arena-do-report, #arena-ballot input");
     if (!answers && !event.target.closest("#arena-next, #arena-do-undo, #arena-send")) return;
     const warning = !waiting && answers && objection(answers);
-    if (waiting || warning) event.stopPropagation();
+    if (waiting || warning) {
+      event.stopPropagation();
+      event.preventDefault(); // or a radio button would stay checked
+    }
     if (warning) say(warning, true);
   }, true);
 

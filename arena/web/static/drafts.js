@@ -61,7 +61,17 @@
     return JSON.stringify({
       reasons: [...document.querySelectorAll("#arena-vote-form :checked")].map((box) => box.value),
       comment: window.arenaComment(reporting),
+      ballot: window.arenaBallot?.(),
     });
+  };
+
+  // The answers to a ballot's questions, under a name that is their battle's alone.
+  const ANSWERS = "arena-answers";
+  window.arenaDraftAnswers = (name) => load(localStorage, ANSWERS)[name];
+  window.arenaKeepAnswers = (name, answers) => {
+    const { [name]: _, ...others } = load(localStorage, ANSWERS);
+    const latest = [...Object.entries(others), [name, answers]].slice(-BATTLES_KEPT);
+    localStorage.setItem(ANSWERS, JSON.stringify(Object.fromEntries(latest)));
   };
 
   // A prompt leaves its box once it is on the page, and returns if its responses never come.

@@ -27,8 +27,13 @@
 
   document.addEventListener("keydown", (event) => {
     if (isTyping(event) || inChat() || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.target.closest("input:not([type=checkbox]), textarea, select, [contenteditable]")) return;
+    if (event.target.closest("input:not([type=checkbox], [type=radio]), textarea, select, [contenteditable]")) return;
     if (event.key === "Enter" && event.target.closest("a, summary, button[type=button]")) return;
+    const control = window.arenaBallotControl?.(event.key.toLowerCase());
+    if (control) {
+      event.preventDefault();
+      control.click();
+    }
     for (const [id, keys] of Object.entries(KEYS)) {
       const button = document.getElementById(id);
       if (keys.includes(event.key.toLowerCase()) && button?.offsetParent) {
@@ -48,7 +53,7 @@
 
   // Plain buttons stand in for Gradio's, which cannot be put inside a form or a line of text.
   document.addEventListener("click", (event) => {
-    const id = event.target.closest(":is(#arena-notes, #arena-status) [data-presses]")?.dataset.presses;
+    const id = event.target.closest(":is(#arena-notes, #arena-status, #arena-ballot) [data-presses]")?.dataset.presses;
     if (id) document.getElementById(id).click();
   });
 

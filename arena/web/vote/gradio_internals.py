@@ -110,7 +110,8 @@ class GradioGuard:
         if event is None or name not in ("predict", event.api_name):
             raise _not_found()
         limit_visitor(self._limiter(event.api_name), scope, "requests")
-        if len(sent.data) < len(event.inputs):
+        # A direct handler's arguments after ``request`` have defaults.
+        if len(sent.data) < self._request_place.get(event.api_name, len(event.inputs)):
             raise _malformed()
         del sent.data[len(event.inputs) :]
         sent.session_hash = "shared"  # Gradio would keep a copy of the page for each

@@ -48,8 +48,9 @@ def status_line(words: Catalogue, screen: VoteScreen, quota: int | None) -> Mark
     message = words(f"status.{screen.status}") if screen.status else message
     if screen.reveal:
         a, b = screen.reveal.names
-        choice, names = words(f"reveal.{screen.reveal.winner}"), words("reveal.names", a=a, b=b)
-        message += f" {choice} {names}"
+        if screen.reveal.winner:
+            message += " " + words(f"reveal.{screen.reveal.winner}")
+        message += " " + words("reveal.names", a=a, b=b)
     return render(
         "vote/status.html",
         words=words,

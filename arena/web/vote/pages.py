@@ -16,21 +16,21 @@ from markupsafe import Markup
 
 from arena.background.render_process import ParallelRenderer
 from arena.config import Config
-from arena.domain import OUTCOMES, SKIP, Answer, Feedback
+from arena.domain import OUTCOMES, SKIP
 from arena.errors import StorageError
 from arena.folder import Folder
 from arena.services import LiveService, Services, VotingService
 from arena.store.content import any_simulated
+from arena.voting.ballot import Ballot
 from arena.voting.screen import Refusal, VoteScreen
 from arena.voting.votes import MAX_COMMENT
 from arena.web.layout import masthead, render
 from arena.web.middleware.operator_cookie import is_operator
 from arena.web.middleware.voter_cookie import VoterCookieMiddleware
 from arena.web.vote import gradio_internals, messages, onboarding
+from arena.web.vote.ballot_form import REPORT, ballot_form, form_values, read_answer
 from arena.web.voter_pages import VoterPages
 
-REPORT = "report"
-_MAX_FORM = 20_000
 _EVENT: Mapping[str, Any] = MappingProxyType(
     {"api_visibility": "private", "show_progress": "hidden", "queue": False}
 )
@@ -47,6 +47,9 @@ _HEAD = "".join(
     [f'<link rel="stylesheet" href="static/{name}.css">' for name in ("site", "text", "vote")]
     + [f'<script src="static/{name}.js"></script>' for name in _SCRIPTS]
 )
+_BALLOT_HEAD = (
+    '<link rel="stylesheet" href="static/ballot.css"><script src="static/ballot.js"></script>'
+)
 
 
 class VotePage:
@@ -58,6 +61,9 @@ class VotePage:
     def __init__(self, site: gr.Blocks, service: VotingService, config: Config) -> None:
         self._service, self._config, self._markdown = service, config, ParallelRenderer()
         self._words = words = config.catalogue
+        ballot = Ballot(config)
+        first, *others = ballot.questions.values()
+        self._heading = words("ballot.heading") if others else first
         self.api_names: list[str] = []
         self._token, self._typed = gr.Textbox(visible=False), gr.Textbox(visible=False)
         settings = {
@@ -72,10 +78,12 @@ class VotePage:
         with gr.Column(elem_id="arena-dock"):
             status = _html("arena-status", messages.plain_line(words, words("script.loading")))
             self._outputs: list[Any] = [self._token, stage, status]
-            if takes_notes := bool(config.feedback.reasons or config.feedback.comments):
+            if config.feedback.reasons or config.feedback.comments:
                 _html(
                     "arena-why-panel", render("vote/notes.html", words=words, rules=config.feedback)
                 )
+            if not ballot.is_plain:
+                _html("arena-ballot-panel", ballot_form(words, ballot, words(self.skip_label)))
             with gr.Row(elem_id="arena-choices"):
                 labels = {name: f"buttons.{name}" for name in OUTCOMES} | {SKIP: self.skip_label}
                 buttons = {
@@ -86,10 +94,9 @@ class VotePage:
             self._finish_dock()
         self._on([site.load, onward.click], "show", self._show, [])
         for name, button in {**buttons, REPORT: report}.items():
-            inputs, js = [self._token], None
-            if takes_notes or name == REPORT:
-                inputs.append(self._typed)
-                js = f"(token) => [token, arenaNote({json.dumps(name == REPORT)})]"
+            # Even a plain arena takes the form, to refuse a tab that still has an earlier ballot.
+            inputs = [self._token, self._typed]
+            js = f"(token) => [token, arenaNote({json.dumps(name == REPORT)})]"
             self._on([button.click], name, self._vote_handler(name), inputs, js)
         self._on([undo.click], "undo", self._undo, [self._token], "() => [arenaUndo()]")
 
@@ -143,12 +150,12 @@ class VotePage:
             warning = words(failure)
         else:
             await self._markdown.prepare(() if screen.writing else screen.exchanges)
-            question = self._config.question
             stage = render(
                 self.template,
                 words=words,
                 screen=screen,
-                question=question,
+                question=self._heading,
+                undone=form_values(screen.undone),
                 markdown=self._markdown,
             )
             return [
@@ -217,24 +224,6 @@ async def _news(screens: AsyncIterator[VoteScreen], known: int = -1) -> VoteScre
     return screen
 
 
-def read_answer(button: Any, form: object) -> Answer:
-    """The answer that a button stands for. ``form`` is JSON with ``reasons`` and ``comment``."""
-    reported = button == REPORT
-    reasons, comment = _feedback_fields(form) if form else ([], "")
-    return Answer(SKIP if reported else button, Feedback(tuple(reasons), comment, reported))
-
-
-def _feedback_fields(form: object) -> tuple[list[Any], str]:
-    try:
-        fields = json.loads(form) if isinstance(form, str) and len(form) <= _MAX_FORM else None
-    except (ValueError, RecursionError):
-        fields = None
-    match fields:
-        case {"reasons": list(reasons), "comment": str(comment)}:
-            return reasons, comment
-    raise Refusal("feedback_not_offered")
-
-
 def _voter(request: gr.Request) -> str:
     if not request.state.voter:
         raise Refusal("no_cookie")
@@ -258,7 +247,7 @@ def add_voting(app: FastAPI, services: Services, pages: VoterPages) -> None:
         lambda event: limits.polls if event == POLL else limits.requests,
         direct=events,
         theme=gr.themes.Base(font=["system-ui"], font_mono=["monospace"]),
-        head=_HEAD,
+        head=_HEAD + ("" if Ballot(services.folder.config).is_plain else _BALLOT_HEAD),
         show_error=False,  # an exception's text could name a model
         run_history=False,
         enable_monitoring=False,

@@ -19,7 +19,7 @@ from arena.voting.pool import PoolVoting
 from arena.voting.screen import VoteStatus
 from arena.voting.votes import checked_feedback
 from arena.web.operator.tabs import OperatorViews
-from arena.web.vote.pages import read_answer
+from arena.web.vote.ballot_form import read_answer
 from tests.pools import pool, sql, stocked
 from tests.test_arena.voting.steps import refused
 

@@ -1,0 +1,114 @@
+import sqlite3
+from contextlib import closing
+
+from playwright.sync_api import expect
+
+from tests.pools import pool
+from tests.processes import Server
+from tests.test_browser.accessibility import expect_accessible
+from tests.test_browser.link import Link
+from tests.test_browser.steps import NO_GUARD, PHONE, expect_votes, make_arena, pair, saved
+
+SOURCE = "Der Bericht nennt <b>drei</b> Gründe.\n\n" * 60
+CRITERIA = """
+[criteria.accuracy]
+question = "Welche ist genauer?"
+[criteria.clarity]
+question = "Welche ist klarer?"
+[criteria.overall]
+question = "Welche ist insgesamt besser?"
+"""
+
+
+def arena_with(tmp_path, run, config):
+    responses = saved(pool().assign(quelle=SOURCE), tmp_path / "pool.jsonl")
+    return make_arena(tmp_path / "arena", run, responses, config=config)
+
+
+def stored(folder, table="criterionvote"):
+    """The winner and strength in each row that counts."""
+    query = f"SELECT winner, strength FROM {table} t JOIN battle b ON b.id = battle_id"
+    with closing(sqlite3.connect(folder / "arena.db")) as connection:
+        return connection.execute(f"{query} WHERE state = 'voted' ORDER BY t.rowid").fetchall()
+
+
+def marks(page):
+    return page.locator(".arena-steps b")
+
+
+def type_keys(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def test_a_graded_study_with_a_source_in_german_on_a_phone(tmp_path, run, visit):
+    config = f'language = "de"\n{NO_GUARD}scale = 5\nshow = ["Quelle"]\n{CRITERIA}'
+    folder = arena_with(tmp_path, run, config)
+    with Server("serve", folder) as server, Link(server.url) as link:
+        page = visit(link.url, **PHONE)
+        first, send = pair(page), page.get_by_role("button", name="Stimme senden")
+
+        def answer(question, label):
+            page.get_by_role("radiogroup", name=question).get_by_label(label).tap()
+
+        source = page.get_by_role("region", name="Quelle")
+        expect(source).to_contain_text("<b>drei</b>")
+        expect(source).to_have_attribute("data-fold", "closed")
+        source.get_by_role("button", name="Ganzen Text zeigen").tap()
+        expect(source).to_have_attribute("data-fold", "open")
+        assert page.locator("#arena-dock").bounding_box()["height"] < 0.3 * 667
+        for radio in page.get_by_role("radio").all():
+            assert min(radio.bounding_box()[side] for side in ("width", "height")) >= 44
+
+        answer("genauer", "A viel besser")
+        send.tap()
+        expect(page.locator(".arena-status")).to_contain_text("zuerst diese Frage")
+        expect_accessible(page)
+        page.reload()
+        expect(marks(page)).to_have_text(["A++", "", ""])
+        answer("klarer", "A etwas besser")
+        answer("insgesamt", "B etwas besser")
+        page.get_by_role("button", name="klarer").tap()
+        answer("klarer", "B viel besser")
+
+        link.losing = True
+        send.tap()
+        expect(page.locator(".arena-status-warning")).to_be_visible()
+        expect(marks(page)).to_have_text(["A++", "B++", "B+"])
+        link.losing = False
+        send.tap()
+        expect(marks(page)).to_have_text(["", "", ""])
+        assert pair(page) != first
+    assert stored(folder) == [("model_a", 2), ("model_b", 2), ("model_b", 1)]
+    assert stored(folder, "vote") == [("model_b", 1)]
+
+
+def test_criteria_by_keyboard_and_a_tab_left_open_across_a_change(tmp_path, run, visit):
+    folder = arena_with(tmp_path, run, NO_GUARD + CRITERIA)
+    with Server("serve", folder) as server:
+        page = visit(server.url)
+        first = pair(page)
+        type_keys(page, "a", "b", "Backspace", "t", "x", "Enter")
+        expect_votes(page, 1)
+        expect(marks(page)).to_have_text(["", "", ""])
+        type_keys(page, "b", "u")
+        expect(marks(page)).to_have_text(["A", "=", "\u00d7"])
+        assert pair(page) == first
+        page.get_by_role("radio", name="A is better").press("ArrowRight")
+        expect(page.get_by_role("radiogroup", name="genauer")).to_be_visible()
+        type_keys(page, "Enter")
+        expect(marks(page)).to_have_text(["B", "", ""])
+        assert stored(folder) == [("model_b", None), ("tie", None), ("both_bad", None)]
+
+        server.kill()
+        (folder / "arena.toml").write_text(f"{NO_GUARD}scale = 7\n")
+        server.start()
+        type_keys(page, "1", "1", "Enter")
+        expect(page.locator(".arena-status")).to_contain_text("The questions have changed")
+        page.reload()
+        page.get_by_role("button", name="B much better").click()
+        expect_votes(page, 2)
+        type_keys(page, "2")
+        expect_votes(page, 3)
+        expect_accessible(page)
+    assert stored(folder, "vote") == [("both_bad", None), ("model_b", 3), ("model_a", 2)]
