@@ -1,5 +1,6 @@
 """Examples: a model's clearest wins and losses, for its page and for the report."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +14,7 @@ _CANDIDATES = 50
 _QUOTED_TURNS = 2
 _QUOTED_CHARACTERS = 700
 _QUOTED_LINES = 15
+_LAST_WORD = re.compile(r"\s+\S{0,20}\Z")
 
 
 @dataclass(frozen=True)
@@ -104,4 +106,4 @@ def _clipped(example: BattleExample) -> BattleExample:
 
 def _start(text: str) -> str:
     start = "\n".join(text[:_QUOTED_CHARACTERS].split("\n")[:_QUOTED_LINES])
-    return text if start == text else f"{start.rstrip()} …"
+    return text if start == text else _LAST_WORD.sub("", start) + " …"

@@ -28,6 +28,7 @@ _MEASURES = MappingProxyType(
 )
 """A heading, and what is said of answers that have less of the measure, and more."""
 NO_EVIDENCE = "No evidence"
+_BESIDE_OTHERS = "Beside other models' answers to the same prompts, its own"
 _MOST_REPORTED = 10
 _ANY_SIZE = 600  # points; few win rates have room to move so far
 
@@ -83,11 +84,10 @@ def answers_table(profile: ModelProfile) -> TextTable:
     return TextTable("How its answers differ", headings, rows, 2)
 
 
-def answers_sentence(profile: ModelProfile) -> str:
+def answers_sentence(profile: ModelProfile, start: str = _BESIDE_OTHERS) -> str:
     """Empty unless a difference was found."""
     found = profile.answers[profile.answers["differs"]].to_dict("records")
     said = [_MEASURES[row["measure"]][1 + (row["own"] > row["others"])] for row in found]
-    start = "Beside other models' answers to the same prompts, its own"
     return f"{start} {listed(said, len(_MEASURES))}." if said else ""
 
 
@@ -114,7 +114,7 @@ def profiles_html(found: ProfilesResult) -> Markup:
     """The report's section, which is empty unless a model differs."""
     profiles = found.differing()
     said = {
-        one.model: f"{standing_out(one)} {answers_sentence(one)}"
+        one.model: f"{standing_out(one)} {answers_sentence(one, 'Its answers')}"
         for one in profiles[:_MOST_REPORTED]
     }
     more = len(profiles) - len(said)

@@ -178,7 +178,7 @@ def search(connection: Connection, terms: Sequence[str]) -> list[tuple[Ids, Ids,
     found = (
         _containing(connection, terms, *prompts.c["id", "text", "follow_ups"]),
         _containing(connection, terms, *responses.c["id", "text", "follow_ups"]),
-        _containing(connection, terms, *remarks.c["battle_id", "comment"], null()),
+        _containing(connection, terms, remarks.c.battle_id, remarks.c.comment, null()),
     )
     return list(zip(*found, strict=True))
 
@@ -188,7 +188,7 @@ def _containing(
 ) -> list[Ids]:
     """The database knows the case of ASCII letters alone, and cannot read the later turns.
 
-    What it cannot settle is read once for all the terms, as bytes: decoding would triple the time.
+    What it cannot settle is read once for all the terms, as bytes: decoding is most of the cost.
     """
     sqlite = connection.dialect.name == "sqlite"
     like = column.contains if sqlite else column.icontains
@@ -203,7 +203,7 @@ def _containing(
     for rows in connection.execute(query.execution_options(yield_per=_TEXTS_AT_ONCE)).partitions():
         ids = np.array([row[0] for row in rows])
         said = [b"\0".join([first, *map(str.encode, rest or ())]) for _, first, rest in rows]
-        texts = pa.array(said, pa.large_string())
+        texts = pa.array(said, pa.large_binary()).view(pa.large_string())
         for term in terms:
             holding = np.asarray(pc.match_substring(texts, term, ignore_case=True))
             found.setdefault(term, []).extend(ids[holding].tolist())

@@ -67,7 +67,8 @@ def _one(view: BattleView, name: str, board: RankingResult, found: ProfilesResul
 def _link(view: BattleView, model: str, row: dict[Any, Any]) -> str:
     """The address of a model's battles in one slice, or nothing if no filter gives them."""
     column, label, cut, board = row["attribute"], row["slice"], row["cut"], view.query.board()
-    if label == OTHER:
+    facet = view.summary.facets.by_column.get(column)
+    if label == OTHER or not facet:
         return ""
     if math.isnan(cut):
         board = board.without(f"min.{column}", f"max.{column}")
@@ -75,6 +76,7 @@ def _link(view: BattleView, model: str, row: dict[Any, Any]) -> str:
     else:
         lower = label.startswith(f"{column} <=")
         field = f"{'max' if lower else 'min'}.{column}"
-        value = f"{cut if lower else cut + view.summary.facets.by_column[column].step:.15g}"
+        above = round(cut + facet.step, 9)  # without the error of the sum
+        value = str(cut if lower else above).removesuffix(".0")
         board = board.without(f"is.{column}")
     return UrlQuery((*board.without(field).pairs, (field, value))).link("battles", model=model)

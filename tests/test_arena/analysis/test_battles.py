@@ -232,4 +232,5 @@ def test_an_example_is_cut_short_and_not_quoted_again_from_the_other_side(tmp_pa
     (example,) = battle_examples(found, ["ant", "bee"])
     assert (example.agreeing, example.votes, example.clipped) == (2, 2, True)
     assert len(example.battle.exchanges[0].response_a) < 1000
+    assert example.battle.exchanges[0].response_a.endswith(" Long. …")
     assert example.battle.exchanges[0].response_b == "Short."
