@@ -111,7 +111,7 @@ def rare_voters(frame: pd.DataFrame, names: list[str]) -> NDArray[np.bool_]:
     If they are too few even together, the next rarest mix joins them: what no filter lists can be
     told from what some filter does.
     """
-    mixes = frame.groupby(names, dropna=False, sort=False).ngroup().to_numpy(np.intp)
+    mixes = np.asarray(frame.groupby(names, dropna=False, sort=False).ngroup(), np.intp)
     voters, least = voter_columns(frame), people_up_to(frame, MIN_VOTERS)
     people = people_by_group(voters, mixes)
     rare = (people > 0) & (people < least)
