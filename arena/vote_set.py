@@ -99,6 +99,8 @@ class VoteSet:
     """Whether any was cast on this arena's criteria: as one vote, with a row for each."""
     criterion: str = ""
     """The criterion that these votes are on, where there is a choice of them."""
+    narrowed: bool = False
+    """Whether a reader's filter chose them by more than their criterion."""
 
     @property
     def counts(self) -> VoteCounts:

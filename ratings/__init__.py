@@ -8,6 +8,7 @@ from ratings._audit import Audit, Finding, audit
 from ratings._bradley_terry import bradley_terry
 from ratings._camps.result import Camps
 from ratings._camps.search import find_camps
+from ratings._criteria import CriteriaComparison, compare_criteria
 from ratings._elo.online import elo
 from ratings._errors import RatingsError
 from ratings._groups import GroupComparison, GroupSearch, ModelProfile, compare_groups, find_groups
@@ -24,6 +25,7 @@ __all__ = [
     "Agreement",
     "Audit",
     "Camps",
+    "CriteriaComparison",
     "Finding",
     "GroupComparison",
     "GroupSearch",
@@ -36,6 +38,7 @@ __all__ = [
     "agreement",
     "audit",
     "bradley_terry",
+    "compare_criteria",
     "compare_groups",
     "elo",
     "find_camps",

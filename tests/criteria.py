@@ -4,11 +4,10 @@ import secrets
 from dataclasses import replace
 
 from arena.config import load_config
-from arena.domain import Feedback
+from arena.domain import Feedback, Preference
 from arena.store import battles, content, feedback, pool
 from arena.store.content import StoredVoter
 from arena.store.engine.database import mark_changed
-from arena.store.tables import criterion_votes
 from tests import pools
 
 ANSWERS = {"tone": ("tie", None), "clarity": ("bee", 1), "accuracy": ("ant", 2)}
@@ -49,11 +48,9 @@ def cast(folder, *, voters, criteria, deciding=None, reason=None):
                 shown = tuple(responses[prompt, model] for model in models)
                 draw = battles.Draw(prompt, models, shown, "even", 1.0)
                 battle = battles.begin(connection, person.id, draw)
-                winner = sides[criteria.get(deciding, next(iter(criteria.values()), ("ant",)))[0]]
-                battles.add_vote(connection, battle, winner, revealed=False)
-                for metric, (name, strength) in criteria.items():
-                    row = {"metric": metric, "winner": sides[name], "strength": strength}
-                    connection.execute(criterion_votes.insert(), row | {"battle_id": battle.id})
+                answers = {n: Preference(sides[won], by) for n, (won, by) in criteria.items()}
+                own = answers.get(deciding, next(iter(answers.values()), Preference(sides["ant"])))
+                battles.add_vote(connection, battle, **vars(own), revealed=False, criteria=answers)
                 if reason:
                     feedback.add(connection, battle.id, Feedback((reason,), ""))
         mark_changed(connection)

@@ -21,11 +21,11 @@ from arena.analysis.fit import (
 from arena.analysis.head_to_head import HeadToHead
 from arena.analysis.model_stats import CallStats, call_stats
 from arena.analysis.planned_size import planned_size
-from arena.analysis.query import judged_by, label_if_llm_judged
+from arena.analysis.query import judged_by, label_if_llm_judged, label_with_criterion
 from arena.analysis.source import VoteSource
 from arena.config import Ranking
 from arena.vote_set import VoteCounts, VoteSet
-from ratings import Leaderboard, Verdict
+from ratings import CriteriaComparison, Leaderboard, Verdict
 from ratings.internal import Favourites, Note, share_of_votes
 
 METHODS = MappingProxyType({"bt": "Bradley-Terry", "elo": "Elo"})
@@ -40,6 +40,16 @@ _COLUMNS = (
     *("rating", "low", "high", "rank", "rank_best", "rank_worst", "overlaps"),
     *("votes", "wins", "losses", "ties", "both_bad", "component"),
 )
+
+
+@dataclass(frozen=True)
+class CriteriaResult:
+    """Each criterion's own result, the deciding one first, and where they disagree."""
+
+    boards: Mapping[str, "RankingResult"]
+    questions: Mapping[str, str]
+    """What an arena now asks for each. A file does not say."""
+    comparison: CriteriaComparison
 
 
 @dataclass(frozen=True)
@@ -78,6 +88,11 @@ class RankingResult:
     """How many voters rate the verdict's pick first, if that may be said."""
     fixed: tuple[str, ...] = ()
     """Of ``voter`` and ``prompt``, those that the result is about alone, not others like them."""
+    criterion: str = ""
+    """What the votes are on, where there is a choice of criteria."""
+    narrowed: bool = False
+    """Whether a filter chose the votes by more than their criterion."""
+    criteria: CriteriaResult | None = None
 
     @property
     def method_name(self) -> str:
@@ -92,9 +107,19 @@ class RankingResult:
         return float(share_of_votes(gap, self.cut_points))
 
     @property
+    def has_no_deciding_criterion(self) -> bool:
+        """Whether votes count, but only on criteria that each have a board of their own."""
+        return bool(not self.leaderboard and self.counts.counted)
+
+    @property
     def conclusion(self) -> str:
         if self.leaderboard:
-            return label_if_llm_judged(self.leaderboard.conclusion, self.llm_judge)
+            said = label_with_criterion(self.leaderboard.conclusion, self.criterion)
+            return label_if_llm_judged(said, self.llm_judge)
+        if self.has_no_deciding_criterion:
+            return "No criterion is the overall one, so there is no verdict until you choose one."
+        if self.criteria:
+            return label_with_criterion("there is nothing to rank yet.", self.criterion)
         return f"{self.counts.why_none}, so there is nothing to rank."
 
     @property
@@ -192,6 +217,8 @@ def rank_votes(
         planned_votes=planned,
         finished=planned is not None and votes.counts.counted >= planned,
         votes_left=votes.study.votes_left,
+        criterion=votes.criterion,
+        narrowed=votes.narrowed,
     )
 
 

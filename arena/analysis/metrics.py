@@ -32,6 +32,14 @@ def asks_criteria(votes: VoteSet, config: Config) -> bool:
     return bool(config.criteria) or votes.by_criterion
 
 
+def with_unnamed_labelled(votes: VoteSet, config: Config) -> VoteSet:
+    """For a file, in which a vote with no metric would be taken to be on the overall one."""
+    if not (asks_criteria(votes, config) and metrics_of(votes.frame)):
+        return votes
+    named = votes.frame["metric"].astype("str").fillna(NO_CRITERION.strip("()"))
+    return replace(votes, frame=votes.frame.assign(metric=named.astype("category")))
+
+
 def on_one_metric(votes: VoteSet, config: Config, *, among_several: bool) -> VoteSet:
     """The votes on the criterion that a filter has left, or else on the deciding one.
 

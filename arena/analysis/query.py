@@ -128,6 +128,9 @@ def select_votes(
         votes = replace(votes.keep_only(real, Note("simulated", code="simulated")), simulated=False)
     if public:
         votes = replace(votes, min_voters=people_up_to(votes.frame, MIN_VOTERS))
+    if source.config.criteria and "metric" not in votes.frame:  # so that a filter can choose these
+        unnamed = pd.Series(None, votes.frame.index, "str").astype("category")
+        votes = replace(votes, frame=votes.frame.assign(metric=unnamed))
     metrics = metrics_of(votes.frame)
     if pooling := _ALL_METRICS in query.conditions and "all" not in metrics:
         others = tuple(one for one in query.conditions if one != _ALL_METRICS)
@@ -220,7 +223,9 @@ def _filtered(votes: VoteSet, query: VoteQuery) -> VoteSet:
         replace(one, column=resolve(whole, one.column, "to filter by")) for one in query.conditions
     ]
     columns = tuple(one.column for one in conditions)
-    votes = _within_dates(replace(votes, filtered=True, filtered_by=columns), query)
+    narrowed = columns != ("metric",) or bool(query.since or query.until)
+    votes = replace(votes, filtered=True, filtered_by=columns, narrowed=narrowed)
+    votes = _within_dates(votes, query)
     for condition in sorted(conditions, key=lambda one: one.column):
         votes = _matching(votes, condition, whole)
     # That nobody has some mix of attributes says as much about people as that one person has.

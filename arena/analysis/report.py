@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeVar
 
 import pandas as pd
@@ -15,11 +16,13 @@ from arena.analysis.audit import AuditResult, audit_votes
 from arena.analysis.battles import BattleQuery, select_battles
 from arena.analysis.camps import CampsResult, camps_of_votes
 from arena.analysis.columns import column_named, find_column
+from arena.analysis.criteria import rank_with_criteria
 from arena.analysis.examples import BattleExample, battle_examples
 from arena.analysis.fit import Population
 from arena.analysis.groups import GroupsResult, group_votes
 from arena.analysis.history import HistoryResult, history_of_votes
 from arena.analysis.leaderboard import RankingResult, rank_votes, with_call_stats
+from arena.analysis.metrics import NO_CRITERION, metrics_of, with_unnamed_labelled
 from arena.analysis.model_stats import Reasons, reasons_by_model
 from arena.analysis.models import ProfilesResult, profile_votes
 from arena.analysis.preregistration import RegisteredPlan, registered_plan
@@ -66,6 +69,8 @@ class ReportData:
     plan: RegisteredPlan | None = None
     examples: list[BattleExample] | None = None
     """``None`` unless they were asked for."""
+    criteria_frame: pd.DataFrame | None = None
+    """The selected votes on every criterion, where there are several."""
 
     @property
     def shown_history(self) -> HistoryResult | None:
@@ -84,16 +89,26 @@ def make_report(
     plan = registered_plan(source, ranking, population, query)
     population = population if ranking.effective().reweight else {}
     _require_no_names(source, query)
-    votes = publishable(select_votes(source, query, public=True), ranking, population)
-    board = with_call_stats(rank_votes(votes, ranking, population), source, public=True)
+    published = partial(publishable, ranking=ranking, population=population)
+    board = rank_with_criteria(
+        source, query, lambda on: rank_votes(published(on), ranking, population), public=True
+    )
+    board = with_call_stats(board, source, public=True)
+    every = replace(query, every_metric=True)
+    votes = published(
+        select_votes(source, every if board.has_no_deciding_criterion else query, public=True)
+    )
+    models = board.criteria.comparison.table.index if board.criteria else board.table.index
     everyone = model_protocols(source)
-    ranked = tuple(everyone.get(name, ModelProtocol(name)) for name in board.table.index)
-    absent = sorted(everyone.keys() - set(board.table.index))
+    ranked = tuple(everyone.get(name, ModelProtocol(name)) for name in models)
+    absent = sorted(everyone.keys() - set(models))
     rest = replace(votes, notes=())  # how the votes were read is said once, under the table
+    if board.has_no_deciding_criterion:  # the other parts would pool the criteria
+        rest = replace(rest, frame=rest.frame.iloc[:0])
     # A report travels further than the site, so its readers get no advice and no prompt's text.
     return ReportData(
         title=source.config.title,
-        question=source.config.question if source.folder else None,
+        question=_question(source, board.criterion),
         frame=votes.frame,
         population=population,
         data_hash=data_hash(votes.frame, ranking, population),
@@ -107,8 +122,23 @@ def make_report(
         reasons=reasons_by_model(source, public=True),
         checklist=checklist(votes.frame, ranked, absent, whole=source.folder is not None),
         plan=plan,
-        examples=_examples(source, query, board) if examples else None,
+        examples=_examples(source, query, board)
+        if examples and not board.has_no_deciding_criterion
+        else None,
+        criteria_frame=published(_on_every_criterion(source, every)).frame
+        if board.criteria
+        else None,
     )
+
+
+def _question(source: VoteSource, criterion: str) -> str | None:
+    if asked := source.config.criteria.get(criterion):
+        return asked.question
+    return source.config.question if source.folder and criterion in ("", NO_CRITERION) else None
+
+
+def _on_every_criterion(source: VoteSource, every: VoteQuery) -> VoteSet:
+    return with_unnamed_labelled(select_votes(source, every, public=True), source.config)
 
 
 def _examples(source: VoteSource, query: VoteQuery, board: RankingResult) -> list[BattleExample]:
@@ -168,6 +198,7 @@ def publishable(votes: VoteSet, ranking: Ranking, population: Population) -> Vot
     given = with_style_counts(votes.frame)
     frame = pseudonymous(given)
     names = [*_CORE, *_CONTEXT, *_STYLE_COUNTS, *_attributes(replace(votes, frame=frame))]
+    names += ["metric"] if len(metrics_of(frame)) > 1 else []
     published = frame.loc[:, frame.columns.isin(names)]
     frame = without_rare_values(replace(votes, frame=published)).copy(deep=False)
     clusters = _clusters(given, ranking)
@@ -188,6 +219,7 @@ def data_hash(frame: pd.DataFrame, ranking: Ranking, population: Population) -> 
     names = [*_CORE, *(_STYLE_COUNTS if ranking.style else ())]
     names += ["strength"] * ranking.effective().graded
     names += sorted(_fitted(frame, ranking, population))
+    names += ["metric"] if len(metrics_of(frame)) > 1 else []
     ids = {"voter", "prompt", *_clusters(frame, ranking)}
     used = {
         name: _numbered(frame[name]) if name in ids else frame[name]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
+from functools import partial
 from threading import Lock
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,6 +13,7 @@ from arena.analysis.anonymity import Facets, find_facets
 from arena.analysis.audit import AuditResult, audit_votes, find_suspects
 from arena.analysis.battles import BattlePage, BattleQuery, BattleSet, battle_page, select_battles
 from arena.analysis.camps import CampsResult, camps_of_votes
+from arena.analysis.criteria import rank_with_criteria
 from arena.analysis.examples import BattleExample, clearest_battles
 from arena.analysis.fit import has_strengths, has_style
 from arena.analysis.groups import GroupsResult, group_votes, query_for_groups
@@ -87,10 +89,11 @@ class Analyses:
         return self._cached("summary", None, summarise)
 
     def board(self, ranking: Ranking, query: VoteQuery) -> RankingResult:
-        population = self.source.config.population
-        board = self._cached(
-            "board", (ranking, query), lambda: rank_votes(self._public(query), ranking, population)
-        )
+        def rank(votes: VoteSet) -> RankingResult:
+            return rank_votes(votes, ranking, self.source.config.population)
+
+        compute = partial(rank_with_criteria, self.source, query, rank, public=True)
+        board = self._cached("board", (ranking, query), compute)
         return with_call_stats(board, self.source, public=True)  # calls change without the votes
 
     def history(self, ranking: Ranking, query: VoteQuery) -> HistoryResult:

@@ -62,8 +62,8 @@ def rank(
     scope.refuse_cluster(fit)
 
     from arena.analysis.advice import advised
+    from arena.analysis.criteria import rank_with_criteria
     from arena.analysis.leaderboard import rank_votes, with_call_stats
-    from arena.analysis.query import select_votes
     from arena.render import wording
     from arena.render.leaderboard import export, summary_lines
 
@@ -72,7 +72,8 @@ def rank(
             show_reading(opened)
             return
         ranking, population = fit.ranking(opened.config), fit.population(opened.config)
-        board = rank_votes(select_votes(opened, query), scope.applied(ranking, opened), population)
+        ranking = scope.applied(ranking, opened)
+        board = rank_with_criteria(opened, query, lambda on: rank_votes(on, ranking, population))
         how = "use {}" if fit.cluster is None else "use {} in place of --cluster"
         board = advised(with_call_stats(board, opened, public=False), partial(_advice, how=how))
     to.show(

@@ -7,7 +7,7 @@ import pandas as pd
 
 from arena.admin.prolific_payments import approval_frame, ids_to_approve
 from arena.analysis.arena_votes import ArenaVotes
-from arena.analysis.metrics import NO_CRITERION, asks_criteria, metrics_of
+from arena.analysis.metrics import with_unnamed_labelled
 from arena.analysis.query import VoteQuery, select_votes
 from arena.errors import ArenaError
 from arena.export.battle_columns import filled_by_battle, with_texts
@@ -65,11 +65,7 @@ def export_votes(folder: Folder, options: ExportOptions) -> DataExport:
     """Every judge's votes on every metric, marked, so that the file ranks as the arena does."""
     query = replace(options.query, judges="all", every_metric=True, aliases=False)
     votes = select_votes(ArenaVotes(folder, private=True), query)
-    if asks_criteria(votes, folder.config) and metrics_of(votes.frame):
-        # In a file, a vote with no metric is taken to be on the overall one.
-        named = votes.frame["metric"].astype("str").fillna(NO_CRITERION.strip("()"))
-        votes = replace(votes, frame=votes.frame.assign(metric=named))
-    return _votes_table(folder, votes, options)
+    return _votes_table(folder, with_unnamed_labelled(votes, folder.config), options)
 
 
 def select_for_other_tools(source: ArenaVotes, options: ExportOptions) -> VoteSet:

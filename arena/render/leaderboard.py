@@ -13,6 +13,7 @@ from arena.analysis.leaderboard import RankingResult
 from arena.files.write import csv_bytes, excel_bytes, parquet_bytes
 from arena.render import call_stats, verdict_wording, wording
 from arena.render.charts import Axis, cost_plots, overview
+from arena.render.criteria import criteria_html, criteria_record, with_criteria_columns
 from arena.render.formats import Format
 from arena.render.leaderboard_rows import (
     WIN_RATE,
@@ -60,6 +61,7 @@ def _as_rows(board: RankingResult, kind: Format, top: int | None) -> bytes:
     table = table.assign(llm_judge=board.llm_judge) if board.llm_judge else table
     # Marked here, so that the win rate comes after every column that programs already read.
     table = with_win_rate(table.assign(simulated=True) if board.simulated else table)
+    table = with_criteria_columns(table, board, top)
     return table_bytes(table, kind, notes, simulated=board.simulated, more={"effects": effects})
 
 
@@ -104,7 +106,7 @@ def _as_json(board: RankingResult, top: int | None) -> str:
         ]
     if top:
         document["models_not_shown"] = len(board.table) - len(_models(board, top))
-    return json_text(document)
+    return json_text(document | criteria_record(board, top))
 
 
 def json_text(document: Mapping[str, object]) -> str:
@@ -136,11 +138,13 @@ def board_html(
     account: Markup | None = None,
     battles: Callable[..., str] | None = None,
     models: Callable[..., str] | None = None,
+    criterion: Callable[[str], str] | None = None,
 ) -> Markup:
     """A table for each separate ranking, then ``account``, any call statistics and the notes.
 
     Without ``account``, the caller also says how the votes were read. ``battles`` gives the
-    address of a model's battles, and ``models`` that of its page.
+    address of a model's battles, ``models`` that of its page, and ``criterion`` that of one
+    criterion's board.
     """
     notes: Sequence[str] = unsaid_notes(board) if board.without_style else wording.notes(board)
     return render(
@@ -148,6 +152,7 @@ def board_html(
         board=board,
         tables=[(part, _axis(part.rows[:top]), overview(part)) for part in sections(board)],
         top=top,
+        criteria=criteria_html(board, top, criterion),
         account=account,
         battles=battles,
         models=models,
@@ -155,6 +160,15 @@ def board_html(
         notes=notes if account else other_notes(notes),
         win_rate=WIN_RATE,
         wording=wording,
+    )
+
+
+def tables_html(board: RankingResult, top: int | None) -> Markup:
+    """A board's tables, with nothing around them."""
+    shared = {"board": board, "top": top, "wording": wording}
+    return Markup().join(
+        render("ranking_table.html", section=part, axis=_axis(part.rows[:top]), **shared)
+        for part in sections(board)
     )
 
 

@@ -41,6 +41,8 @@ def unsaid_notes(board: RankingResult) -> list[Note]:
         "tie_rates": True,  # the account of votes
         "disconnected_models": True,  # the headings of the separate rankings
         "simulated_votes": board.simulated,  # the warning at the top
+        # A page has links to them, and so no advice.
+        "criterion_boards": not any(n.advice for n in board.notes if n.code == "criterion_boards"),
         "voter_burst": True,  # the verdict
         "few_votes": board.verdict is not None,  # the verdict says what more votes would do
         "few_clusters": board.finished and bool(board.verdict and board.verdict.best),

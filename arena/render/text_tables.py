@@ -8,7 +8,7 @@ from rich.cells import cell_len
 
 from arena.analysis.advice import advised
 from arena.analysis.leaderboard import RankingResult
-from arena.render import call_stats, verdict_wording, wording
+from arena.render import call_stats, criteria, verdict_wording, wording
 from arena.render.formats import Format
 from arena.render.latex import LatexTable, latex, latex_table
 from arena.render.leaderboard_rows import WIN_RATE, LeaderboardSection, headings, sections
@@ -17,6 +17,7 @@ from arena.render.notes import READING_HEADING, other_notes, reading_notes
 _GAP = "  "
 _NAME, _WIN_RATE, _INTERVAL, _RANK_RANGE = 1, 3, 4, 5
 _OVERLAPS = -1
+_LATEX_CRITERIA = 4
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]<>|&~$]")
 _MARKDOWN_BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[#+-]))")
 
@@ -25,6 +26,9 @@ def as_text(board: RankingResult, width: int = 80, top: int | None = None) -> st
     """The conclusion, the table and the account of votes, in ``width`` columns where they fit."""
     blocks = [paragraph(sentence, width) for sentence in verdict_wording.lead(board)]
     parts = sections(board)
+    if side_by_side := criteria.criteria_grid(board, top):
+        blocks += _criteria_tables(side_by_side, width)
+        blocks += [paragraph(_full_board(board), width)] * bool(parts)
     blocks += [_section_table(board, section, width, top) for section in parts]
     footer = _legend(parts)
     if any(section.shares_places for section in parts):
@@ -82,6 +86,36 @@ def _section_table(
     return f"{table}\n{paragraph(section.not_shown(top), width)}".rstrip()
 
 
+def _full_board(board: RankingResult) -> str:
+    return f"{wording.on_criterion(board.criterion)}:"
+
+
+def _criteria_tables(found: criteria.CriteriaGrid, width: int) -> list[str]:
+    """As few tables as hold all the criteria in ``width``, and their legend."""
+    rows = [[*map(wording.printable, cells)] for cells in found.rows()]
+    headings = [["Model"]]
+    for name, room in zip(found.cells, column_widths(rows)[1:], strict=True):
+        lines = [""]
+        for part in criteria.name_parts(wording.printable(name)):
+            fits = not lines[-1] or cell_len(lines[-1] + part) <= room
+            lines[-1:] = [lines[-1] + part] if fits else [lines[-1], part]
+        headings.append(lines)
+    widths = column_widths([*rows, [max(lines, key=cell_len) for lines in headings]])
+    widths[0] = min(widths[0], max(width // 3, width - _total([0, *widths[1:]]), len("Model")))
+    runs = [[0]]
+    for column in range(1, len(widths)):
+        if len(runs[-1]) > 1 and _total([widths[n] for n in (*runs[-1], column)]) > width:
+            runs.append([0])
+        runs[-1].append(column)
+    tables = []
+    for run in runs:
+        height, own = max(len(headings[n]) for n in run), [widths[n] for n in run]
+        head = zip(*([""] * (height - len(headings[n])) + headings[n] for n in run), strict=True)
+        lines = [*(line(list(cells), own, [0]) for cells in head), "-" * _total(own)]
+        tables.append("\n".join([*lines, *(line([r[n] for n in run], own, [0]) for r in rows)]))
+    return [*tables, paragraph(" ".join(found.legend), width)]
+
+
 def _call_stats(board: RankingResult, width: int) -> str:
     grid = [[*map(wording.printable, cells)] for cells in call_stats.grid(board)]
     return _ruled(call_stats.TITLE, grid, column_widths(grid), [0], width)
@@ -130,6 +164,11 @@ def as_markdown(board: RankingResult, top: int | None = None) -> str:
         headings(board),
     )
     parts, notes = sections(board), wording.notes(board)
+    if found := criteria.criteria_grid(board, top):
+        grid = [["Model", *found.cells], *found.rows()]
+        blocks += [pipe_table(grid, [False, *[True] * len(found.cells)])]
+        blocks.append(markdown_block(" ".join(found.legend)))
+        blocks += [markdown_block(_full_board(board))] * bool(parts)
     for section in parts:
         grid = [names, *(row.cells() for row in section.rows[:top])]
         blocks += [f"**{section.heading}**"] if section.heading else []
@@ -161,7 +200,23 @@ def as_latex(board: RankingResult, top: int | None = None) -> str:
     variant = "-style" if board.without_style else "-elo" if board.ranking.method == "elo" else ""
     alignment = "rl".ljust(len(names), "r")
     table = LatexTable(caption, names, rows, alignment, notes, f"tab:leaderboard{variant}")
-    return latex_table(table) + "\n"
+    found = criteria.criteria_grid(board, top)
+    tables = [table] * bool(parts or not found) + (_criteria_latex(board, found) if found else [])
+    return "\n\n".join(map(latex_table, tables)) + "\n"
+
+
+def _criteria_latex(board: RankingResult, found: criteria.CriteriaGrid) -> list[LatexTable]:
+    """A few criteria to a table, so that each fits the page."""
+    names, rows, tables = ["Model", *found.cells], found.rows(), list[LatexTable]()
+    start = f"{wording.SIMULATED} " * board.simulated + f"{board.method_name} ratings by criterion"
+    for first in range(1, len(names), _LATEX_CRITERIA):
+        head, *body = ([row[0], *row[first : first + _LATEX_CRITERIA]] for row in (names, *rows))
+        caption = f"{start}, continued." if tables else f"{start}. {found.conclusion}"
+        label = f"tab:criteria-{len(tables) + 1}" if tables else "tab:criteria"
+        alignment = "l".ljust(len(head), "r")
+        head = [name.replace("_", " ") for name in head]
+        tables.append(LatexTable(caption, head, body, alignment, found.legend, label))
+    return tables
 
 
 def pipe_table(grid: Sequence[Sequence[str]], flush_right: Sequence[bool]) -> str:

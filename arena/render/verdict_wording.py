@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 from arena.analysis.first_place import burst_warnings, rivals
 from arena.analysis.leaderboard import RankingResult
-from arena.analysis.query import label_if_llm_judged
+from arena.analysis.metrics import on_criterion
+from arena.analysis.query import label_if_llm_judged, label_with_criterion
+from arena.render.criteria import disagreement
 from arena.render.leaderboard_rows import with_win_rate
 from arena.render.wording import SIMULATED, chance, movers, percent
 from arena.text import counted
@@ -22,25 +24,31 @@ _ANY_GAP = 800  # points, which win 99% of votes: a wider bound says nothing
 def lead(board: RankingResult) -> list[str]:
     """What is said before the table."""
     sentences = (SIMULATED if board.simulated else "", headline(board), explanation(board))
-    return [*filter(None, sentences), *movers(board)]
+    return [*dict.fromkeys(filter(None, (*sentences, *movers(board), *disagreement(board))))]
 
 
 def headline(board: RankingResult) -> str:
     """The model to pick, and its record. Where there can be no verdict, what the table shows."""
+    if board.has_no_deciding_criterion and board.criteria:
+        return disagreement(board)[0]
     if not (verdict := board.verdict):
         return board.conclusion
     settled = verdict.state != "undecided" or "these_voters" in verdict.sentence.values
     doubt = "" if settled else ", though it is not settled" if board.finished else " for now"
     start = "On the selected votes, pick" if board.filtered else "Pick"
+    if board.criterion:
+        narrowed = ", in the selected votes" if board.narrowed else ""
+        start = f"{on_criterion(board.criterion)}{narrowed}, pick"
     said = f"{start} {verdict.pick}{doubt}. It {_record(board, verdict)}{_favourites(board)}."
-    said = verdict.sentence if _rests_on_burst(verdict) else said
+    if _rests_on_burst(verdict):
+        said = label_with_criterion(verdict.sentence, board.criterion)
     return label_if_llm_judged(f"Simulated: {said}" if board.simulated else said, board.llm_judge)
 
 
 def explanation(board: RankingResult) -> str:
     """How sure the headline is, and what would make it surer. It is empty without votes."""
     if not board.leaderboard:
-        return ""
+        return board.conclusion if board.has_no_deciding_criterion and board.criteria else ""
     if not (verdict := board.verdict):
         needs = "Bradley-Terry ratings" if board.ranking.method == "elo" else "intervals"
         return f"A verdict needs {needs}, so this board has none."
@@ -72,7 +80,7 @@ def caption(board: RankingResult) -> str:
             found += f"; at {level} it is at most {_shortfall(verdict)} behind the best"
     size = f"{counted(len(board.table), 'model')} from {counted(board.counts.counted, 'vote')}"
     said = f"{board.method_name} ratings of {size}. {verdict.pick} {found}."
-    said = " ".join([said, *_cautions(verdict)])
+    said = label_with_criterion(" ".join([said, *_cautions(verdict)]), board.criterion)
     return label_if_llm_judged(said, board.llm_judge)
 
 
@@ -97,6 +105,7 @@ def as_record(board: RankingResult) -> dict[str, object] | None:
         "state_for_these_voters": these or verdict.state,
         "voters": board.favourites and board.favourites._asdict(),
         "planned_votes": board.planned_votes,
+        **({"criterion": board.criterion} if board.criterion else {}),
     }
 
 

@@ -7,6 +7,7 @@ from arena.analysis.camps import CampsResult
 from arena.analysis.groups import GroupsResult
 from arena.analysis.history import HistoryResult
 from arena.analysis.leaderboard import RankingResult
+from arena.analysis.metrics import on_criterion as on_criterion
 from arena.render.notes import unsaid_notes
 from arena.text import printable as printable
 from ratings.internal import STYLES

@@ -2,6 +2,7 @@
 
 import platform
 import shlex
+from dataclasses import replace
 from importlib.metadata import version
 
 from arena.analysis.report import ReportData
@@ -10,6 +11,12 @@ from arena.render import wording
 from arena.text import counted
 
 VOTES_FILE = "votes.csv"
+CRITERIA_FILE = "votes_by_criterion.csv"
+_REVERSALS = (
+    "Each criterion is fitted on its own votes. Two criteria are said to disagree only where each "
+    "puts a different one of two models ahead, with Bonferroni's correction for the pairs and "
+    "criteria."
+)
 _PACKAGES = ("pairwise-arena", "numpy", "scipy", "pandas")
 
 
@@ -29,14 +36,20 @@ def warnings(report: ReportData) -> list[str]:
 def paragraph(report: ReportData) -> str:
     """Fit to paste into a paper."""
     made = f"Made with {versions()}."
+    criteria = report.board.criteria
+    if report.board.has_no_deciding_criterion and criteria:  # they are all fitted alike
+        first = next(iter(criteria.boards.values()))
+        one = replace(report, board=replace(first, counts=report.board.counts, criterion=""))
+        return " ".join([_data(one), *_fit(one), _uncertainty(one), _REVERSALS, made])
     if not report.board.leaderboard:
         return f"No vote counts, so nothing was fitted. {made}"
-    return " ".join([_data(report), *_fit(report), _uncertainty(report), *_stopping(report), made])
+    parts = [_data(report), *_fit(report), _uncertainty(report), *_stopping(report)]
+    return " ".join([*parts, *[_REVERSALS] * bool(criteria), made])
 
 
-def command(report: ReportData) -> str:
+def command(report: ReportData, votes_file: str = VOTES_FILE) -> str:
     """Run in the bundle. Its votes are already selected, so only the fit needs flags."""
-    words = ["arena", "report", VOTES_FILE, "-o", "rebuilt.html"]
+    words = ["arena", "report", votes_file, "-o", "rebuilt.html"]
     defaults = Ranking().model_dump()
     for name, value in report.board.ranking.model_dump().items():
         flag = name.replace("_", "-")
@@ -66,7 +79,8 @@ def _data(report: ReportData) -> str:
     asked = f" The arena asks: “{report.question}”" if report.question else ""
     judged = f" The votes are LLM-judged, by {board.llm_judge}." if board.llm_judge else ""
     made_up = " They include simulated votes." if board.simulated else ""
-    return f"The ranking rests on {', '.join(parts)}.{judged}{made_up}{asked}"
+    ranking = f"{wording.on_criterion(board.criterion)}, the" if board.criterion else "The"
+    return f"{ranking} ranking rests on {', '.join(parts)}.{judged}{made_up}{asked}"
 
 
 def _fit(report: ReportData) -> list[str]:

@@ -15,6 +15,7 @@ from arena.analysis.camps import CampsResult
 from arena.analysis.groups import GroupsResult
 from arena.analysis.history import HistoryResult
 from arena.analysis.leaderboard import RankingResult
+from arena.analysis.metrics import NO_CRITERION
 from arena.analysis.report import ReportData, without_prompt_texts
 from arena.errors import ArenaError
 from arena.files.write import csv_bytes, write_atomically
@@ -25,7 +26,7 @@ from arena.render.charts import BLOCK, FEW_BATTLES, heat_maps
 from arena.render.formats import Format
 from arena.render.groups import groups_html
 from arena.render.history import history_html
-from arena.render.leaderboard import board_html, export
+from arena.render.leaderboard import board_html, export, tables_html
 from arena.render.markdown import Renderer
 from arena.render.models import profiles_html
 from arena.render.report import methods
@@ -41,13 +42,18 @@ _Part = TypeVar("_Part", GroupsResult, CampsResult, AuditResult, HistoryResult)
 def report_html(report: ReportData, *, bundled: bool, top: int | None = None) -> Markup:
     board, static = report.board, files("arena.render") / "static"
     sheets = (*_STYLESHEETS, "text", "battles") if report.examples else _STYLESHEETS
+    others = board.criteria.boards if board.criteria else {}
+    ids = {name: f"criterion-{n}" for n, name in enumerate(others, 1) if name != board.criterion}
     return render(
         "report/report.html",
         report=report,
         board=board,
         style=Markup("\n".join((static / f"{n}.css").read_text("utf-8") for n in sheets)),
         warnings=methods.warnings(report),
-        ranking=board_html(board, top=top),
+        ranking=board_html(
+            board, top=top, criterion=lambda name: f"#{ids.get(name or NO_CRITERION)}"
+        ),
+        other_boards=[(id_, name, tables_html(others[name], top)) for name, id_ in ids.items()],
         pairs=heat_maps(board, top),
         history=history_html(_once(past, board)) if (past := report.shown_history) else None,
         most_with_figures=BLOCK,
@@ -57,7 +63,7 @@ def report_html(report: ReportData, *, bundled: bool, top: int | None = None) ->
         profiles=None if isinstance(report.profiles, str) else profiles_html(report.profiles),
         audit=None if isinstance(report.audit, str) else audit_html(_once(report.audit, board)),
         methods=methods.paragraph(report),
-        command=methods.command(report) if bundled and board.leaderboard else None,
+        command=methods.command(report) if bundled and board.counts.counted else None,
         markdown=Renderer() if report.examples else None,
         wording=wording,
         verdict_wording=verdict_wording,
@@ -72,13 +78,18 @@ def _once(part: _Part, board: RankingResult) -> _Part:
 def bundle_files(report: ReportData) -> dict[str, bytes]:
     from arena.render.report.plots import plot_files  # late: matplotlib takes a second
 
-    if not report.board.leaderboard:
+    board, by_criterion = report.board, {}
+    if not board.counts.counted:
         message = "No vote counts, so there is nothing to bundle. Leave out --bundle."
         raise ArenaError(message, code="nothing_to_bundle")
+    if board.leaderboard and report.criteria_frame is not None:
+        by_criterion[methods.CRITERIA_FILE] = csv_bytes(without_prompt_texts(report.criteria_frame))
+    plots = board.leaderboard and plot_files(board, methods.warnings(report), report.shown_history)
     return {
         methods.VOTES_FILE: csv_bytes(without_prompt_texts(report.frame)),
         "ranking.csv": export(report.board, Format.CSV),
-        **plot_files(report.board, methods.warnings(report), report.shown_history),
+        **by_criterion,
+        **(plots or {}),
         _README: _readme(report).encode(),
     }
 
@@ -125,12 +136,17 @@ def _readme(report: ReportData) -> str:
     def prose(*texts: str) -> list[str]:
         return [paragraph(text, 80) for text in texts]
 
+    every = [
+        "To rebuild every criterion's, side by side, run:",
+        f"    {methods.command(report, methods.CRITERIA_FILE)}",
+    ]
     blocks = [
         *prose(report.title, *methods.warnings(report), verdict_wording.headline(report.board)),
         "To rebuild the ratings and intervals, run this in this folder:",
         f"    {methods.command(report)}",
         "The rebuilt report should show this data hash:",
         f"    {report.data_hash}",
+        *(every if report.board.leaderboard and report.board.criteria else []),
         *prose(
             f"{methods.VOTES_FILE} holds the selected votes, with pseudonyms for voters and "
             "numbers for prompts. ranking.csv holds the table in full precision.",

@@ -20,6 +20,7 @@ from arena.background.cache import Analyses, Cache, VoteSummary
 from arena.background.results import Result, Results
 from arena.config import Ranking
 from arena.errors import ArenaError, NotReady, StorageError
+from arena.render import wording
 from arena.store.revision import Revision
 from arena.web.layout import may_read_battles, page, render
 from arena.web.results.controls import (
@@ -144,7 +145,14 @@ class BoardPages:
                 switches = [one for one in switches if one.name not in ("method", "final")]
             form = filter_form(known.facets, query, tab)
             controls = render(
-                "controls.html", tabs=_TABS, tab=tab, query=query, switches=switches, filters=form
+                "controls.html",
+                tabs=_TABS,
+                tab=tab,
+                query=query,
+                switches=switches,
+                filters=form,
+                board=board,
+                wording=wording,
             )
             voting = self._results.source.folder is not None
             past = advised(history.value, page_advice) if history else None

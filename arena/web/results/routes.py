@@ -175,7 +175,13 @@ def _ranking(view: BoardView) -> Markup:
         "leaderboard.html",
         view=view,
         conclusion=conclusion_html(view.board),
-        board=board_html(view.board, account=account, battles=view.battles, models=models),
+        board=board_html(
+            view.board,
+            account=account,
+            battles=view.battles,
+            models=models,
+            criterion=lambda name: view.query.link("leaderboard", **{"is.metric": name}),
+        ),
         reasons=view.reasons,
     )
 

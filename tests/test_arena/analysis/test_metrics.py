@@ -77,7 +77,7 @@ def test_suspects_and_reasons_count_each_vote_once(folder, monkeypatch):
 @pytest.mark.parametrize("metric", ["accuracy", "clarity", "tone"])
 def test_a_battle_has_its_texts_and_reasons_on_every_criterion(folder, metric):
     source = ArenaVotes(criteria_arena(folder, voters=2, reason="right"))
-    query = BattleQuery(on(metric), text="Question 1", reason="right")
+    query = BattleQuery(on(metric), text="1?", reason="right")
     found = select_battles(source, query, public=False)
     battles = found.read(found.rows)
     assert [(one.prompt, one.criterion) for one in battles] == [("Question 1?", metric)] * 2
