@@ -9,6 +9,9 @@ from arena.config import Ranking
 from arena.vote_set import MIN_VOTERS, VoteCounts, VoteSet
 from ratings.internal import Note
 
+_UNSAID = ("tie_rates", "few_votes", "few_clusters")
+"""Notes on a board's size. One voter's votes may be on several boards, so they would not add up."""
+
 
 @dataclass(frozen=True)
 class CampsResult:
@@ -54,4 +57,5 @@ def camps_of_votes(votes: VoteSet, ranking: Ranking) -> CampsResult:
     if result.boards and (ignored := ranking.ignored("groups")):
         said = f"Camps get plain Bradley-Terry ratings. Not used: {', '.join(ignored)}."
         notes.append(Note(said, code="ignored_settings", settings=ignored))
-    return replace(result, notes=with_board_notes(notes, result.boards))
+    every = with_board_notes(notes, result.boards)
+    return replace(result, notes=tuple(note for note in every if note.code not in _UNSAID))

@@ -57,6 +57,12 @@ def test_json_holds_the_camps_and_every_pair_but_no_voter(run, file):
     assert len(found["preferences"]) == 6
 
 
+def test_no_note_counts_a_camps_voters_differently_from_its_share():
+    notes = camps_of_votes(VoteSet(divided()), Ranking()).notes
+    assert "camp_boards_held_out" in (codes := {note.code for note in notes})
+    assert "few_clusters" not in codes
+
+
 def test_csv_has_a_row_for_each_camp_and_model(run, file):
     table = pd.read_csv(io.StringIO(run("groups", file, "--camps", "--format", "csv").out))
     assert table.groupby("camp").size().tolist() == [3, 3]
