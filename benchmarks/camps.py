@@ -101,7 +101,7 @@ def figures(study: CampStudy, seed: int) -> dict[str, float]:
     }
     if found:
         row["Idle attribute linked"] = bool(camps.conclusion.values["columns"])
-    if found and study.shift:
+    if found and study.shift and not study.third_shift:
         right = np.mean(camps.membership.sort_index().to_numpy().argmax(axis=1) == camp)
         row["Placed rightly"] = max(right, 1 - right) if len(camps.shares) == 2 else right
     return {name: float(value) for name, value in row.items()}
