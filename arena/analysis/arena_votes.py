@@ -32,7 +32,7 @@ class ArenaVotes(VoteSource):
         return vote_set(self._db, private=self._private, study=config.study, criteria=criteria)
 
     def _texts_of(self, votes: VoteSet) -> StoredTexts:
-        return StoredTexts(votes, self._db)
+        return StoredTexts(votes, self._db, self.config.voting.show)
 
     def prompt_texts(self) -> tuple[dict[str, str], frozenset[str]]:
         return labels.prompt_texts(self._db)

@@ -35,6 +35,8 @@ class BattleText:
     """The opening prompt, which may be known without the responses."""
     comment: str = ""
     from_pool: bool = False
+    attributes: tuple[tuple[str, str], ...] = ()
+    """The name and text of each of the prompt's that voters are shown."""
 
 
 class BattleTexts:

@@ -84,6 +84,8 @@ class ShownBattle:
     prompt_id: str
     prompt: str
     exchanges: tuple[Exchange, ...]
+    attributes: tuple[tuple[str, str], ...]
+    """Those that voters see beside the prompt, by name."""
     from_pool: bool
     """Whether the vote came without responses, and these are its models' only ones in the pool."""
     withheld: str
@@ -160,6 +162,7 @@ class BattleSet:
                 prompt_id="" if hide else prompt_id(vote.get("prompt", "")),
                 prompt=text.prompt,
                 exchanges=text.exchanges,
+                attributes=text.attributes,
                 from_pool=text.from_pool,
                 withheld=why if hide else "",
                 reasons=self._reasons.get(row, ()),

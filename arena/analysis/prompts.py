@@ -59,6 +59,7 @@ class PromptAnswers:
     votes: int
     models: list[ModelAnswers]
     """The best first."""
+    attributes: tuple[tuple[str, str], ...]
 
 
 def prompt_page(found: BattleSet, page: int = 1) -> PromptPage:
@@ -138,7 +139,7 @@ def prompt_answers(found: BattleSet) -> PromptAnswers:
         record, more = records.get(model, Record(0, 0, 0, 0)), max(0, len(own) - _MOST_ANSWERS)
         models.append(ModelAnswers(model, record, list(own)[:_MOST_ANSWERS], more))
     models.sort(key=lambda one: (not one.record.battles, -_merit(one.record), one.model))
-    return PromptAnswers(turns, int(vote_counts(frame).sum()), models)
+    return PromptAnswers(turns, int(vote_counts(frame).sum()), models, longest.attributes)
 
 
 def _as_far_as(said: tuple[Exchange, ...], turns: tuple[str, ...]) -> tuple[Exchange, ...]:

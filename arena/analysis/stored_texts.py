@@ -9,7 +9,8 @@ import pandas as pd
 
 from arena.analysis.battle_texts import BattleText, BattleTexts, Marks, Rows
 from arena.domain import Exchange
-from arena.store import battle_texts
+from arena.files.columns import named_attributes
+from arena.store import battle_texts, content
 from arena.store.engine.database import Database
 from arena.store.frames import Ids
 from arena.vote_set import VoteSet
@@ -23,9 +24,9 @@ class StoredTexts(BattleTexts):
     A battle may have several rows of votes, so all is looked up by battle.
     """
 
-    def __init__(self, votes: VoteSet, db: Database) -> None:
+    def __init__(self, votes: VoteSet, db: Database, show: Sequence[str] = ()) -> None:
         super().__init__(votes)
-        self._db = db
+        self._db, self._show = db, show
 
     @cached_property
     def held_out(self) -> Marks:
@@ -54,6 +55,10 @@ class StoredTexts(BattleTexts):
                 connection, [*turns["a"].tolist(), *turns["b"].tolist()]
             )
             comments = battle_texts.comments(connection, ids)
+            shown = {
+                prompt: named_attributes(content.prompt_attributes(connection, prompt), self._show)
+                for prompt in (set(named.values()) if self._show else ())
+            }
         exchanges = defaultdict[int, list[Exchange]](list)
         for battle, prompt, a, b in turns[["battle", "prompt", "a", "b"]].to_numpy().tolist():
             parts = asked.get(prompt, [""]), said.get(a, []), said.get(b, [])
@@ -63,7 +68,8 @@ class StoredTexts(BattleTexts):
             own = tuple(exchanges[battle]) or plain.exchanges
             opening = (own and own[0].prompt) or asked.get(named[battle], [plain.prompt])[0]
             comment = comments.get(battle) or plain.comment
-            found.append(BattleText(own, opening, comment, battle in matched))
+            beside = tuple(shown.get(named[battle], {}).items())
+            found.append(BattleText(own, opening, comment, battle in matched, beside))
         return found
 
     def in_pool(self, row: int) -> list[tuple[str, tuple[str, ...]]]:

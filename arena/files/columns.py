@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable, Mapping
 
 MODEL_A = ("model_a", "left")
 MODEL_B = ("model_b", "right")
@@ -48,6 +49,12 @@ def column_name(heading: str) -> str:
     name = re.sub(r"[\s-]+", "_", text.strip()).lower()
     squashed = name.replace("_", "")
     return next((known for known in KNOWN if known.replace("_", "") == squashed), name)
+
+
+def named_attributes(attributes: Mapping[str, object], names: Iterable[str]) -> dict[str, str]:
+    """The text of each of these attributes that is there. A name may be spelled as its heading."""
+    found = {name: attributes.get(column_name(name)) for name in names}
+    return {name: str(value) for name, value in found.items() if value not in (None, "")}
 
 
 def is_list(typed: str) -> bool:

@@ -28,7 +28,7 @@ _ABOUT_THE_PROMPT = (
     r"language|difficulty|source|dataset|notes?|comments?|description|context|input|system|rubric|"
     r"criteria|reference|expected|gold|ideal|truth|correct|solution|explanation|rationale|hint|"
     r"remarks?|reviewer|feedback|author|date|time|turn|option|choices?|prompt|question|"
-    r"reasoning|thinking|thoughts?|critique|judge?ment)(?:_|$)"
+    r"documents?|articles?|passages?|reasoning|thinking|thoughts?|critique|judge?ment)(?:_|$)"
 )
 _SAMPLE = 200
 _SHAPES = (

@@ -11,6 +11,7 @@ from arena.errors import ArenaError
 from arena.files.columns import column_name, renamed_columns
 from arena.files.responses import PoolFile, unknown_columns
 from arena.files.values import refuse_lookalikes
+from arena.importing.documents import document_notes
 from arena.importing.media import ResponseKinds
 from arena.importing.prompts import LIKE_AN_ID, PromptIndex
 from arena.importing.summary import Imported, already_imported
@@ -56,6 +57,7 @@ def load_pool(
     known = {response_key(response): response for response in pool}
     kinds = ResponseKinds(connection, pool)
     rows: list[_ResponseRow] = []
+    read: list[tuple[PoolFile, list[StoredPrompt]]] = []
     described: set[str] = set()
     changed = bool(joined)
     for file in files:
@@ -65,6 +67,7 @@ def load_pool(
         prompts = _prompts_of(file, index, may_wait=all(f.models is not None for f in files))
         index.save(connection)
         lines += [*file.table.notes, _file_summary(file, prompts)]
+        read.append((file, prompts))
         if file.models is None:
             described.update(file.attributes)
             for row, prompt in enumerate(prompts):
@@ -88,7 +91,7 @@ def load_pool(
     if changed:
         mark_changed(connection)
     added = Imported(
-        (*lines, *placed, *still_waiting(index, pool + new)),
+        (*lines, *placed, *document_notes(read), *still_waiting(index, pool + new)),
         len(index.by_text) - prompts_before,
         len(new),
     )

@@ -18,6 +18,7 @@ from arena.preflight.checks import (
     try_endpoints,
     warning,
 )
+from arena.preflight.shown_attributes import shown_attributes
 from arena.store.engine.database import damage
 from arena.text import counted
 from arena.voting.live.matchmaking import live_obstacle
@@ -42,7 +43,10 @@ def check(folder: Folder) -> Iterator[tuple[str, list[PreflightFinding]]]:
     yield "Endpoints", list(try_endpoints(folder))
     pool = read_pool(folder)
     topics = {
-        "Configuration": (_configuration(config, pool), f"{FILE_NAME} is valid."),
+        "Configuration": (
+            [*_configuration(config, pool), *shown_attributes(folder, pool)],
+            f"{FILE_NAME} is valid.",
+        ),
         "Pool": (_coverage(config, pool), "There is no pool; live battles need none."),
         "Blinding": (leaks(config, pool), "No name found in the pool or on the voting page."),
         "Protocols": (protocols(pool), "No protocols differ."),

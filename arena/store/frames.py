@@ -31,6 +31,7 @@ _RESERVED = frozenset(
 ONLY_OF_VOTES = frozenset(("source", "mode", "simulated", "llm_judge", "anony"))
 """Columns that describe a vote, and so are never a voter's or a prompt's attribute."""
 
+_LONGEST_ATTRIBUTE = 1000
 _STYLE_COUNTS = frozenset(f"{name}_{side}" for name in STYLES for side in "ab")
 
 Ids = NDArray[np.int64]
@@ -119,7 +120,7 @@ def vote_set(
     if simulated.any():
         columns["simulated"] = pd.Series(simulated)
     people = of_voters(voters, rows["voter_id"])
-    of_prompts = _spread({prompt.id: prompt.attributes for prompt in prompts}, rows["prompt_id"])
+    of_prompts = _spread(_without_documents(prompts), rows["prompt_id"])
     owners = {"vote": of_votes, "voter": people, "prompt": of_prompts, "response": of_responses}
     for name in _STYLE_COUNTS & of_votes.keys() & of_responses.keys():
         # A file's own counts stand, as they may be in tokens.
@@ -145,6 +146,17 @@ def vote_set(
         study=stands,
         by_criterion=answers is not None,
     )
+
+
+def _without_documents(prompts: list[content.StoredPrompt]) -> dict[int, dict[str, Any]]:
+    """Each prompt's attributes, but for long texts, which an export would repeat for every vote."""
+    long = {
+        name
+        for prompt in prompts
+        for name, value in prompt.attributes.items()
+        if isinstance(value, str) and len(value) > _LONGEST_ATTRIBUTE
+    }
+    return {p.id: {n: v for n, v in p.attributes.items() if n not in long} for p in prompts}
 
 
 def _sparse(connection: Connection, battle_ids: Ids, battle: Any, column: Any) -> Columns:

@@ -1,23 +1,17 @@
 """Shown attributes: what voters see beside a prompt, such as its source, with no model's name."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from cachetools import LRUCache
 
 from arena.config import Config, Model
-from arena.files.columns import column_name
+from arena.files.columns import column_name, named_attributes
 from arena.llm.blinding import MARK, Blinder, configured_name
 from arena.store import content
 from arena.store.engine.database import Connection
 
 _CHARACTERS_KEPT = 20_000_000
-
-
-def named_attributes(attributes: Mapping[str, object], names: Iterable[str]) -> dict[str, str]:
-    """The text of each of these that a prompt has. A name may be spelled as its column was."""
-    found = {name: attributes.get(column_name(name)) for name in names}
-    return {name: str(value) for name, value in found.items() if value not in (None, "")}
 
 
 class ShownAttributes:
@@ -37,7 +31,8 @@ class ShownAttributes:
 
     def of_prompt(self, connection: Connection, prompt_id: int) -> dict[str, str]:
         if (shown := self._kept.get(prompt_id)) is None:
-            texts = named_attributes(content.prompt_attributes(connection, prompt_id), self.names)
+            stored = content.prompt_attributes(connection, prompt_id)
+            texts = named_attributes(stored, self.names)
             shown = {name: self.masked(text) for name, text in texts.items()}
             if _size(shown) <= _CHARACTERS_KEPT:
                 self._kept[prompt_id] = shown

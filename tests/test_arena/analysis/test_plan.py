@@ -145,3 +145,12 @@ def test_a_plan_frozen_without_a_planned_size_still_opens(run, folder):
     text = reported(run, folder)
     assert "votes for one look" in text
     assert "planned study" not in text
+
+
+def test_a_scale_or_criterion_added_after_freezing_is_a_departure(run, folder):
+    configure(stocked(folder), QUICK)
+    run("plan", folder.path, "--freeze")
+    configure(folder, QUICK + '[voting]\nscale = 5\n[criteria.tone]\nquestion = "Kinder?"')
+    text = reported(run, folder)
+    assert "scale was not set, and is now 5. Changed by arena.toml." in text
+    assert "criterion was not set, and is now tone." in text
