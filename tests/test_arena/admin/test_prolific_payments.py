@@ -4,6 +4,7 @@ import pytest
 
 from arena.admin.prolific_payments import approval_frame
 from arena.config.schema import Prolific
+from arena.domain import Answer
 from arena.export.tables import export_approvals
 from arena.store import attention_checks
 from arena.store.frames import vote_set
@@ -56,7 +57,7 @@ def test_payment_follows_prolifics_rule_and_inclusion_is_apart(folder, run, minu
     with arena.db.write() as connection:
         for voter, explicit in [(1, False), (1, False), (2, True), (3, True), (3, True)]:
             check = attention_checks.begin(connection, voter, {"instruction": explicit}, "tie")
-            attention_checks.answer(connection, check, "model_a")
+            attention_checks.answer(connection, check, Answer("model_a"))
     run("exclude", "voter", "a" * 24, "--reason", "too fast", "--dir", folder.path)
     listed = approval_frame(arena)
     assert listed.payment.tolist() == ["approve", one_failure, "may reject", "unfinished"]

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
+from arena.admin import erasure
 from arena.config import Config
 from arena.domain import Answer, Feedback, Preference
 from arena.store import attention_checks, listings
+from arena.store.frames import vote_set
 from arena.voting.pool import PoolVoting
 from arena.voting.screen import VoteStatus
 from tests.pools import sql, stocked
@@ -119,3 +121,14 @@ def test_a_check_may_not_ask_for_a_button_that_the_scale_lacks():
     item = {"prompt": "Press it", "responses": ["One", "Two"], "press": "both_bad"}
     with pytest.raises(ValidationError, match="no button for both_bad"):
         Config.model_validate({"voting": {"scale": 5}, "checks": {"items": {"c": item}}})
+
+
+def test_neither_an_undone_nor_a_forgotten_vote_counts_on_any_criterion(folder):
+    voting = voting_for(folder)
+    for voter in ("stays", "forgotten"):
+        token = voting.vote(voter, voting.show(voter).token, WHOLE).undo
+        voting.vote(voter, voting.undo(voter, token).token, WHOLE)
+    counted = vote_set(folder.db).frame
+    assert len(counted) == 6
+    erasure.forget(folder, erasure.find(folder.db, counted["voter"].iloc[-1]), lambda _: None)
+    assert sorted(vote_set(folder.db).frame["metric"]) == sorted(CRITERIA)

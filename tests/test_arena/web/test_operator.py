@@ -56,7 +56,9 @@ def fill(path):
         feedback.add(connection, 1, feedback.Feedback(("clearer",), f"zz-comment {HOSTILE}"))
         feedback.add(connection, 2, feedback.Feedback(comment="zz-report", reported=True))
         attention_checks.answer(
-            connection, attention_checks.begin(connection, 1, {"instruction": True}, "tie"), "skip"
+            connection,
+            attention_checks.begin(connection, 1, {"instruction": True}, "tie"),
+            Answer("skip"),
         )
         for _ in range(2):
             reply = Reply(status="down", error=f"zz-refused {HOSTILE}")

@@ -3,13 +3,14 @@ import json
 
 import pytest
 
-from arena.domain import Answer, Feedback
+from arena.domain import Answer, Feedback, Preference
 from arena.store.frames import vote_set
 from arena.voting.live import battles
 from arena.voting.pool import PoolVoting
 from arena.voting.screen import VoteStatus
 from tests.fake_endpoint import fails, says
 from tests.pools import sql
+from tests.test_arena.voting.steps import refused
 
 
 def panes(screen):
@@ -204,3 +205,15 @@ def test_an_undone_vote_reopens_the_whole_chat_and_counts_once(open_chats, folde
     assert send.sessions.voting.undo("v", last.undo).status is VoteStatus.TOO_LATE
     assert list(vote_set(folder.db).frame.winner) == ["model_b"]
     assert sql(folder, "SELECT comment FROM remark") == [("Shorter",)]
+
+
+def test_a_live_vote_on_several_criteria_is_whole_and_its_reveal_picks_no_side(open_chats, folder):
+    criteria = {name: {"question": "?"} for name in ("tone", "overall")}
+    send = open_chats(criteria=criteria, voting={"reveal": True})
+    token, given = send()[-1].token, {"tone": Preference("model_a")}
+    with refused("ballot_incomplete"):
+        send.vote("v", token, Answer("model_a", criteria=given))
+    given["overall"] = Preference("both_bad")
+    assert send.vote("v", token, Answer("model_a", criteria=given)).reveal.winner == ""
+    assert sql(folder, "SELECT winner FROM vote") == [("both_bad",)]
+    assert len(sql(folder, "SELECT metric FROM criterionvote")) == 2
