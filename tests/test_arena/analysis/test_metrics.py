@@ -15,8 +15,11 @@ from arena.analysis.model_stats import reasons_by_model
 from arena.analysis.query import VoteQuery, select_votes
 from arena.background.adaptive_pairs import PairUpdater
 from arena.config import Config
+from arena.domain import Answer, Preference
 from arena.store import settings
+from arena.voting.pool import PoolVoting
 from tests.criteria import cast, criteria_arena, with_criteria
+from tests.pools import stocked
 from tests.test_arena.analysis.samples import records
 
 EVERY = VoteQuery(every_metric=True)
@@ -40,6 +43,16 @@ def test_a_pair_judged_on_three_criteria_is_one_vote_with_three_rows(folder):
     assert select_votes(source, on("tone")).counts == every.counts
     by_metric = select_votes(source, query_for_groups(VoteQuery(), "metric"))
     assert group_votes(by_metric, source.config.ranking, "metric").counts == every.counts
+
+
+def test_a_voters_answer_comes_out_as_it_went_in(folder):
+    asked = {name: {"question": f"{name}?"} for name in ("tone", "overall")}
+    folder = stocked(folder, criteria=asked, voting={"scale": 5})
+    given = {"overall": Preference("model_b", 2), "tone": Preference("model_a", 1)}
+    voting = PoolVoting(folder)
+    voting.vote("v", voting.show("v").token, Answer("model_b", criteria=given, scale=5))
+    rows = select_votes(ArenaVotes(folder), EVERY).frame.itertuples()
+    assert {row.metric: Preference(row.winner, row.strength) for row in rows} == given
 
 
 def test_an_exclusion_takes_all_of_a_votes_criteria(folder, run):
