@@ -10,6 +10,8 @@ from arena.analysis.columns import find_column, missing_label
 from arena.analysis.fit import as_arena_errors
 from arena.analysis.query import VoteQuery, judged_by, label_if_llm_judged
 from arena.config import Ranking
+from arena.errors import ArenaError
+from arena.files.columns import column_name
 from arena.vote_set import MIN_VOTERS, VoteCounts, VoteSet
 from ratings.internal import Note
 
@@ -49,6 +51,10 @@ def group_votes(votes: VoteSet, ranking: Ranking, by: str | None = None) -> Grou
     if not counts.counted:
         conclusion = f"{counts.why_none}, so there are no groups to compare."
         return GroupsResult(None, None, ranking, counts, conclusion, votes.notes, votes.simulated)
+    without_llms = any(note.code == "llm_votes_left_out" for note in votes.notes)
+    if without_llms and column_name(by or "") == "llm_judge":
+        fact, advice = "Only people's votes count here.", "To compare judges, add --judges all."
+        raise ArenaError(fact, code="too_few_groups", advice=advice, column=by, min_voters=1)
     shared: dict[str, Any] = {
         "confidence_level": ranking.confidence,
         "n_resamples": ranking.with_intervals(_LEAST_RESAMPLES).resamples,

@@ -164,7 +164,7 @@ def export(
     note(f"Wrote {data.size}{marked} to {file}.")
     if file.suffix.lower() == ".csv" and not content.isascii():
         note("Excel on Windows garbles some of its letters. For Excel, end the name in .xlsx.")
-    if what is Content.PREFERENCES and not layout:
+    if what is Content.PREFERENCES and not layout and len(data.frame):
         note("To train a chat model, add --layout chat, so that its chat template is applied.")
 
 

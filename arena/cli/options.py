@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from arena.analysis.query import VoteQuery
     from arena.analysis.source import VoteSource
 
+_SHOWN_COLUMNS = ["model_a", "model_b", "winner", "strength", "count", "voter", "llm_judge", "time"]
 _RETRY_FLAGS = {"columns": "--column", "winners": "--winner"}
 
 Dir = Annotated[Path, typer.Option("--dir", help="The arena's folder.")]
@@ -212,6 +213,8 @@ def show_reading(source: "VoteSource") -> None:
         votes = replace(votes, notes=(*votes.notes, Note(str(error), code=error.code)))
     lines = [*votes.notes, label_if_llm_judged(votes.counts.sentence, judged_by(votes.frame))]
     if len(votes.frame):
-        shown = votes.frame.columns.intersection(["model_a", "model_b", "winner", "count"])
-        lines += ["The first votes:", *votes.frame[shown].head().to_string(index=False).split("\n")]
+        shown = votes.frame.columns.intersection(_SHOWN_COLUMNS)
+        first = votes.frame[shown].head().astype("str").fillna("")
+        first = first.replace({"strength": r"\.0$"}, "", regex=True)
+        lines += ["The first votes:", *first.to_string(index=False).split("\n")]
     write_stdout("\n".join(map(printable, lines)) + "\n")

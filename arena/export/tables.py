@@ -58,7 +58,11 @@ class DataExport:
         return "simulated" in self.frame and bool(self.frame["simulated"].isin([True]).any())
 
     def encoded(self, encode: Encoder) -> bytes:
-        return encode(self.frame, [SIMULATED, *self.notes] if self.simulated else self.notes)
+        frame = self.frame
+        if "strength" in frame and frame["strength"].dtype.kind == "f":
+            whole = frame["strength"].convert_dtypes()  # so that 2 is not written as 2.0
+            frame = frame.assign(strength=whole)
+        return encode(frame, [SIMULATED, *self.notes] if self.simulated else self.notes)
 
 
 def export_votes(folder: Folder, options: ExportOptions) -> DataExport:

@@ -8,15 +8,19 @@ import numpy as np
 
 from arena.files import columns
 from arena.files.options import MAX_NAME_LENGTH
-from arena.files.outcomes import Meaning, meaning
+from arena.files.outcomes import Meaning, meaning, model_index
 from arena.files.table import Table
 from arena.files.values import labels, numbers
 
 SAMPLE_ROWS = 2_000
+MOST_CODES = 15
+"""The most values that a coding of the winner is expected to have."""
 WINNER_HINT = (
     r"win|won|prefer|pref\b|choice|cho[os]|select|pick|better|best|verdict|judg.?ment|decision"
     r"|vote(?!r)|label|result|overall|answer|which"
 )
+VERDICT_HINT = r"winner|prefer(?:ence|red)?(?![a-z_]*(?:lang|name))|better|best(?!_of)|verdict"
+"""Those of the hints that seldom head anything but a vote."""
 RATER = rf"(?:{columns.PERSON}|human|expert|label|vote|r|h)(?:[_.]?[0-9]+|[_.][a-z]+)(?:[_.].*)?"
 
 _SIDE_MARKS = (("a", "b"), ("1", "2"), ("left", "right"), ("first", "second"), ("home", "away"))
@@ -49,6 +53,28 @@ def distinct(table: Table, *names: str, rows: int | None = SAMPLE_ROWS) -> list[
     """The values in these columns, in the order of their first use."""
     values = (value for name in names for value in table.cells[name].iloc[:rows].unique())
     return [value for value in dict.fromkeys(map(str.strip, values)) if value]
+
+
+def asks_for_verdict(table: Table, column: str) -> bool:
+    """Whether a column's heading or question asks which is better, and has a few short answers."""
+    asked = f"{column} {table.questions.get(column, '').lower()}"
+    if not re.search(VERDICT_HINT, asked):
+        return False
+    values = distinct(table, column)
+    known = any(meaning(value, {}) != Meaning() for value in values[:MOST_CODES])
+    return len(values) <= MOST_CODES and (known or holds_names(table, column))
+
+
+def has_verdicts(table: Table) -> bool:
+    """Whether a column that plays no part yet seems to say who won."""
+    sides = filter(None, map(table.find, (columns.MODEL_A, columns.MODEL_B)))
+    models = model_index(distinct(table, *sides))
+    for name in free_columns(table):
+        values = distinct(table, name) if re.search(WINNER_HINT, name) else []
+        known = values and all(meaning(value, models) != Meaning() for value in values)
+        if known or asks_for_verdict(table, name):
+            return True
+    return False
 
 
 def holds_numbers(table: Table, column: str) -> bool:

@@ -30,7 +30,7 @@ PROMPT_ID = ("prompt_id", "question_id")
 PARTS = (
     *("model_a", "model_b", "winner", "voter", "prompt", "prompt_id", "time", "seconds", "count"),
     *("wins_a", "wins_b", "ties", "both_bad", "model", "response", "llm_judge", "judge"),
-    *("score_a", "score_b", "raters", "pair", "strength", "item", "metric", *TEXTS),
+    *("score_a", "score_b", "raters", "pair", "loser", "strength", "item", "metric", *TEXTS),
     *("prompt_file", "response_file"),
 )
 """What ``--column`` can name."""

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterable
+from pathlib import PurePath
 from typing import Any
 
 import pandas as pd
@@ -10,11 +11,14 @@ import pandas as pd
 from arena.errors import ArenaError
 from arena.files import columns
 from arena.files.options import MAX_NAME_LENGTH
+from arena.files.shards import whole_name
 from arena.files.table import Table
 from arena.files.values import labels
 from arena.text import counted, listed, quoted
 from ratings.internal import Note
 
+NO_JUDGE = "none"
+"""What the user gives as the judge to say that a name does not make the votes an LLM's."""
 _UNNAMED = "unnamed"
 _ASSESSOR = "(?:judge|evaluator|grader|annotator|rater|reviewer)"
 _JUDGE_COLUMN = (
@@ -56,6 +60,14 @@ _PERHAPS_LLM = (
     r"|openai|anthropic|ai|bot|auto|model)(?:[ _-]?(?:judge|rater|v?[0-9]))?$|^o[13]$"
     r"|^[a-z]*[g-z][a-z0-9.]*(?:[_-][a-z0-9.]+)?[_:-][0-9.]+b(?:$|[_-])"
 )
+_JUDGING = "judge[ds]?|judge?ments?|verdicts?|grader|evaluator|annotator|rater"
+_VOTING = (
+    rf"(?i)(?<![a-z])(?:{_JUDGING}|(?:vote|choice|preference|label|winner|annotation|rating"
+    r"|comparison|decision|pick)s?|pair(?:s|wise)?|by|as|an?|of)(?![a-z])"
+)
+_OF_PEOPLE = r"(?i)(?<![a-z])(?:vs|versus|against|humans?|people)(?![a-z])"
+_SOURCE_COLUMN = r"(?:(?:vote|label|judge|rating|annotation)_?)?(?:source|origin)"
+_FILE_SUFFIX = r"(?i)\.(?:csv|tsv|jsonl?|ndjson|parquet|xlsx)(?:\.gz)?$"
 _EMAIL = r"@.*\.[A-Za-z]{2,}$"
 
 
@@ -74,7 +86,7 @@ def voter_column(table: Table) -> str | None:
 
 
 def read_judges(
-    table: Table, data: dict[str, Any], voter: str | None, given: str | None
+    table: Table, data: dict[str, Any], roles: dict[str, str], given: str | None
 ) -> list[Note]:
     """Put each vote's LLM judge in ``data``, in place, and take LLMs out of its voters."""
     notes = _from_judge_columns(table, data)
@@ -82,8 +94,76 @@ def read_judges(
     mixed = [name for name in data if re.fullmatch(_ASSESSOR + "(?:_?(?:name|id))?", name)]
     for name in [*mixed, "voter"]:
         if isinstance(data.get(name), pd.Categorical):
-            notes += _from_names(table, data, name, voter if name == "voter" and voter else name)
-    return notes + (_from_user(table, data, given) if given is not None else [])
+            notes += _from_names(table, data, name, roles.get(name, name))
+    if given is not None:
+        return notes + ([] if given.lower() == NO_JUDGE else _from_user(table, data, given))
+    if "llm_judge" not in data:
+        notes += _from_sources(table, data) or _from_titles(table, data, roles["winner"])
+    return notes
+
+
+def names_llm(text: str) -> bool:
+    return bool(re.search(_LLM, text, re.IGNORECASE))
+
+
+def _from_sources(table: Table, data: dict[str, Any]) -> list[Note]:
+    """A source may be the prompt's, so it names judges only where it alone says who voted."""
+    for column in (name for name in data if re.fullmatch(_SOURCE_COLUMN, name)):
+        cells = table.cells[column].str.strip()
+        values = [v for v in cells.unique()[:100] if v and not re.search(_FILE_SUFFIX, v)]
+        if llms := [v for v in values if names_llm(v) or re.fullmatch(_MACHINE, v)]:
+            rows = cells.isin(llms).to_numpy()
+            sure = all(v in llms or re.fullmatch(_PEOPLE, v) for v in values)
+            sure &= "voter" not in data or bool(data["voter"][rows].isna().all())
+            if sure:
+                _mark(data, pd.Series(cells.where(rows).array), "voter")
+            heading = table.heading(column)
+            flag = f"--column {shlex.quote(f'llm_judge={heading}')}"
+            return [_named_note(table, f"column {quoted(heading)}", llms, flag, taken=sure)]
+    return []
+
+
+def _from_titles(table: Table, data: dict[str, Any], winner: str) -> list[Note]:
+    """The judge that the winner's heading names, or the name of a file that has no voters."""
+    titles = {} if "raters" in table.given else {"the winner's heading": table.heading(winner)}
+    if "voter" not in data:
+        stem = re.sub(_FILE_SUFFIX, "", PurePath(whole_name(table.name)).name)
+        titles["the file's name"] = stem
+    for place, title in titles.items():
+        name = re.sub(_VOTING, "", title).strip(" _-.()[]")
+        judging = bool(re.search(_JUDGING, title, re.IGNORECASE))
+        # Without a word for judging, "LLM" is what was voted on.
+        sure = names_llm(name if judging else re.sub("(?i)llms?", "", name))
+        perhaps = re.search(_PERHAPS_LLM, name, re.IGNORECASE) and (
+            judging or name.lower() != "model"
+        )
+        if not (sure or perhaps) or (re.search(_OF_PEOPLE, title) and not judging):
+            continue
+        words = [w for w in re.findall("[a-z]{2,}", name.lower()) if not re.fullmatch(_TIER, w)]
+        sure = sure and len(words) < 2 and (judging or not _is_in_every_pair(data, name))
+        if sure:
+            _mark(data, pd.Series(name, range(len(table.cells)), dtype="str"), "voter")
+        flag = f"--llm-judge {shlex.quote(f'{table.name}=NAME')}"
+        return [_named_note(table, place, [name], flag, taken=sure)]
+    return []
+
+
+def _is_in_every_pair(data: dict[str, Any], name: str) -> bool:
+    """Whether the votes are about this model, as in a folder with a file for each."""
+    letters = re.sub(r"[\W_]", "", name.lower())
+    models = [m for m in data["model_a"].categories if letters in re.sub(r"[\W_]", "", m.lower())]
+    return bool((data["model_a"].isin(models) | data["model_b"].isin(models)).all())
+
+
+def _named_note(table: Table, place: str, names: list[str], flag: str, *, taken: bool) -> Note:
+    if taken:
+        fact = f"{table.name}: going by {place}, votes are taken for an LLM's: {listed(names)}."
+        flag = f"--llm-judge {shlex.quote(f'{table.name}={NO_JUDGE}')}"
+        code, advice = "judge_from_name", f"If people cast them, add {flag}."
+    else:
+        fact = f"{table.name}: {place} may name an LLM, but the votes are counted as people's."
+        code, advice = "votes_may_be_llms", f"If an LLM cast them, add {flag}."
+    return Note(fact, code=code, advice=advice, file=table.name, judges=names)
 
 
 def _from_judge_columns(table: Table, data: dict[str, Any]) -> list[Note]:

@@ -6,25 +6,34 @@ from numpy.typing import NDArray
 
 BEYOND_CHANCE = 20
 """So many votes in a row do not recur by accident."""
+IF_NO_REPEATS = "If other people cast them, give the file a column voter."
+_DAY = 86_400
 
 
 def find_repeats(
     new: pd.Series,
     old: pd.Series,
     files: NDArray[np.int64],
-    dated: NDArray[np.bool_],
+    known: pd.DataFrame,
     erased: NDArray[np.bool_],
 ) -> NDArray[np.int64]:
     """For each new vote, the position of the old one that it repeats, or -1.
 
     ``new`` and ``old`` are hashes of votes, indexed by position. New votes are repeats if they
-    follow earlier ``files`` from their start, or are ``dated``, with a voter and a time, and equal.
+    follow earlier ``files`` from their start, or are equal and have a voter and a time.
+    ``known`` has their ``voter``, ``prompt`` and ``time``, in seconds, each missing if unknown.
     ``erased`` marks the old votes of forgotten voters, which a file may or may not still hold.
     """
     found = np.full(len(new), -1)
+    dated = (known["voter"].notna() & known["time"].notna()).to_numpy()
     if dated.any():
         # Times may be as coarse as a day, so each old vote accounts for one new vote only.
         found[dated] = _occurrences(old).get_indexer(_occurrences(new[dated]))
+        # One person may well vote alike twice in a day, unless it is on the same prompt.
+        vague = dated & ((known["time"] % _DAY == 0) & known["prompt"].isna()).to_numpy()
+        breaks = np.flatnonzero(np.diff(found[vague], prepend=-3, append=-3) != 1)
+        if np.diff(breaks).max(initial=0) < BEYOND_CHANCE:
+            found[vague] = -1
     start = 0
     for _, earlier in old.groupby(files):
         same = _repeated_from(new, start, earlier, erased[earlier.index])

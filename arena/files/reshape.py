@@ -20,6 +20,7 @@ from arena.files import columns
 from arena.files.column_kinds import (
     WINNER_HINT,
     distinct,
+    has_verdicts,
     holds_names,
     likely_sides,
     paired_columns,
@@ -46,7 +47,7 @@ def reshape(table: Table, winners: Mapping[Any, str]) -> Table:
     plain = _has_sides(table) and "raters" not in table.given
     if "raters" in table.given:
         table = _one_row_per_rater(table)
-    elif _has_no_winner(table):
+    elif _has_no_winner(table) and not has_verdicts(table):
         table = _with_paired(table, _SCORE_STEM, ("score_a", "score_b"))
     if table.find(["score_a"]) and table.find(["score_b"]) and _scores_decide(table):
         table = _winner_from_scores(table)
@@ -91,7 +92,10 @@ def _plainly_pairs(table: Table) -> bool:
 
 
 def _scores_decide(table: Table) -> bool:
-    return _has_no_winner(table) or ("score_a" in table.named and "winner" not in table.named)
+    """Scores give way to a verdict under any heading, unless the user named them."""
+    if "score_a" in table.named:
+        return "winner" not in table.named
+    return _has_no_winner(table) and not has_verdicts(table)
 
 
 def _with_paired(table: Table, stem: str, parts: tuple[str, str]) -> Table:

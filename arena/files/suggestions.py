@@ -5,6 +5,7 @@ They are guesses, and so are only ever shown to the user.
 
 import re
 from collections.abc import Mapping
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,16 +13,21 @@ import numpy as np
 from arena.errors import ArenaError
 from arena.files import columns
 from arena.files.column_kinds import (
+    MOST_CODES,
     RATER,
     WINNER_HINT,
+    asks_for_verdict,
     distinct,
     free_columns,
+    has_verdicts,
+    holds_names,
     holds_numbers,
     likely_sides,
     name_columns,
     paired_columns,
 )
 from arena.files.columns import FIXED_NAME, SIDES
+from arena.files.judges import names_llm, voter_column
 from arena.files.options import with_retry
 from arena.files.outcomes import (
     MOST_VALUES,
@@ -34,10 +40,24 @@ from arena.files.outcomes import (
 from arena.files.reshape import RESPONSE_STEM, split_pairs
 from arena.files.table import Table
 
-_MOST_LISTED = 15
+_LOWER_WINS = (
+    r"rank|place|position|err(?:or|s?$)|mistake|fault|loss|penalt|perplex|toxic|halluc"
+    r"|(?:^|_)(?:[wct]er|ppl|mse|mae|fid)(?:_|$)"
+)
+_HIGHER_WINS = (
+    r"score|rating|grade|points|stars|reward|quality|accura|correct|helpful|fluen|bleu|rouge|chrf"
+    r"|comet|meteor|(?:^|_)(?:acc|f1|mos)(?:_|$)"
+)
+_SUMMARY = r"majority|consensus|final|gold|agree|aggregate|mode$"
+_QUESTION = (
+    rf"{_HIGHER_WINS}|overall|relevan|coheren|clarity|safe|style|factual|creativ|concise|harmless"
+    r"|honest|ness$|ility$|ality$|\?|^q[0-9]|^answer"
+)
+_CHOSEN = (("chosen", "rejected"), ("winner", "loser"), ("winning", "losing"))
 _PAIR_HINT = r"pair|vs|versus|cmp|compar|match|options|models|systems|conditions"
 _NO_VOTE = r"|n/?a|nan|null|none|-|\?|error|invalid|unknown|unsure|not sure|.*(?:n't|not) .*"
 _YES_NO = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+_RESULTS = {"win": "model_a", "loss": "model_b", "lose": "model_b"}
 _PLACEHOLDERS = {"OUTCOME", "COLUMN", f"{FIXED_NAME}NAME_A", f"{FIXED_NAME}NAME_B"}
 
 
@@ -50,22 +70,29 @@ def with_suggestion(error: ArenaError, table: Table, winners: Mapping[Any, str])
         given |= {v: OUTCOME_NAMES[m.outcome ^ m.worse] for v, m in sides.items() if m[0] in (0, 1)}
         return with_retry(error, "If these values mean the sides", table.given, given)
     parts, models = _sides(table)
-    more, said = _winner(table, parts, models)
+    if chosen := _chosen_and_rejected(table):
+        return with_retry(error, "If this guess is right", {**table.given, **chosen})
+    if (found := _winner(table, parts, models)) is None:
+        return error
+    more, said = found
     parts |= more
     values = [value for name in said for value in table.cells[name].str.strip().unique()]
+    values = [value for value in values if value or "raters" not in more]
     if len(values) > MOST_VALUES:
         return error
-    if not models:
+    if unnamed := not models:
         models = _fixed_names(table, parts, values)
         fixed = zip(SIDES, models, (columns.MODEL_A, columns.MODEL_B), strict=True)
         parts |= {side: FIXED_NAME + name for side, name, own in fixed if not table.find(own)}
     explained = {*map(value_key, given)}
     guessed = _outcomes(values, model_index(models), table.heading(said[0]) if said else "")
     guessed = {value: one for value, one in guessed.items() if value_key(value) not in explained}
-    if not (parts or guessed):
+    if not (parts or guessed) or ("winner" in more and "OUTCOME" in guessed.values() and unnamed):
         return error
     own = {part: table.heading(column) for part, column in parts.items()}
     condition = "If this guess at the meanings is right" if guessed else "If this guess is right"
+    if "raters" in more and not guessed:
+        condition = "If each of these columns is one rater's"
     if _PLACEHOLDERS & {*guessed.values(), *own.values()}:
         condition = "With your own words for those in capitals"
     return with_retry(error, condition, {**table.given, **own}, given | guessed)
@@ -76,10 +103,27 @@ def seems_to_hold_votes(table: Table) -> bool:
     if table.find((*columns.RESPONSE, *columns.MODEL, "turns", "messages")):
         return False
     two_responses = any(re.fullmatch(RESPONSE_STEM, stem) for stem, *_ in paired_columns(table))
-    if table.find(columns.PROMPT_TEXT) and not two_responses:
-        return False
     sides, models = _sides(table)
-    return bool(sides and _merits(table, _besides(table, sides), model_index(models)))
+    judged = bool(sides and _merits(table, _besides(table, sides), model_index(models)))
+    if two_responses or not table.find(columns.PROMPT_TEXT):
+        return judged
+    # Prompts may come with two options and the right one, or with two scores of their own.
+    if voter_column(table):
+        decided = has_verdicts(table) or table.find(columns.WINNER)
+        return bool(judged or decided or _scores(table, _besides(table, sides)))
+    of_models = any(re.search("model|system", name) for name in sides.values())
+    asked = sides and any(asks_for_verdict(table, name) for name in table.cells.columns)
+    return bool((judged and of_models) or asked or _chosen_and_rejected(table))
+
+
+def _chosen_and_rejected(table: Table) -> dict[str, str]:
+    """The parts of a table of preference pairs, which names the winner and the loser."""
+    for words, form in product(_CHOSEN, ("{}_model", "model_{}")):
+        names = [form.format(word) for word in words]
+        if all(table.find([name]) for name in names) and not table.find(columns.WINNER):
+            parts = zip(("winner", "loser", *columns.TEXTS[1:]), (*names, *words), strict=True)
+            return {part: table.heading(name) for part, name in parts if table.find([name])}
+    return {}
 
 
 def _besides(table: Table, parts: dict[str, str]) -> list[str]:
@@ -109,43 +153,66 @@ def _sides(table: Table) -> tuple[dict[str, str], list[str]]:
 
 def _winner(
     table: Table, sides: dict[str, str], models: list[str]
-) -> tuple[dict[str, str], list[str]]:
-    """The parts that seem to give the winner, if the table lacks one, and the columns they read."""
+) -> tuple[dict[str, str], list[str]] | None:
+    """The parts that seem to give the winner, and the columns they read. None if nothing does."""
     if own := table.find(columns.WINNER):
         return {}, [own]
     if "score_a" in table.named or "score_b" in table.named:
         return {part: "COLUMN" for part in ("score_a", "score_b") if part not in table.named}, []
+    if table.find(columns.MODEL) and not models:
+        return None  # a row for each model's score or response
     free = _besides(table, sides)
     figures = [n for n in free if holds_numbers(table, n) and not re.search("(^|_)idx?$|index", n)]
-    paired = [(stem, a, b) for stem, a, b in paired_columns(table) if {a, b} <= {*figures}]
-    for _, a, b in (one for one in paired if re.search("win|won|votes", one[0])):
-        ties = [name for name in figures if re.search(r"(^|[_.])(tie|draw)s?($|[_.])", name)]
-        return dict(zip(("wins_a", "wins_b", "ties"), (a, b, *ties), strict=False)), []
+    for stem, a, b in paired_columns(table):
+        if {a, b} <= {*figures} and re.search("win|won|votes", stem):
+            ties = [name for name in figures if re.search(r"(^|[_.])(tie|draw)s?($|[_.])", name)]
+            return dict(zip(("wins_a", "wins_b", "ties"), (a, b, *ties), strict=False)), []
     merits = _merits(table, free, model_index(models))
-    raters = [name for name in merits if re.fullmatch(RATER, name)]
-    if len(raters) > 1:
+    if len(raters := _raters(merits)) > 1:
         return {"raters": ",".join(map(table.heading, raters))}, raters
     if merits:
         best = max(merits, key=merits.__getitem__)
         return {"winner": best}, [best]
-    if paired or len(figures) == 2:
-        return dict(
-            zip(("score_a", "score_b"), paired[0][1:] if paired else figures, strict=True)
-        ), []
-    few = [name for name in free if 1 < len(distinct(table, name)) <= 7]
-    return ({"winner": few[-1]}, few[-1:]) if few else ({"winner": "COLUMN"}, [])
+    if scores := _scores(table, free):
+        return dict(zip(("score_a", "score_b"), scores, strict=True)), []
+    scales = [name for name in figures if re.fullmatch("rating|scale|likert|q[0-9]+", name)]
+    if len(scales) == 1 and len(distinct(table, *scales)) <= 7:
+        return {"winner": scales[0]}, scales
+    return None
 
 
-def _merits(table: Table, names: list[str], models: dict[str, int]) -> dict[str, tuple[int, bool]]:
+def _scores(table: Table, names: list[str]) -> tuple[str, ...]:
+    """Two columns of numbers whose headings say which end is better, for the higher to win."""
+    figures = [name for name in names if holds_numbers(table, name)]
+    for stem, a, b in paired_columns(table):
+        if {a, b} <= {*figures} and re.search(f"{_LOWER_WINS}|{_HIGHER_WINS}", stem):
+            return (b, a) if re.search(_LOWER_WINS, stem) else (a, b)
+    named = [n for n in figures if re.search("score|rating", n) and not re.search(_LOWER_WINS, n)]
+    return tuple(named) if len(named) == 2 else ()
+
+
+def _raters(merits: dict[str, tuple[int, bool, bool]]) -> list[str]:
+    """The columns headed like raters, or else by what may be their names."""
+    names = [name for name in merits if not re.search(_SUMMARY, name)]
+    if len(numbered := [name for name in names if re.fullmatch(RATER, name)]) > 1:
+        return numbered
+    return [] if any(re.search(f"{WINNER_HINT}|{_QUESTION}", name) for name in names) else names
+
+
+def _merits(
+    table: Table, names: list[str], models: dict[str, int]
+) -> dict[str, tuple[int, bool, bool]]:
     """How well each column would do as the winner, by its values and its name, if at all."""
     merits = {}
     for name in names:
         values = distinct(table, name)
-        if 0 < len(values) <= _MOST_LISTED + len(models):
+        if 0 < len(values) <= MOST_CODES + len(models):
             known = all(meaning(value, models) != Meaning() for value in values)
             hinted = bool(re.search(WINNER_HINT, name) or re.fullmatch(RATER, name))
-            if known or hinted:
-                merits[name] = (known + hinted, "overall" in name)
+            asks = asks_for_verdict(table, name)
+            if known or asks or (hinted and holds_names(table, name)):
+                merit = known + (hinted or asks)
+                merits[name] = (merit, not names_llm(table.heading(name)), "overall" in name)
     return merits
 
 
@@ -168,18 +235,19 @@ def _outcomes(values: list[str], models: dict[str, int], heading: str) -> dict[s
     """An outcome for each value that has none by itself, if there are few enough to list."""
     by_key = {value_key(value): value for value in values}
     unknown = {key: v for key, v in by_key.items() if meaning(v, models) == Meaning()}
-    if len(unknown) > _MOST_LISTED or not all(len(v) < 80 and v.isprintable() for v in unknown):
+    if len(unknown) > MOST_CODES or not all(len(v) < 80 and v.isprintable() for v in unknown):
         return {}
     coded = {key: float(key) for key in unknown if re.fullmatch(r"-?[0-9]+\.?[0-9]*", key)}
     coded |= {key: _YES_NO[key] for key in unknown if key in _YES_NO}
     scale = _scale(sorted(set(coded.values())), heading)
-    ties = {key: "tie" for key in unknown if key.strip("[]") == "c"}  # as MT-Bench's judges write
-    words = [key for key in unknown if _is_word(key) and key not in ties]
+    plain = {key: "tie" for key in unknown if key.strip("[]") == "c"}  # as MT-Bench's judges write
+    plain |= {key: _RESULTS[key] for key in unknown if key in _RESULTS}
+    words = [key for key in unknown if _is_word(key) and key not in plain]
     # One odd word among known ones is most likely no vote. Several are a coding.
     other = "skip" if len(words) == 1 and len(unknown) < len(by_key) else "OUTCOME"
     guesses = {key: scale[coded[key]] for key in sorted(coded, key=lambda k: scale[coded[k]])}
     guesses |= {key: other if key in words else "skip" for key in unknown if key not in coded}
-    guesses |= ties
+    guesses |= plain
     return {key if key in coded else unknown[key]: guess for key, guess in guesses.items()}
 
 

@@ -63,6 +63,8 @@ class Table:
     """How many votes its format has taken out, by reason."""
     personal: frozenset[str] = frozenset()
     """The columns whose questions, in a survey, ask who or where someone is."""
+    questions: Mapping[str, str] = field(default_factory=dict)
+    """What each column of a survey asks."""
     sha256: str = ""
     """The digest, where ``content`` is no longer the file's own bytes."""
     folder: Path = Path()
@@ -211,7 +213,7 @@ def _with_parts(table: Table, parts: dict[str, str], given: dict[str, str]) -> T
     notes = []
     for column, part in names.items():
         if column != part:
-            fact = f"{table.name}: read {quoted(column)} as {part}."
+            fact = f"{table.name}: read {quoted(table.heading(column))} as {part}."
             notes.append(Note(fact, code="column_renamed", file=table.name, column=column))
     for part in list(names.values()):
         if table.find([part]) and part not in names:

@@ -89,8 +89,11 @@ _REGIONS = {"PT": "America/Los_Angeles", "ET": "America/New_York"}
 
 def time_column(table: Table) -> str | None:
     """The column that says when each vote was cast. One with a rarer name must start with times."""
-    rarer = (name for name in columns.OTHER_TIMES if table.find([name]))
-    dated = (name for name in rarer if _holds_times(table.cells[name].head(1000)))
+    usual = "|".join((*columns.TIME, *columns.OTHER_TIMES))
+    zoned = [n for n in table.cells if re.match(rf"(?:{usual})[_(\[]", str(n))]
+    zoned = [str(n) for n in zoned if _zone_in(table.heading(str(n)))]
+    rarer = (name for name in (*zoned, *columns.OTHER_TIMES) if table.find([name]))
+    dated = (name for name in rarer if _holds_times(_with_dates(table, name).head(1000)))
     return table.find(columns.TIME) or next(dated, None)
 
 
@@ -102,21 +105,36 @@ def _holds_times(cells: "pd.Series[str]") -> bool:
 
 
 def read_time_column(table: Table, column: str) -> pd.DatetimeIndex | None:
-    """As ``read_times``. Times of day are joined to the table's dates."""
+    """As ``read_times``, with any dates and zones that the table has in columns of their own."""
+    zones = zone_column(table, column)
+    own = table.cells[zones].str.strip().replace("0", "").reset_index(drop=True) if zones else None
+    return read_times(_with_dates(table, column), table.heading(column), own)
+
+
+def zone_column(table: Table, column: str) -> str | None:
+    """The column that gives each time's zone, unless the times' own heading does."""
+    found = table.find(("timezone", "time_zone", "tz", "utc_offset", "tz_offset"))
+    return None if _zone_in(table.heading(column)) else found
+
+
+def _with_dates(table: Table, column: str) -> "pd.Series[str]":
     cells = table.cells[column]
     if column != "date" and table.find(["date"]) and cells.head(10).str.match(_CLOCK).any():
         cells = table.cells["date"].str.strip() + " " + cells.str.strip()
-    return read_times(cells, table.heading(column))
+    return cells
 
 
-def read_times(cells: "pd.Series[str]", heading: str = "") -> pd.DatetimeIndex | None:
+def read_times(
+    cells: "pd.Series[str]", heading: str = "", zones: "pd.Series[str] | None" = None
+) -> pd.DatetimeIndex | None:
     """The time in each cell, in UTC. None if any is ambiguous or is not a time.
 
-    A ``heading`` such as "Submitted (PST)" gives the zone of the cells that name none.
+    A ``heading`` such as "Submitted (PST)" gives the zone of the cells that name none, or else
+    ``zones`` gives each row's.
     """
     texts = cells.str.strip()
     texts = texts.mask(texts.isin(_NO_TIME)).reset_index(drop=True)
-    zone = _zone_in(heading)
+    zone = _zone_in(heading) if zones is None else zones
     if (times := _from_iso(texts, "UTC")) is not None:
         return times
     if (times := _from_iso(texts, None)) is not None or (times := _from_compact(texts)) is not None:
@@ -131,6 +149,7 @@ def read_times(cells: "pd.Series[str]", heading: str = "") -> pd.DatetimeIndex |
 def _zone_in(heading: str) -> str:
     names = "|".join([*filter(None, _HOURS_EAST), *_REGIONS, "CST", "IST", "AST"])
     pattern = rf"(?<![A-Za-z])(?:(?i:GMT|UTC) ?{_OFFSET}|[A-Z][a-z]+/[A-Z]\w+|{names})(?![A-Za-z])"
+    heading = re.sub("[\u2212\u2013]", "-", heading)
     found = re.search(pattern, heading) or re.search(rf"(?i)(?<=_)(?:{names})$", heading)
     return found[0] if found else ""
 
@@ -152,7 +171,9 @@ def _from_compact(texts: "pd.Series[str]") -> pd.DatetimeIndex | None:
     return _from_iso(pd.Series(pc.utf8_rtrim(iso, "T:."), dtype="str").str[:26], None)
 
 
-def _from_numbers(figures: NDArray[np.float64], zone: str) -> pd.DatetimeIndex | None:
+def _from_numbers(
+    figures: NDArray[np.float64], zone: "str | pd.Series[str]"
+) -> pd.DatetimeIndex | None:
     if np.isnan(figures).all():
         return None
     low, high = np.nanmin(figures), np.nanmax(figures)
@@ -169,7 +190,9 @@ def _from_numbers(figures: NDArray[np.float64], zone: str) -> pd.DatetimeIndex |
     return _in_utc(pd.Series(np.round(figures * (1e6 / per_second)).astype("M8[us]")))
 
 
-def _from_words(texts: "pd.Series[str]", default_zone: str) -> pd.DatetimeIndex | None:
+def _from_words(
+    texts: "pd.Series[str]", default_zone: "str | pd.Series[str]"
+) -> pd.DatetimeIndex | None:
     """Zones are taken off first, as pandas reads GMT-8 in the POSIX way, as east of Greenwich."""
     if texts.str.len().max() > 100:
         return None
@@ -181,12 +204,18 @@ def _from_words(texts: "pd.Series[str]", default_zone: str) -> pd.DatetimeIndex 
     times = _from_compact(local) if times is None else times
     if times is None and (times := _from_dates(local)) is None:
         return None
-    zones = zones.str.strip(" ,").replace("", None).fillna(default_zone)
+    return _shifted(times, zones.str.strip(" ,").replace("", None).fillna(default_zone))
+
+
+def _shifted(times: pd.DatetimeIndex, zones: "str | pd.Series[str]") -> pd.DatetimeIndex | None:
+    """Times that were read off clocks in ``zones``, in UTC. None if a zone is unclear."""
+    if isinstance(zones, str):
+        return _from_zone(times, zones)
     if (zones == "CDT").any():  # so CST is the same place in winter
         zones = zones.replace("CST", "-06")
     result = pd.Series(times)
     for zone, rows in zones.groupby(zones).indices.items():
-        if (shifted := _shifted(times[rows], str(zone))) is None:
+        if (shifted := _from_zone(times[rows], str(zone))) is None:
             return None
         result.iloc[rows] = shifted
     return pd.DatetimeIndex(result)
@@ -211,8 +240,7 @@ def _from_dates(texts: "pd.Series[str]") -> pd.DatetimeIndex | None:
     return None
 
 
-def _shifted(times: pd.DatetimeIndex, zone: str) -> pd.DatetimeIndex | None:
-    """Times that were read off a clock in ``zone``, in UTC. None if the zone is unclear."""
+def _from_zone(times: pd.DatetimeIndex, zone: str) -> pd.DatetimeIndex | None:
     # An offset settles it, whatever name follows: GMT-0800 (Pacific Standard Time).
     pattern = rf"\(?(?i:GMT|UTC?)? ?({_OFFSET})\)?(?: ?[(\[].*| [A-Z]{{3,5}}| [+-][0-9]{{2,4}})?"
     if match := re.fullmatch(pattern, zone):

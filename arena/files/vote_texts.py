@@ -5,12 +5,13 @@ import functools
 import hashlib
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from arena.files.columns import TEXTS
+from arena.files.columns import TEXTS, column_name
 from arena.files.long_texts import LONG_PROMPT, as_labels
 from arena.files.table import Table
 from arena.files.values import labels
@@ -20,6 +21,22 @@ Text = str | list[str]
 """One turn's text, or that of each of several turns."""
 
 _RESPONSES = ("response_a", "response_b")
+
+
+def with_whole_prompts(table: Table) -> Table:
+    """The table with each instruction joined to its input, as the models were given them."""
+    more = table.find(("input", "context"))
+    names = filter(table.cells.__contains__, ("prompt_text", "prompt", "instruction"))
+    asked = next((n for n in names if column_name(table.heading(n)) == "instruction"), None)
+    if not (asked and more and table.find(_RESPONSES)):
+        return table
+    first, rest = table.cells[asked], table.cells[more]
+    if own := table.find(("prompt_text", "prompt")):
+        sample = table.cells[own].head(100)
+        if sample.str.contains(" ").any() and not sample.equals(first.head(100)):
+            return table  # it has the whole prompt already
+    whole = (first + "\n\n" + rest).where(rest.str.strip() != "", first)
+    return replace(table, cells=table.cells.assign(prompt_text=whole))
 
 
 def read_texts(table: Table) -> dict[str, pd.Series]:

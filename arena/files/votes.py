@@ -24,7 +24,7 @@ from arena.files.outcomes import SKIPPED, Outcomes, read_outcomes
 from arena.files.reshape import needs_reshaping, reshape
 from arena.files.suggestions import with_suggestion
 from arena.files.table import Table, TableInput, read_table
-from arena.files.times import read_time_column, time_column
+from arena.files.times import read_time_column, time_column, zone_column
 from arena.files.values import (
     attribute,
     flags,
@@ -36,7 +36,7 @@ from arena.files.values import (
     refuse_lookalikes,
     stray_text_notes,
 )
-from arena.files.vote_texts import derived_columns, read_texts
+from arena.files.vote_texts import derived_columns, read_texts, with_whole_prompts
 from arena.text import counted, listed
 from arena.vote_set import VoteSet, number_of_votes
 from ratings import RatingsError
@@ -71,7 +71,7 @@ def read_vote_set(source: TableInput, options: ReadOptions | None = None) -> Vot
     texts_apart = options.keep_texts
     if found := tool_format(table):
         table, texts_apart = found.convert(table), True
-    table = without_failed_answers(reshape(table, options.winners))
+    table = with_whole_prompts(without_failed_answers(reshape(table, options.winners)))
     try:
         return _from_plain(table, options, texts_apart=texts_apart)
     except ArenaError as error:
@@ -99,7 +99,7 @@ def _from_plain(table: Table, options: ReadOptions, *, texts_apart: bool) -> Vot
     for values, more in others:
         data |= values
         notes += more
-    notes += read_judges(table, data, roles.get("voter"), options.llm_judge)
+    notes += read_judges(table, data, roles, options.llm_judge)
     if not options.keep_texts:
         data |= _under_own_names(table, roles, data)
     notes += _unrecorded_sides(table, data)
@@ -184,7 +184,7 @@ def _optional_column(table: Table, name: str, column: str) -> tuple[dict[str, An
     if name in ("time", "seconds"):
         times = read_time_column(table, column) if name == "time" else _seconds(cells)
         if times is not None:
-            return {name: times}, []
+            return {name: times}, _zone_notes(table, column) if name == "time" else []
         fact = (
             f"{table.name}: column {table.heading(column)!r} is unclear as {name}, and is kept as "
             f"{name}_text. Write times like 2025-01-31 14:05 or 2025-01-31 14:05-08:00, and "
@@ -196,7 +196,9 @@ def _optional_column(table: Table, name: str, column: str) -> tuple[dict[str, An
         strengths = numbers(labels(cells))
         if (np.isin(strengths, (0, 1, 2, 3)) | np.isnan(strengths)).all():
             return {name: np.where(strengths > 0, strengths, np.nan)}, []
-        fact = f"{table.name}: column {column!r} is not 1, 2 or 3, and is kept as strength_text."
+        fact = (
+            f"{table.name}: {table.heading(column)!r} is not 1 to 3, and is kept as strength_text."
+        )
         note = Note(fact, code="unclear_strength", file=table.name, column=column)
         return {"strength_text": attribute(table, column)}, [note]
     if name == "count":
@@ -210,6 +212,16 @@ def _optional_column(table: Table, name: str, column: str) -> tuple[dict[str, An
         return {name: labels(cells)}, []
     values = attribute(table, column)
     return {name: values}, stray_text_notes(table, column, values)
+
+
+def _zone_notes(table: Table, column: str) -> list[Note]:
+    if not (zones := zone_column(table, column)):
+        return []
+    fact = (
+        f"{table.name}: a time that names no zone is read in that of {table.heading(zones)!r}. "
+        "If the times are UTC, add (UTC) to their heading."
+    )
+    return [Note(fact, code="zone_column", file=table.name, column=zones)]
 
 
 def _seconds(cells: "pd.Series[str]") -> NDArray[np.float64] | None:
@@ -241,11 +253,12 @@ def _summary(table: Table, roles: dict[str, str], frame: pd.DataFrame) -> list[N
         role: len(frame[role].cat.categories) for role in ("voter", "prompt") if role in frame
     }
     votes, *others = (counted(size, noun) for noun, size in sizes.items())
-    fact = f"{table.name}: {votes} on {', '.join(others)}.{renamed_columns(roles)}"
+    own = {role: table.heading(name) for role, name in roles.items() if name != role}
+    fact = f"{table.name}: {votes} on {', '.join(others)}.{renamed_columns(own)}"
     known = {*roles.values(), *address_columns(table.cells.columns), RECORDED}
     known |= {*columns.TEXTS, "item", "strength"}
     if others := [name for name in table.cells.columns if name not in known and name in frame]:
-        fact += f" Other columns: {listed(others)}."
+        fact += f" Other columns: {listed(map(table.heading, others))}."
     advice = "Votes are not weighed unless you give --weights weight." if "weight" in others else ""
     values: dict[str, Any] = {f"{noun}s": size for noun, size in sizes.items()}
     notes = [Note(fact, code="votes_read", advice=advice, file=table.name, columns=roles, **values)]

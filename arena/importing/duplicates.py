@@ -25,21 +25,33 @@ def find_duplicates(
     rows: pd.DataFrame,
     pseudonyms: set[str],
     twins: dict[int, int],
+    column: str,
 ) -> tuple[NDArray[np.int64], set[int]]:
     """The battle that each row repeats, or 0, and the ids of the files that those came in.
 
     ``rows`` are ``votes`` with the arena's ids, and ``twins`` are prompts that have another id now.
-    An export of this same arena is refused.
+    ``column`` gave their winners. An export of this same arena is refused.
     """
     stored = pd.DataFrame(vote_rows(connection))
     stored["prompt_id"] = stored["prompt_id"].map(twins).fillna(stored["prompt_id"]).astype("int64")
     names = content.source_names(connection)
     _refuse_own_export(name, votes.frame, rows, stored, pseudonyms, names)
-    if (other := _on_other_metrics(votes.frame, stored)).any():
+    if (other := _on_other_metrics(votes.frame, stored) | _beside(stored, column)).any():
         stored = stored[~other].reset_index(drop=True)
     found = _already_stored(connection, votes, rows, stored)
     sources = set(stored["source_id"].iloc[found[found >= 0]]) - {0}
     return np.append(stored["battle_id"], 0)[found], sources
+
+
+def is_unread(connection: Connection, source: int, column: str) -> bool:
+    """Whether a file that was imported before had this column, and took no winners from it."""
+    stored = pd.DataFrame(vote_rows(connection))
+    return bool(_beside(stored[stored["source_id"] == source], column).any())
+
+
+def _beside(stored: pd.DataFrame, column: str) -> "pd.Series[bool]":
+    """The votes that have this column as an attribute, and so did not come from it."""
+    return _attribute(stored, column) != "" if column else pd.Series(False, stored.index)
 
 
 def rows_of_file(
@@ -93,7 +105,9 @@ def _already_stored(
     new, old = _hashes(rows, _WHOLE), _hashes(stored, _WHOLE)
     if "metric" in votes.frame and votes.frame["metric"].dtype == "category":
         new, old = _by_metric(new, votes.frame["metric"], old, _attribute(stored, "metric"))
-    dated = (rows["time"].notna() & (rows["voter_id"] > 0)).to_numpy()
+    known = rows[["time"]].assign(
+        **{n: rows[f"{n}_id"].replace(0, np.nan) for n in ("voter", "prompt")}
+    )
     erased = stored["voter_id"].isin(erasure.forgotten(connection)).to_numpy(copy=True)
     files, start = stored["source_id"].to_numpy(copy=True), 0
     for whole, same in match_older(rows, _older(connection, stored, erased), votes.left_out):
@@ -102,7 +116,7 @@ def _already_stored(
         old.iloc[same] = new.iloc[start : start + len(same)].to_numpy()
         files[gone], erased[gone], erased[same] = -1, True, False
         start += len(same)
-    return find_repeats(new, old, files, dated, erased)
+    return find_repeats(new, old, files, known, erased)
 
 
 def _older(connection: Connection, stored: pd.DataFrame, erased: NDArray[np.bool_]) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from arena.errors import ArenaError
 from arena.files.columns import VOTER
 from arena.files.options import ReadOptions
 from arena.files.responses import read_pool_files, tables_and_models
-from arena.files.several import judge_of_each
+from arena.files.several import judge_of_each, merged_notes, with_file_voters
 from arena.files.shards import expand_folders
 from arena.files.suggestions import seems_to_hold_votes
 from arena.files.table import Table, TableInput
@@ -33,7 +33,7 @@ from arena.importing.responses import load_pool
 from arena.importing.summary import Imported, Progress, no_progress
 from arena.importing.texts import as_pool_file
 from arena.importing.voters import load_demographics, load_voters
-from arena.importing.votes import load_votes, read_vote_file
+from arena.importing.votes import VoteFile, load_votes, read_vote_file
 from arena.store.engine.database import Database
 from arena.store.study import store_plan
 from ratings.internal import Note
@@ -81,7 +81,9 @@ def import_tables(
     pool = read_pool_files(of_pool, wide)
     vote_files = [
         read_vote_file(table, replace(options, llm_judge=judge), simulated=simulated)
-        for table, judge in zip(of_votes, judge_of_each(of_votes, options.llm_judge), strict=True)
+        for table, judge in zip(
+            with_file_voters(of_votes), judge_of_each(of_votes, options.llm_judge), strict=True
+        )
     ]
     del tables, of_votes  # so that the texts are held only by the votes
     pool, media = stage_media(db, pool, progress)
@@ -89,11 +91,13 @@ def import_tables(
         store_media(connection, media, progress)
         index = PromptIndex(connection)
         total = load_pool(connection, index, pool, models) if pool else Imported()
-        judged = []
+        judged, said = [], []
         for file in vote_files:
             added, texts = load_votes(connection, index, file, key, progress)
-            total = replace(total, lines=total.lines + added.lines, votes=total.votes + added.votes)
+            total = replace(total, votes=total.votes + added.votes)
+            said.append((file, added.lines))
             judged.append((texts, file.table))
+        total = replace(total, lines=(*total.lines, *_each_once(said)))
         if to_pool and judged:
             pooled = load_pool(connection, index, [as_pool_file(*one) for one in judged], models)
             total = replace(pooled, lines=total.lines + pooled.lines, votes=total.votes)
@@ -109,6 +113,19 @@ def import_tables(
             total = replace(total, lines=total.lines + lines)
         progress("Saving", 0, None)
     return replace(total, lines=(*notes, *total.lines))
+
+
+def _each_once(said: list[tuple[VoteFile, tuple[str, ...]]]) -> list[str]:
+    """The notes on reading that several files share, and then each file's own lines."""
+    read = [
+        (file.table.name, [n for n in file.votes.notes if n in lines and n.code != "votes_read"])
+        for file, lines in said
+    ]
+    own = {note for _, notes in read for note in notes}
+    every = [line for _, lines in said for line in lines]
+    single = {note for note in merged_notes(read) if every.count(note) == 1}
+    shared = [note for note in merged_notes(read) if note not in single]
+    return [*shared, *(line for line in every if line in single or line not in own)]
 
 
 def _by_kind(

@@ -1,5 +1,6 @@
 """Importing votes that were cast elsewhere."""
 
+import hashlib
 import json
 from collections import Counter
 from collections.abc import Sequence
@@ -16,10 +17,11 @@ from arena.files import columns
 from arena.files.long_texts import LONG_PROMPT, as_labels
 from arena.files.options import ReadOptions
 from arena.files.other_tools import tool_format
+from arena.files.repeats import IF_NO_REPEATS
 from arena.files.table import Table
 from arena.files.values import labels, plain_values, refuse_lookalikes
 from arena.files.votes import read_vote_set
-from arena.importing.duplicates import find_duplicates, rows_of_file
+from arena.importing.duplicates import find_duplicates, is_unread, rows_of_file
 from arena.importing.prompts import PromptIndex
 from arena.importing.summary import Imported, Progress, already_imported, no_progress
 from arena.importing.texts import VoteTexts, find_texts, store_texts
@@ -77,7 +79,14 @@ def load_votes(
 ) -> tuple[Imported, VoteTexts]:
     """Store a file's new votes, inside the caller's transaction. Also gives their stored texts."""
     table, votes, frame, digest = file.table, file.votes, file.votes.frame, file.table.digest()
-    if earlier := content.source_id(connection, digest):
+    column = columns.column_name(table.heading("winner")) if "winner" in table.named else ""
+    earlier = content.source_id(connection, digest)
+    if earlier and column and is_unread(connection, earlier, column):
+        digest = hashlib.sha256(f"{digest} {column}".encode()).hexdigest()
+        earlier = content.source_id(connection, digest)
+        fact = f"{table.name} was imported before with another winner column, whose votes stay."
+        votes = votes.with_note(Note(fact, code="further_winner_column", file=table.name))
+    if earlier:
         return _load_again(connection, index, file, earlier)
     if not len(table.cells):
         raise table.no_rows()
@@ -88,7 +97,7 @@ def load_votes(
     rows = _as_ids(frame, _contestants(connection, file), voters, prompts)
     own_names = set(pseudonyms(signing_key, (voter.id for voter in known_voters)).values())
     battles, overlapped = find_duplicates(
-        connection, table.name, votes, rows, own_names, index.twins()
+        connection, table.name, votes, rows, own_names, index.twins(), column
     )
     repeated = battles > 0
     codes = frame["prompt"].cat.codes.to_numpy() if prompts else np.full(len(frame), -1)
@@ -119,7 +128,12 @@ def _load_again(
     """Add no vote from a file that was imported before, but any texts that were not kept then."""
     name, frame = file.table.name, file.votes.frame
     same = already_imported(name, content.source_names(connection)[source])
-    if "response_a" not in frame or (stored := rows_of_file(connection, source, frame)) is None:
+    stored = rows_of_file(connection, source, frame)
+    if stored is None and file.table.given:
+        same = same.with_advice("To read it in another way, import it into a new arena.")
+    elif same.values["earlier_file"] != name and "voter" not in frame:
+        same = same.with_advice(IF_NO_REPEATS)
+    if "response_a" not in frame or stored is None:
         return Imported((same,)), VoteTexts(frame, {})
     codes, ids = pd.factorize(stored["prompt_id"])
     prompts = [index.by_id.get(number) for number in ids.tolist()]
@@ -311,7 +325,8 @@ def _summary(
         lines.append(Note(fact, code="left_out_already", votes=again))
     if repeats := number_of_votes(votes.frame[repeated]):
         fact = f"Not added again: {counted(repeats, 'vote')} that the arena already holds."
-        lines.append(Note(fact, code="duplicate_votes", votes=repeats))
+        advice = "" if "voter" in votes.frame else IF_NO_REPEATS
+        lines.append(Note(fact, code="duplicate_votes", advice=advice, votes=repeats))
     added = number_of_votes(votes.frame) - repeats
     fact = f"Added {counted(added, 'vote')}{', marked as simulated' if votes.simulated else ''}."
     lines.append(Note(fact, code="votes_added", votes=added))

@@ -11,7 +11,7 @@ READING_HEADING = "How the votes were read"
 _READING = frozenset(
     {
         *("votes_read", "tool_format", "win_counts", "pairs_in_name_order", "own_style_counts"),
-        "files_combined",
+        *("files_combined", "zone_column"),
         *("encoding_guessed", "read_as_lines", "sheet_chosen", "unclear_time"),
         *("column_renamed", "column_kept", "unnamed_column", "column_not_text"),
         *("title_skipped", "units_skipped", "totals_skipped", "text_among_numbers"),

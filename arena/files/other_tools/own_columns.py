@@ -9,7 +9,8 @@ import pandas as pd
 
 from arena.errors import ArenaError
 from arena.files import columns
-from arena.files.columns import PARTS
+from arena.files.column_kinds import WINNER_HINT
+from arena.files.columns import PARTS, SIDES, column_name
 from arena.files.options import with_retry
 from arena.files.other_tools.nested import LEFT_OUT, LONGEST_ATTRIBUTE, Fields, column_or_blank, has
 from arena.files.outcomes import OUTCOME_NAMES, UNKNOWN, meaning
@@ -77,15 +78,38 @@ def holds_outcomes(table: Table, column: str) -> bool:
     )
 
 
-def sole_outcome_column(table: Table, names: Iterable[str]) -> str | None:
+def sole_outcome_column(table: Table, names: list[str]) -> str | None:
     """The one of these columns that holds outcomes. Among several, the user must choose."""
     found = [name for name in names if holds_outcomes(table, name)]
+    coded = [name for name in names if re.search(WINNER_HINT, name.rpartition(".")[2])]
+    if not found and len(coded) > 1 and _numbered_parts(table, coded):
+        found = coded
     if len(found) > 1:
         own = [*map(table.heading, found)]
         fact = f"{table.name} has several columns that could hold the votes: {listed(own)}."
         error = ArenaError(fact, code="several_winners", file=table.name, columns=own)
+        if parts := _numbered_parts(table, found):
+            raise with_retry(error, "To read each with its own pair", {**table.given, **parts})
         raise with_retry(error, f"To read {own[0]!r}", {**table.given, "winner": own[0]})
     return found[0] if found else None
+
+
+def _numbered_parts(table: Table, answers: list[str]) -> dict[str, str]:
+    """The columns of each part, if every answer has its own pair, as choice_2 has model_a_2."""
+    found = []
+    for answer in map(table.heading, answers):
+        number = "".join(re.findall("[0-9]+", answer)[-1:])
+        form = rf"(?:input\.)?(.*?)_?(?<![0-9]){number}((?:_?(?:a|b|left|right))?)"
+        headings = map(table.heading, table.cells.columns if number else ())
+        own = {m[1] + m[2]: h for h in headings if (m := re.fullmatch(form, column_name(h)))}
+        alone = replace(table, cells=pd.DataFrame(columns=list(own)))
+        names = {f"model_{side}": side_column(alone, MODEL_WORDS, side) for side in "ab"}
+        names |= {f"response_{side}": side_column(alone, RESPONSE_WORDS, side) for side in "ab"}
+        names["prompt"] = alone.find(columns.PROMPT_TEXT)
+        found.append({"winner": answer} | {part: own[n] for part, n in names.items() if n})
+    shared = [part for part in found[0] if all(part in one for one in found)]
+    parts = {part: ",".join(one[part] for one in found) for part in shared}
+    return parts if parts.keys() >= set(SIDES) else {}
 
 
 def with_parts(table: Table, parts: Mapping[str, str | None]) -> Table:
@@ -107,14 +131,20 @@ def one_row_per_vote(table: Table, answers: Iterable[str]) -> Table:
         # A row is one person's, so its columns are not different raters.
         given = {part: typed for part, typed in table.given.items() if part != "raters"}
         table = replace(table, given=given | {"winner": table.given["raters"] + ","})
+    if has(table, "winner") and not table.find(SIDES):
+        own = _numbered_parts(table, ["winner"])
+        table = with_parts(table, {part: column_name(name) for part, name in own.items()})
     long = one_row_per_question(table)
     others = [name for name in answers if has(long, name) and name not in PARTS]
-    unread = [long.heading(name) for name in others if holds_outcomes(long, name)]
+    others = [name for name in others if holds_outcomes(long, name)]
+    unread = [*map(long.heading, others)]
     if not (unread and has(long, "winner")):
         return long
     fact = f"{table.name}: {listed(unread)} may hold further votes, which were not read."
-    every = shlex.quote(",".join(["winner=" + long.heading("winner"), *unread]))
-    advice = f"If each is a question, give --column {every}."
+    every = {"winner": ",".join([long.heading("winner"), *unread])}
+    every |= _numbered_parts(long, ["winner", *others])
+    flags = " ".join(f"--column {shlex.quote(f'{part}={n}')}" for part, n in every.items())
+    advice = f"If each is a question, give {flags}."
     return long.with_notes(Note(fact, code="questions_unread", advice=advice, file=table.name))
 
 
@@ -142,7 +172,8 @@ def without_personal(table: Table) -> Table:
         or re.search(_LOCATION, name)
         or personal_columns(table.cells[[name]].set_axis([name.rpartition(".")[2]], axis=1))
     ]
-    fact = f"{table.name}: these columns may identify people, and are not kept: {listed(found)}."
+    own = listed(map(table.heading, found))
+    fact = f"{table.name}: these columns may identify people, and are not kept: {own}."
     note = Note(fact, code="personal_columns_dropped", file=table.name, columns=found)
     kept = replace(table, cells=table.cells.drop(columns=found))
     return kept.with_notes(note) if found else table

@@ -75,9 +75,9 @@ def without_header_rows(table: Table) -> Table:
     cells = table.cells.iloc[ids[-1] + 1 if ids else int(worded) :]
     if zone := ids and field_at(parse_json(first[ids[-1]]), "timeZone"):
         cells = cells.assign(**{name: _in_utc(cells[name], str(zone)) for name in dates})
-    questions = table.cells.iloc[0].items() if worded else ()
-    personal = frozenset(str(name) for name, text in questions if _PERSONAL_QUESTION.search(text))
-    return replace(table, cells=cells, personal=personal)
+    questions = {str(name): text for name, text in table.cells.iloc[0].items()} if worded else {}
+    personal = frozenset(n for n, text in questions.items() if _PERSONAL_QUESTION.search(text))
+    return replace(table, cells=cells, personal=personal, questions=questions)
 
 
 def _with_legacy_names(table: Table) -> Table:

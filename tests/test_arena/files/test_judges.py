@@ -98,3 +98,50 @@ def test_voters_who_differ_only_in_case_are_pointed_out():
     frame = read_votes(INPUTS / "voter_case.csv")
     assert frame.voter.tolist() == ["Anna", "anna", "anna"]
     assert notes(frame)["similar_voters"].values["voters"] == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "judge", "code"),
+    [
+        ("gpt4.csv", "gpt4", "judge_from_name"),
+        ("votes_by_claude-sonnet-4.csv", "claude-sonnet-4", "judge_from_name"),
+        ("llm_judge.csv", "llm", "judge_from_name"),
+        ("llama3_judgments.csv", "llama3", "judge_from_name"),
+        ("llama3.csv", None, "votes_may_be_llms"),  # it is in every pair
+        ("gpt4-crowd-comparisons.csv", None, "votes_may_be_llms"),
+        ("claude.csv", None, "votes_may_be_llms"),
+        ("gpt4_vs_claude.csv", None, None),
+        ("gpt4_human_votes.csv", None, None),
+        ("llm_votes.csv", None, None),
+    ],
+)
+def test_a_judge_that_only_the_files_name_gives(saved, name, judge, code):
+    path = saved("model_a,model_b,winner\nLlama-3-8B,south,a\n", name)
+    frame = read_votes(path)
+    assert list(frame.get("llm_judge", [None])) == [judge]
+    assert notes(frame).keys() & {"judge_from_name", "votes_may_be_llms"} == {code} - {None}
+    assert "llm_judge" not in read_votes(path, llm_judge=f"{name}=none")
+
+
+def test_a_file_with_voters_is_peoples_whatever_its_name(saved):
+    assert "llm_judge" not in read_votes(saved("left,right,winner,voter\nx,y,a,u\n", "gpt4.csv"))
+
+
+@pytest.mark.parametrize(
+    ("heading", "judge"), [("gpt4_verdict", "gpt4"), ("gpt4_wins", None), ("Which LLM?", None)]
+)
+def test_a_judge_that_the_winners_heading_gives(heading, judge):
+    frame = read({"winner": heading}, **{heading: ["a"]}).frame
+    assert list(frame.get("llm_judge", [None])) == [judge]
+
+
+def test_a_source_names_judges_only_where_it_says_who_voted():
+    assert read(source=["human", "gpt-4o"]).frame.llm_judge.isna().tolist() == [True, False]
+    for cells in ({"source": ["web", "gpt-4o"]}, {"source": ["gpt-4o"], "voter": ["ann"]}):
+        assert "llm_judge" not in read(**cells).frame
+        assert "votes_may_be_llms" in codes(read(**cells))
+
+
+def test_comparing_judges_that_are_left_out_names_the_flag(saved, run):
+    path = saved("left,right,winner,judge\nx,y,a,ann\nx,y,b,gpt-4o\n")
+    assert "--judges all" in run("groups", path, "--by", "llm_judge").err

@@ -8,6 +8,7 @@ import pytest
 
 from arena import Arena, read_votes
 from arena.files import options, table
+from arena.importing.run import import_tables
 from tests.refusals import refused
 
 SHARDS = sorted((Path(__file__).parents[2] / "inputs" / "votes").glob("lmarena-140k-*.parquet"))
@@ -122,7 +123,7 @@ def test_repeated_votes_count_once_and_votes_that_look_alike_all_count(save):
     assert len(read_votes([first, save("c.csv", "ba"), save("d.csv", "aba")])) == 7
     assert len(read_votes([save("old.csv", "ab" * 10), save("grown.csv", "ab" * 11)])) == 22
     days = [f"2025-01-0{day}" for day in (1, 2, 3)]
-    logs = [save(f"{n}.csv", "aa", voter="ann", time=days[n : n + 2]) for n in range(2)]
+    logs = [save(f"{n}.csv", "aa", voter="ann", prompt="p", time=days[n : n + 2]) for n in range(2)]
     assert len(read_votes(logs)) == 3
 
 
@@ -187,3 +188,33 @@ def test_a_judge_is_named_for_one_of_two_files_with_the_same_name(tmp_path):
     assert votes["winner"].tolist() == ["model_a"]
     with refused("unclear_judge_file"):
         read_votes(paths, llm_judge="votes.csv=gpt-4o")
+
+
+def both_ways(paths, folder):
+    """How many votes the files give when they are read, and when they are imported."""
+    return len(read_votes(paths)), import_tables(folder.db, paths).votes
+
+
+def test_raters_who_agree_throughout_all_count(save, folder):
+    paths = [save("ann.csv", "ab"), save("bo.csv", "ab"), save("cy.csv", "bb")]
+    assert both_ways(paths, folder) == (6, 6)
+    assert import_tables(folder.db, paths).votes == import_tables(folder.db, paths[:1]).votes == 0
+    assert len(read_votes([paths[0], save("ann (1).csv", "ab"), paths[2]])) == 4
+
+
+def test_a_day_alone_does_not_make_a_vote_a_repeat(save, folder):
+    paths = [save(f"{w}.csv", w, voter="ann", time="2025-01-01") for w in ("aab", "ba")]
+    assert both_ways(paths, folder) == (5, 5)
+
+
+def test_logs_by_the_day_that_overlap_at_length_count_once(save, folder):
+    days = pd.date_range("2025-01-01", periods=40).astype("str")
+    paths = [save(f"{n}.csv", "a" * 30, voter="ann", time=days[n : n + 30]) for n in (0, 10)]
+    assert both_ways(paths, folder) == (40, 40)
+
+
+def test_a_note_on_several_files_is_given_once(save, folder):
+    paths = [save("a.csv", "a"), save("b.csv", "bb")]
+    for said in (read_votes(paths).attrs["notes"], import_tables(folder.db, paths).lines):
+        (note,) = [note for note in said if note.code == "no_voter_column"]
+        assert all(path.name in note for path in paths)

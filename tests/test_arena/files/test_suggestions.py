@@ -4,9 +4,13 @@ import pytest
 
 from arena import read_votes
 from arena.errors import ArenaError
-from tests.test_arena.files.vote_files import INPUTS, record
+from tests.test_arena.files.vote_files import INPUTS, notes, record
 
 SIDES = "model_a,model_b"
+TWO_PAIRS = (
+    "HITId,WorkerId,Input.model_a_1,Input.model_b_1,Input.model_a_2,Input.model_b_2,"
+    "Answer.choice_1,Answer.choice_2\nH1,W1,north,south,south,north,A,B\n"
+)
 
 
 def rows(head, *ends):
@@ -27,6 +31,21 @@ REFUSED = {
     "counts": ("home.team,away.team,home.wins,away.wins\nnorth,south,0,2\n", (0, 0, 1)),
     "chances": (rows("winner", 0.9, 0.6, 0.5), (2, 1, 0)),
     "unpaired": ("mine,theirs,pick\nnorth,south,north\nsouth,north,tie\n", (1, 1, 0)),
+    "ranks": (rows("rank_a,rank_b", "1,2", "1,2", "2,1"), (2, 0, 1)),
+    "errors": (rows("errors_a,errors_b", "0,3"), (1, 0, 0)),
+    "scores and a verdict": (rows("score_a,score_b,preference", "4,4,B", "5,3,B"), (0, 0, 2)),
+    "scores and a code": (rows("score_1,score_2,Which is better?", "4,4,2", "5,3,2"), (0, 0, 2)),
+    "raters": (rows("Alice,Bob,GPT-4o,Majority", "A,A,B,A", "B,,A,B"), (2, 0, 1)),
+    "criteria": (rows("fluency,overall", "A,B", "A,B"), (0, 0, 2)),
+    "two verdicts": (rows("gpt4_verdict,human_verdict", "A,B"), (0, 0, 1)),
+    "results": ("model,opponent,result\nnorth,south,win\nsouth,north,loss\n", (2, 0, 0)),
+    "chosen": ("chosen,rejected,chosen_model,rejected_model\nYes,No,north,south\n", (1, 0, 0)),
+    "two pairs in a task": (TWO_PAIRS, (2, 0, 0)),
+    "survey in numbers": (
+        f"ResponseId,EndDate,Q1,Q2,Q3,{SIDES}\nId,End,Do you consent?,Which is better?,Age,a,b\n"
+        "R_1,2025-03-14,1,2,30,north,south\nR_2,2025-03-14,1,1,31,south,north\n",
+        (0, 0, 2),
+    ),
     "called A": (f"{SIDES},winner\nA,north,A\nnorth,A,A\n", (1, 0, 1)),
 }
 
@@ -96,3 +115,47 @@ def test_what_the_file_does_not_say_is_left_for_the_user(saved):
 def test_a_mistyped_column_is_corrected(saved):
     error = refusal(saved(rows("Verdict", "a")), columns={"winner": "verdcit"})
     assert error.values["retry"]["columns"] == {"winner": "Verdict"}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        rows("tokens_a,tokens_b", "10,30", "20,5"),
+        rows("turn", 1, 2),
+        "question_id,model,user_prompt,judgment,score\n1,north,x,y,9\n1,south,x,y,3\n",
+        "prompt,chosen,rejected\nHi?,Hello,Go\nYo?,Yes,No\n",
+    ],
+)
+def test_no_command_is_printed_where_nothing_says_who_won(saved, content):
+    assert "retry" not in refusal(saved(content)).values
+
+
+def test_one_answer_of_a_task_goes_with_its_own_pair(saved):
+    votes = read_votes(saved(TWO_PAIRS), columns={"winner": "Answer.choice_2"})
+    assert record(votes) == (1, 0, 0)
+    assert "model_a=Input.model_a_2,Input.model_a_1" in notes(votes)["questions_unread"].advice
+
+
+@pytest.mark.parametrize(
+    ("content", "is_votes"),
+    [
+        ("Question,System 1,System 2,Which is better?\nq1,north,south,1\nq1,south,north,2\n", True),
+        ("question,left_one,right_one,best\nq1,north,south,north\n", True),
+        ("prompt,rater,north_score,south_score\np1,ann,4,3\n", True),
+        ("participant,question,choice\np1,1,A\np1,2,B\n", True),
+        ("prompt,chosen_model,rejected_model\nHi?,north,south\n", True),
+        ("question,option_a,option_b,label\nWet?,yes,no,A\nDry?,no,yes,B\n", False),
+        ("prompt,clarity_score,difficulty_score\nHi?,4,3\n", False),
+        ("prompt,reviewer,label\nHi?,ann,safe\nHo?,ann,unsafe\n", False),
+    ],
+)
+def test_a_sheet_with_prompts_is_told_from_a_file_of_prompts(run, folder, saved, content, is_votes):
+    done = run("import", saved(content), "--dir", folder.path)
+    assert (done.code, "\n  arena import" in done.err) == (is_votes, is_votes)
+
+
+def test_a_dry_run_shows_the_voter_time_and_strength_under_the_files_headings(run, saved):
+    path = saved(rows("My Pick,Rater,date,Age Group", "A>>B,ann,2025-03-14,old"))
+    said = run("rank", path, "--column", "winner=my_pick", "--dry-run").out
+    assert all(repr(heading) in said for heading in ("My Pick", "Rater", "Age Group"))
+    assert {"ann", "2025-03-14", "2"} <= set(said.splitlines()[-1].split())

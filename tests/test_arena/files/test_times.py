@@ -114,3 +114,22 @@ def test_a_date_and_a_time_of_day_are_joined(saved):
 def test_a_date_column_of_other_things_stays_an_attribute(saved):
     assert read_votes(saved(f"{HEAD},date\nx,y,a,spring\n")).date[0] == "spring"
     assert "unclear_time" in notes(read_votes(saved(f"{HEAD},date\nx,y,a,01/02/2025\n")))
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        ({"time": "2025-03-14 09:30", "timezone": "America/Los_Angeles"}, "16:30"),
+        ({"date": "2025-03-14", "time": "09:30", "tz": "-08:00"}, "17:30"),
+        ({"time": "14 March 2025 9:30", "Time Zone": "CET"}, "08:30"),
+        ({"time": "2025-03-14T09:30Z", "timezone": "PST"}, "09:30"),
+        ({"Time (UTC)": "2025-03-14 09:30", "timezone": "PST"}, "09:30"),
+        ({"Timestamp (UTC-8)": "2025-03-14 09:30"}, "17:30"),
+        ({"Date": "2025-03-14", "Time (UTC\u22128)": "09:30"}, "17:30"),
+    ],
+)
+def test_a_zone_in_another_column_or_in_the_heading(saved, cells, expected):
+    votes = read_votes(
+        saved(f"left,right,winner,{','.join(cells)}\nx,y,a,{','.join(cells.values())}\n")
+    )
+    assert votes["time"].tolist() == [pd.Timestamp(f"2025-03-14 {expected}Z")]

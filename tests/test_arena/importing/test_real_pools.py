@@ -95,6 +95,8 @@ def test_a_csv_export_has_no_byte_order_mark_and_points_excel_to_a_workbook(fold
     said = run("export", "responses", tmp_path / "out.csv", "--dir", folder.path).err
     assert (tmp_path / "out.csv").read_bytes().startswith(b"prompt_id,")
     assert ".xlsx" in said
+    vote = {"left": "x", "right": "y", "winner": "a", "prompt": "Say hello."}
+    load(folder.db, pd.DataFrame([vote | {"response_a": "Hi.", "response_b": "Ho."}]))
     assert (
         "--layout chat"
         in run("export", "preferences", tmp_path / "p.jsonl", "--dir", folder.path).err

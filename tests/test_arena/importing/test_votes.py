@@ -5,6 +5,7 @@ import pytest
 import ratings
 from arena import Arena
 from arena.cli.export import Content, export
+from arena.files.options import ReadOptions
 from arena.files.votes import read_vote_set
 from arena.importing.run import import_tables
 from arena.store import battles, content, voters
@@ -155,3 +156,26 @@ def test_votes_on_another_metric_are_no_repeats(folder):
         for copy, metric in enumerate(["safety", "clarity", "safety"]):
             arena.add_votes(votes.assign(metric=metric, copy=copy))
         assert arena.votes(metric="all")["metric"].tolist() == ["safety", "clarity"]
+
+
+def test_another_winner_column_of_a_file_adds_its_votes_once(db):
+    known = {"left": "x", "right": "y", "voter": "ann", "time": ["2025-03-14 09:30"] * 2}
+    votes = pd.DataFrame(known | {"q1": ["a", "b"], "q2": ["a", "a"]})
+    readings = [ReadOptions({"winner": name}) for name in ("q1", "q2", "q2", "q1", "q1,q2")]
+    readings.append(ReadOptions({"winner": "q1"}, winners={"a": "model_b"}))
+    assert [import_votes(db, votes, how).votes for how in readings] == [2, 2, 0, 0, 0, 0]
+
+
+def test_a_pair_is_exported_with_its_input_and_a_whole_strength(db, load, tmp_path):
+    head = "left,right,winner,instruction,input,response_a,response_b"
+    load(votes=f"{head}\nx,y,A>>B,Fix it.,He go.,He goes.,He gone.\nx,y,b,Greet me.,,Ho.,Hi.\n")
+    export(Content.PREFERENCES, tmp_path / "out.csv", tmp_path)
+    pairs = pd.read_csv(tmp_path / "out.csv", dtype="str", keep_default_na=False)
+    assert pairs["prompt"].tolist() == ["Fix it.\n\nHe go.", "Greet me."]
+    assert pairs["strength"].tolist() == ["2", ""]
+
+
+def test_an_export_of_no_pairs_gives_no_advice_on_training(load, run, tmp_path):
+    load(votes="left,right,winner\nx,y,a\n")
+    done = run("export", "preferences", tmp_path / "out.jsonl", "--dir", tmp_path)
+    assert (done.code, "--layout" in done.err) == (0, False)
