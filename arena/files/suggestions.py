@@ -207,7 +207,7 @@ def _merits(
     for name in names:
         values = distinct(table, name)
         if 0 < len(values) <= MOST_CODES + len(models):
-            known = all(meaning(value, models) != Meaning() for value in values)
+            known = 2 * sum(meaning(value, models) != Meaning() for value in values) > len(values)
             hinted = bool(re.search(WINNER_HINT, name) or re.fullmatch(RATER, name))
             asks = asks_for_verdict(table, name)
             if known or asks or (hinted and holds_names(table, name)):

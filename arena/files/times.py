@@ -90,8 +90,8 @@ _REGIONS = {"PT": "America/Los_Angeles", "ET": "America/New_York"}
 def time_column(table: Table) -> str | None:
     """The column that says when each vote was cast. One with a rarer name must start with times."""
     usual = "|".join((*columns.TIME, *columns.OTHER_TIMES))
-    zoned = [n for n in table.cells if re.match(rf"(?:{usual})[_(\[]", str(n))]
-    zoned = [str(n) for n in zoned if _zone_in(table.heading(str(n)))]
+    alike = (name for name in table.cells.columns if re.match(rf"(?:{usual})[_(\[]", name))
+    zoned = [name for name in alike if _zone_in(table.heading(name))]
     rarer = (name for name in (*zoned, *columns.OTHER_TIMES) if table.find([name]))
     dated = (name for name in rarer if _holds_times(_with_dates(table, name).head(1000)))
     return table.find(columns.TIME) or next(dated, None)

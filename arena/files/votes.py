@@ -71,7 +71,7 @@ def read_vote_set(source: TableInput, options: ReadOptions | None = None) -> Vot
     texts_apart = options.keep_texts
     if found := tool_format(table):
         table, texts_apart = found.convert(table), True
-    table = with_whole_prompts(without_failed_answers(reshape(table, options.winners)))
+    table = without_failed_answers(reshape(table, options.winners))
     try:
         return _from_plain(table, options, texts_apart=texts_apart)
     except ArenaError as error:
@@ -82,7 +82,7 @@ def read_vote_set(source: TableInput, options: ReadOptions | None = None) -> Vot
 
 
 def _from_plain(table: Table, options: ReadOptions, *, texts_apart: bool) -> VoteSet:
-    roles = _roles(table)
+    roles, table = _roles(table), with_whole_prompts(table)
     if options.keep_texts and "prompt" in roles:
         table = with_hashed_prompts(table, roles["prompt"])
     optional = {role: column for role, column in roles.items() if role not in _REQUIRED}

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 import pandas as pd
@@ -78,7 +78,7 @@ def holds_outcomes(table: Table, column: str) -> bool:
     )
 
 
-def sole_outcome_column(table: Table, names: list[str]) -> str | None:
+def sole_outcome_column(table: Table, names: Collection[str]) -> str | None:
     """The one of these columns that holds outcomes. Among several, the user must choose."""
     found = [name for name in names if holds_outcomes(table, name)]
     coded = [name for name in names if re.search(WINNER_HINT, name.rpartition(".")[2])]

@@ -36,6 +36,7 @@ REFUSED = {
     "scores and a verdict": (rows("score_a,score_b,preference", "4,4,B", "5,3,B"), (0, 0, 2)),
     "scores and a code": (rows("score_1,score_2,Which is better?", "4,4,2", "5,3,2"), (0, 0, 2)),
     "raters": (rows("Alice,Bob,GPT-4o,Majority", "A,A,B,A", "B,,A,B"), (2, 0, 1)),
+    "unsure rater": (rows("Alice,Bob,Cy", "A,A,A", "B,A,A", "?,A,A"), (7, 0, 1)),
     "criteria": (rows("fluency,overall", "A,B", "A,B"), (0, 0, 2)),
     "two verdicts": (rows("gpt4_verdict,human_verdict", "A,B"), (0, 0, 1)),
     "results": ("model,opponent,result\nnorth,south,win\nsouth,north,loss\n", (2, 0, 0)),
