@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection
+from functools import cached_property
 from ipaddress import ip_network
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import parse_qsl, urlsplit
@@ -14,11 +15,18 @@ from pydantic import (
     ConfigDict,
     Field,
     StringConstraints,
+    ValidationInfo,
     model_validator,
 )
 
 from arena.domain import Outcome
-from arena.words import Catalogue, load_catalogue
+from arena.words import (
+    Catalogue,
+    arena_catalogue,
+    checked_entries,
+    checked_language,
+    load_catalogue,
+)
 
 MOST_REASONS = 12
 MOST_CRITERIA = 8
@@ -401,9 +409,17 @@ class Ranking(ConfigSection):
         return self if enough else self.model_copy(update={"resamples": Ranking().resamples})
 
 
+def _language(typed: str, info: ValidationInfo) -> str:
+    # ``words`` is absent if it has a mistake of its own.
+    return checked_language(typed, supplied=info.data.get("words") != {})
+
+
 class Config(ConfigSection):
     title: str = "Arena"
-    question: str = "Which response is better?"
+    question: str = load_catalogue()("pair.question")
+    words: Annotated[dict[str, Any], AfterValidator(checked_entries)] = {}
+    """Entries of the catalogue that this arena overrules or supplies."""
+    language: Annotated[str, AfterValidator(_language)] = "en"
     voting: Voting = Voting()
     criteria: dict[AttributeName, Criterion] = {}
     study: StudySettings = StudySettings()
@@ -453,10 +469,16 @@ class Config(ConfigSection):
                 )
         return self
 
-    @property
+    @model_validator(mode="after")
+    def _asks_in_its_language(self) -> Self:
+        if "question" not in self.model_fields_set:
+            object.__setattr__(self, "question", self.catalogue("pair.question"))
+        return self
+
+    @cached_property
     def catalogue(self) -> Catalogue:
         """The words that voters see."""
-        return load_catalogue()
+        return arena_catalogue(self.language, self.words)
 
     @property
     def deciding_criterion(self) -> str | None:

@@ -58,6 +58,13 @@ def check(folder: Folder) -> Iterator[tuple[str, list[PreflightFinding]]]:
 def _configuration(config: Config, pool: PoolSnapshot) -> Iterator[PreflightFinding]:
     if "live" in pool.modes and (obstacle := live_obstacle(config)):
         yield fault(obstacle, code="too_few_endpoints")
+    if gaps := config.catalogue.untranslated:
+        yield warning(
+            f"[words] lacks {len(gaps)} of the entries for '{config.language}', so voters get "
+            f"them in English: {examples(gaps)}.",
+            code="untranslated_words",
+            entries=list(gaps),
+        )
     known = {one.name for one in pool.contestants}
     if idle := [n for n, model in config.models.items() if not model.base_url and n not in known]:
         yield warning(

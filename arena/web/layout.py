@@ -46,14 +46,17 @@ def masthead(
     links = [("vote", "./")] if voting else []
     links += [("live", "live")] if voting and config.voting.mode == "both" else []
     links += [("instructions", "instructions")] if voting and config.study.instructions else []
-    links += [(name, name) for name in ("leaderboard", "groups", "audit") if results]
+    analyses = ["leaderboard", "groups", "audit"] if results else []
     if results and may_read_battles(config, voting=voting, operator=operator):
-        links.append(("battles", "battles"))
+        analyses.append("battles")
+    links += [(name, name) for name in analyses]
+    english = [] if words.language == "en" else analyses
     return render(
         "masthead.html",
         words=words,
         title=config.title,
         links=links,
+        english=english,
         current=current,
         simulated=simulated,
     )
@@ -76,6 +79,7 @@ def page(
     words = words or load_catalogue()
     html = render(
         "page.html",
+        words=words,
         title=f"{name} · {config.title}",
         masthead=masthead(
             config,

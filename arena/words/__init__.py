@@ -10,8 +10,17 @@ name, written out so that a search finds it:
 An entry is text, never HTML. ``{name}`` stands for a value, and ``{name:,}`` for a number with
 its thousands marked. An entry with ``{count}`` may be a list of two texts: for one, and for any
 other number. A language with more forms than those words the entry so that it needs none.
+Arenas overrule entries by name, so a name and its placeholders are a lasting promise.
 """
 
-from arena.words.catalogue import Catalogue, load_catalogue
+from arena.words.catalogue import Catalogue, load_catalogue, shipped_languages
+from arena.words.choice import arena_catalogue, checked_entries, checked_language
 
-__all__ = ["Catalogue", "load_catalogue"]
+__all__ = [
+    "Catalogue",
+    "arena_catalogue",
+    "checked_entries",
+    "checked_language",
+    "load_catalogue",
+    "shipped_languages",
+]

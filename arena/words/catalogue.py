@@ -13,13 +13,28 @@ from markupsafe import Markup
 Entry = str | list[str]
 """A text, or the texts for a ``count`` of one and of any other number."""
 
+FOLDER = Path(__file__).parent
 PLACEHOLDER = re.compile(r"\{([a-z_]+)(:,)?\}")
+_RIGHT_TO_LEFT = frozenset(
+    ["ar", "arz", "ckb", "dv", "fa", "he", "ps", "sd", "syr", "ug", "ur", "yi"]
+)
+_RIGHT_TO_LEFT_SCRIPTS = frozenset(["Adlm", "Arab", "Hebr", "Nkoo", "Syrc", "Thaa"])
 
 
 @dataclass(frozen=True)
 class Catalogue:
     language: str
     entries: Mapping[str, Entry]
+    untranslated: tuple[str, ...] = ()
+    """The entries that are in English, as an arena supplies its language without them."""
+
+    @property
+    def direction(self) -> str:
+        """``ltr`` or ``rtl``, as HTML has it."""
+        code, *more = self.language.split("-")
+        script = next((part for part in more if len(part) == 4), None)
+        is_rtl = script in _RIGHT_TO_LEFT_SCRIPTS if script else code in _RIGHT_TO_LEFT
+        return "rtl" if is_rtl else "ltr"
 
     def __call__(self, name: str, /, **values: object) -> str:
         """An entry with its values. If one of them is ``Markup`` so is the result, escaped."""
@@ -35,16 +50,24 @@ class Catalogue:
 
     def _value(self, value: object, *, grouped: bool) -> str:
         if isinstance(value, str):
-            return value
-        number = format(value, ",.12g" if grouped else ".12g")
-        marks = {",": self("language.thousands"), ".": self("language.decimal")}
-        return number.translate(str.maketrans(marks))
+            text = value
+        else:
+            marks = {",": self("numbers.thousands"), ".": self("numbers.decimal")}
+            text = format(value, ",.12g" if grouped else ".12g").translate(str.maketrans(marks))
+        # Unless it is isolated, a name like "7b-chat (v2)" is shuffled by the words around it.
+        if self.direction == "rtl" and not (text.isascii() and text.isalnum()):
+            return "\N{FIRST STRONG ISOLATE}" + text + "\N{POP DIRECTIONAL ISOLATE}"
+        return text
+
+
+def shipped_languages() -> list[str]:
+    return sorted(path.stem for path in FOLDER.glob("*.toml"))
 
 
 @cache
 def load_catalogue(language: str = "en") -> Catalogue:
     """The catalogue of a language that is shipped."""
-    text = Path(__file__).with_name(f"{language}.toml").read_text(encoding="utf-8")
+    text = (FOLDER / f"{language}.toml").read_text(encoding="utf-8")
     return Catalogue(language, flattened(tomllib.loads(text)))
 
 

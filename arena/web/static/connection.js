@@ -24,7 +24,7 @@
   // An entry of the catalogue in arena/words, with its values.
   function words(name, values = {}) {
     const entries = settings().words;
-    const grouped = (number) => number.toLocaleString("en").split(",").join(entries["language.thousands"]);
+    const grouped = (number) => number.toLocaleString("en").split(",").join(entries["numbers.thousands"]);
     const text = [entries[name]].flat().at(values.count === 1 ? 0 : -1);
     return text.replace(/\{([a-z_]+)(:,)?\}/g, (_, key, group) => (group ? grouped(values[key]) : values[key]));
   }

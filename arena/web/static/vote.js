@@ -25,18 +25,24 @@
     typedAt = target.matches("textarea") ? timeStamp : -Infinity;
   });
 
+  // A keyboard for another script gives its own letters and digits, but has the Latin ones printed too.
+  function keyOf({ key, code }) {
+    const printed = /^(?!\p{Script=Latin})\P{ASCII}$/u.test(key) && /^(?:Key|Digit)(.)$/.exec(code)?.[1];
+    return (printed || key).toLowerCase();
+  }
+
   document.addEventListener("keydown", (event) => {
     if (isTyping(event) || inChat() || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
     if (event.target.closest("input:not([type=checkbox], [type=radio]), textarea, select, [contenteditable]")) return;
     if (event.key === "Enter" && event.target.closest("a, summary, button[type=button]")) return;
-    const control = window.arenaBallotControl?.(event.key.toLowerCase());
+    const control = window.arenaBallotControl?.(keyOf(event));
     if (control) {
       event.preventDefault();
       control.click();
     }
     for (const [id, keys] of Object.entries(KEYS)) {
       const button = document.getElementById(id);
-      if (keys.includes(event.key.toLowerCase()) && button?.offsetParent) {
+      if (keys.includes(keyOf(event)) && button?.offsetParent) {
         event.preventDefault();
         button.click();
       }

@@ -15,11 +15,13 @@ import gradio as gr
 from fastapi import APIRouter, FastAPI, Request
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, ValidationError
+from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from arena.rate_limits import RateLimiter
 from arena.web.middleware.rate_limits import HttpRefusal, limit_visitor, sends_json
 from arena.web.middleware.requests import replaying, route_path
+from arena.words import Catalogue
 
 LimiterOf = Callable[[object], RateLimiter]
 """The rate limiter for an event's name."""
@@ -41,14 +43,19 @@ _HEADERS = frozenset(
 
 
 def mount(
-    app: FastAPI, site: gr.Blocks, limiter: LimiterOf, direct: Collection[str], **options: Any
+    app: FastAPI,
+    site: gr.Blocks,
+    limiter: LimiterOf,
+    direct: Collection[str],
+    words: Catalogue,
+    **options: Any,
 ) -> None:
     """Mount ``site`` at the root, behind a ``GradioGuard``. The ``options`` are Gradio's."""
     warnings.filterwarnings("ignore", "SSR mode is not supported")  # it is off already
     # Gradio gets a host of its own, so that whatever it adds to that is behind the guard too.
     host = gr.mount_gradio_app(FastAPI(openapi_url=None), site, path="/", **options)
     app.include_router(APIRouter(lifespan=lambda _: host.router.lifespan_context(host)))
-    app.mount("/", GradioGuard(host, site, limiter, direct))
+    app.mount("/", GradioGuard(host, site, limiter, direct, words))
 
 
 class GradioEvent(BaseModel):
@@ -68,9 +75,15 @@ class GradioGuard:
     """
 
     def __init__(
-        self, app: ASGIApp, site: gr.Blocks, limiter: LimiterOf, direct: Collection[str]
+        self,
+        app: ASGIApp,
+        site: gr.Blocks,
+        limiter: LimiterOf,
+        direct: Collection[str],
+        words: Catalogue,
     ) -> None:
         self._app, self.site, self._limiter = app, site, limiter
+        self._replaced = (*_REPLACED, *_language_edits(words))
         self._pages = {f"/{path}" for path in site.config["page"]}
         self._named: dict[object, Any] = {event.api_name: event for event in site.fns.values()}
         self._request_place = {
@@ -93,7 +106,7 @@ class GradioGuard:
                 receive = replaying(sent.model_dump_json().encode(), receive)
         elif method in ("GET", "HEAD") and path in self._pages:
             scope["headers"] = [h for h in scope["headers"] if h[0] != b"accept-encoding"]
-            send = _without_extras(send)
+            send = _edited(send, self._replaced)
         elif not (method == "GET" and _FILES.fullmatch(path)):
             raise _not_found()
         await app(scope, receive, send)
@@ -118,12 +131,34 @@ class GradioGuard:
         return event, sent
 
 
-def _without_extras(send: Send) -> Send:
+def _language_edits(words: Catalogue) -> list[tuple[bytes, bytes]]:
+    """Mark the page with its language, and leave Gradio's spinner without a word of its own.
+
+    Gradio's script sets ``lang`` to the browser's, and ours puts ``data-language`` back.
+    """
+    language = words.language
+    tag = f'<html lang="{language}" dir="{words.direction}" data-language="{language}"'
+    edits = [(b'<html\n\tlang="en"', tag.encode())]
+    if language != "en":
+        edits.append((b"</style>", b"p.loading { display: none; }</style>"))
+    return edits
+
+
+def _edited(send: Send, replaced: Collection[tuple[bytes, bytes]]) -> Send:
+    """A ``send`` that holds a page back until it is whole, and makes these replacements."""
+    held: list[Message] = []
+
     async def sending(message: Message) -> None:
-        if "body" in message:
-            for old, new in _REPLACED:  # padded, as the length has been sent
-                message["body"] = message["body"].replace(old, new.ljust(len(old)))
-        await send(message)
+        held.append(message)
+        if message["type"] != "http.response.body" or message.get("more_body"):
+            return
+        body = b"".join(part.get("body", b"") for part in held)
+        for old, new in replaced:
+            body = body.replace(old, new, 1)
+        start = next(part for part in held if part["type"] == "http.response.start")
+        MutableHeaders(scope=start)["content-length"] = str(len(body))
+        await send(start)
+        await send({"type": "http.response.body", "body": body})
 
     return sending
 

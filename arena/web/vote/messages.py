@@ -8,7 +8,7 @@ from arena.words import Catalogue
 
 _CALM = (None, VoteStatus.SAVED, VoteStatus.SKIPPED, VoteStatus.REPORTED, VoteStatus.UNDONE)
 _SET_UP_MISTAKES = "link_placeholder", "no_participant_id"
-_ALSO_IN_SCRIPTS = "status.too_soon", "refusal.comment_too_long", "language.thousands"
+_ALSO_IN_SCRIPTS = "status.too_soon", "refusal.comment_too_long", "numbers.thousands"
 
 
 def for_scripts(words: Catalogue) -> dict[str, object]:

@@ -180,6 +180,7 @@ class LivePage(VotePage):
                 show_label=False,
                 placeholder=self._words("live.placeholder"),
                 max_lines=6,
+                rtl=self._words.direction == "rtl",
                 container=False,
                 interactive=True,
                 elem_id="arena-box",
@@ -241,11 +242,15 @@ def add_voting(app: FastAPI, services: Services, pages: VoterPages) -> None:
     app.add_middleware(VoterCookieMiddleware, key=key, new_voters=limits.new_voters)
     app.include_router(onboarding.router(services, pages))
     site, events = _build_site(services)
+    words = services.folder.config.catalogue
+    if words.untranslated:
+        log.warning("Voters get some words in English. `arena check` says which [words] lacks.")
     gradio_internals.mount(
         app,
         site,
         lambda event: limits.polls if event == POLL else limits.requests,
         direct=events,
+        words=words,
         theme=gr.themes.Base(font=["system-ui"], font_mono=["monospace"]),
         head=_HEAD + ("" if Ballot(services.folder.config).is_plain else _BALLOT_HEAD),
         show_error=False,  # an exception's text could name a model

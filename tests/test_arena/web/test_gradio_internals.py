@@ -44,7 +44,9 @@ def mounted():
     app.add_middleware(
         RequestGuard, rules=Guards(), rejections=limits.rejections, words=load_catalogue()
     )
-    gradio_internals.mount(app, blocks, lambda _: limits.requests, ["direct"], ssr_mode=False)
+    gradio_internals.mount(
+        app, blocks, lambda _: limits.requests, ["direct"], load_catalogue(), ssr_mode=False
+    )
     with TestClient(app, base_url="http://127.0.0.1") as client:
         client.get("/")
         events = {
@@ -99,7 +101,7 @@ def test_gradio_is_given_only_listed_headers_and_no_query(page):
     assert answer.json()["data"] == ["accept accept-encoding content-type host"]
 
 
-def test_the_manifest_and_the_frame_s_script_are_taken_out_at_the_same_length(page):
+def test_the_manifest_and_the_frame_s_script_are_taken_out_and_the_length_is_right(page):
     answer = page.client.get("/")
     assert 'rel="manifest"' not in answer.text
     assert "appendChild(script)" not in answer.text
