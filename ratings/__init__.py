@@ -17,7 +17,8 @@ from ratings._leaderboard import Leaderboard
 from ratings._pair_selection import suggest_pairs
 from ratings._plan.sample_size import Plan, plan
 from ratings._reweight import reweight
-from ratings._sequential.verdict import Verdict, verdict
+from ratings._sequential.result import Verdict
+from ratings._sequential.verdict import verdict
 from ratings._simulate import simulate
 from ratings._style import style_features
 

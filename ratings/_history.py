@@ -14,7 +14,8 @@ from ratings._data.encode import TIE, Votes, model_index, subset, without_ties
 from ratings._data.options import bounded
 from ratings._inference.clusters import clusterings
 from ratings._inference.covariance import MIN_MODEL_VOTES
-from ratings._leaderboard import Leaderboard, axis_label
+from ratings._leaderboard import Leaderboard
+from ratings._leaderboard_text import axis_label
 from ratings._likelihood.graded_fit import fit_votes
 from ratings._note import Note, source_notes
 from ratings._notebook import as_html
