@@ -125,9 +125,11 @@ def cut_points(board: RankingResult) -> list[str]:
     if not (cuts := board.cut_points):
         return []
     first, *rest = cuts
-    said = f"Cut points: half of all votes are wins at a lead of {points(cuts[first])} points"
-    stronger = (f"of strength {n}{' or more' * (n < max(cuts))} at {points(cuts[n])}" for n in rest)
-    return [f"{', wins '.join([said, *stronger])}."]
+    said = f"a model wins half its votes outright at a lead of {points(cuts[first])} points"
+    stronger = (
+        f"with strength {n}{' or more' * (n < max(cuts))} at {points(cuts[n])}" for n in rest
+    )
+    return [f"Cut points: {', '.join([said, *stronger])}."]
 
 
 def notes(board: RankingResult) -> list[str]:

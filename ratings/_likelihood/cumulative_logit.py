@@ -98,7 +98,7 @@ class CumulativeLogit:
                 return None
             if np.abs(step).max() < 1e-6:
                 params += step
-                return params - null_space @ params
+                return np.asarray(params - null_space @ params)
             params += self._step_size(params, step, mass) * step
         return None
 

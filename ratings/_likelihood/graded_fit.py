@@ -35,11 +35,13 @@ class GradedFit(Fit):
 
     @cached_property
     def residual(self) -> Floats:
-        return self.votes.weight * (self.shares @ self.likelihood.scores(self.with_cuts)[0])
+        lead = self.likelihood.scores(self.with_cuts)[0]
+        return self.votes.weight * np.asarray(self.shares @ lead)
 
     @cached_property
     def cut_scores(self) -> Floats:
-        return self.votes.weight * (self.shares @ self.likelihood.scores(self.with_cuts)[1].T).T
+        cuts = self.likelihood.scores(self.with_cuts)[1]
+        return self.votes.weight * np.asarray(self.shares @ cuts.T).T
 
     @cached_property
     def influence(self) -> Floats:
@@ -47,7 +49,7 @@ class GradedFit(Fit):
         return inverse(hessian, self.likelihood.null_space(self.component))[: len(self.params)]
 
     def information(self, mass: Floats) -> Floats:
-        return self.likelihood.information(self.with_cuts, mass @ self.shares)
+        return self.likelihood.information(self.with_cuts, np.asarray(mass @ self.shares))
 
     @cached_property
     def loss(self) -> float:
@@ -78,9 +80,10 @@ def fit_votes(votes: Votes, *, position: bool = False) -> Fit:
     low, high = _edges(votes, votes.strength, strengths)
     mass = votes.count * votes.weight
     likelihood, shares = _kinds(cells, signs, low[:, None], high[:, None], np.ones((len(low), 1)))
-    if (found := likelihood.maximise(mass @ shares, component)) is None:
+    if (found := likelihood.maximise(np.asarray(mass @ shares), component)) is None:
         likelihood, shares = _with_prior(votes, cells, signs, low, high)
-        found = likelihood.maximise(mass @ shares, component, steps=500)  # a maximum now exists
+        # A maximum now exists.
+        found = likelihood.maximise(np.asarray(mass @ shares), component, steps=500)
         notes.append(_PRIOR)
     if found is None:
         raise RatingsError(
@@ -142,7 +145,7 @@ def _kinds(
     keys = np.ravel_multi_index((cells.cell[:, None], low, high), shape)
     kinds, kind = np.unique(keys.ravel(), return_inverse=True)
     starts = np.arange(0, share.size + 1, share.shape[1])
-    shares = sparse.csr_array((share.ravel(), kind, starts), shape=(len(share), len(kinds)))
+    shares = sparse.csr_array((share.ravel(), kind, starts), dtype=np.float64)
     return CumulativeLogit(cells.design, signs, *np.unravel_index(kinds, shape)), shares
 
 
