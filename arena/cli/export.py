@@ -143,7 +143,7 @@ def export(
     if file.suffix.lower() in (".xlsx", ".parquet"):
         refuse_terminal(file)
 
-    from arena.export.tables import ExportOptions, refuse_overwrite
+    from arena.export.tables import ExportOptions, refuse_overwrite, write_with_media
     from arena.files.write import encoder_for
     from arena.folder import open_folder
 
@@ -158,8 +158,12 @@ def export(
             data = _gather(folder, what, layout, options)
             note(*map(printable, data.notes))
             refuse_overwrite(db, file, empty=data.frame.empty)
-    content = data.encoded(encode)
-    write_file(file, content)
+    content = b""
+    if data.media.ids:
+        with closing(open_folder(battles.source[0] if battles.source else directory).db) as db:
+            note(*write_with_media(db, data, file))
+    else:
+        write_file(file, content := data.encoded(encode))
     marked = ", with the simulated ones marked," if data.simulated else ""
     note(f"Wrote {data.size}{marked} to {file}.")
     if file.suffix.lower() == ".csv" and not content.isascii():

@@ -7,12 +7,15 @@ import pandas as pd
 from arena.analysis.anonymity import pseudonymous
 from arena.analysis.battles import BattleQuery, ShownBattle, select_battles
 from arena.analysis.source import VoteSource
+from arena.export.media import BattleMedia, ExportedMedia, battle_media
 from arena.export.tables import DataExport, selection_notes
 from arena.files.columns import TEXTS
+from arena.store.media import Media
 from arena.text import counted
 from ratings.internal import Note
 
 _COLUMNS = ("battle_id", *TEXTS, "reasons", "comment", "withheld")
+_FILES = ("prompt_file", "response_a_file", "response_b_file")
 
 
 def export_battles(source: VoteSource, query: BattleQuery, *, held_out: bool = False) -> DataExport:
@@ -32,7 +35,16 @@ def export_battles(source: VoteSource, query: BattleQuery, *, held_out: bool = F
         fact = "Comments are as typed, and may identify a person."
         notes.append(Note(fact, code="personal_comments"))
     battles = texts["battle_id"].nunique()
-    return DataExport(votes.join(texts), "battle", tuple(notes), battles)
+    media = battle_media(source.folder.db) if source.folder else {}
+    frame, files = ExportedMedia.added_to(votes.join(texts), _files(texts, media) if media else {})
+    return DataExport(frame, "battle", tuple(notes), battles, files)
+
+
+def _files(texts: pd.DataFrame, media: dict[int, BattleMedia]) -> dict[str, list[Media | None]]:
+    """A battle's files go where its responses do, and are withheld with them."""
+    given = texts["battle_id"].where(texts["response_a"].notna(), 0)
+    rows = [media.get(battle, (None, None, None)) for battle in given]
+    return {name: [row[part] for row in rows] for part, name in enumerate(_FILES)}
 
 
 def _cells(battle: ShownBattle) -> list[object]:

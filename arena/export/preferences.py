@@ -6,12 +6,15 @@ from numpy.typing import NDArray
 
 from arena.analysis.arena_votes import ArenaVotes
 from arena.domain import Exchange
+from arena.export.media import BattleMedia, ExportedMedia, battle_media
 from arena.export.tables import DataExport, ExportOptions, select_for_other_tools, selection_notes
 from arena.folder import Folder
 from arena.store.listings import conversations
+from arena.store.media import Media
 from arena.text import comparable, counted
 from ratings.internal import Note, style_counts
 
+_FILES = ("prompt_file", "chosen_file", "rejected_file")
 _CARRIED = ("voter", "battle_id", "count", "simulated", "llm_judge", "metric", "strength")
 
 
@@ -28,6 +31,8 @@ def export_preferences(folder: Folder, options: ExportOptions, *, chat: bool = F
     for battle in _doubtful(exchanges, frame[among(matched)]):
         del exchanges[battle]
     same = {b for b, said in exchanges.items() if all(e.response_a == e.response_b for e in said)}
+    media = battle_media(folder.db)
+    same -= {battle for battle, (_, a, b) in media.items() if a != b}
     longer = {battle for battle, said in exchanges.items() if len(said) > 1}
     reasons = {
         "tie": (frame["winner"] == "tie").to_numpy(),
@@ -46,7 +51,18 @@ def export_preferences(folder: Folder, options: ExportOptions, *, chat: bool = F
             "responses are each model's only one to that prompt in the pool."
         )
         notes.append(Note(said, code="responses_from_pool", pairs=joined))
-    return DataExport(_pairs(frame, exchanges, chat), "preference pair", tuple(notes))
+    pairs, files = ExportedMedia.added_to(_pairs(frame, exchanges, chat), _files(frame, media))
+    return DataExport(pairs, "preference pair", tuple(notes), media=files)
+
+
+def _files(votes: pd.DataFrame, media: dict[int, BattleMedia]) -> dict[str, list[Media | None]]:
+    columns: dict[str, list[Media | None]] = {}
+    for battle, winner in zip(votes["battle_id"], votes["winner"], strict=True) if media else ():
+        asked, a, b = media.get(battle, (None, None, None))
+        in_order = (asked, a, b) if winner == "model_a" else (asked, b, a)
+        for name, one in zip(_FILES, in_order, strict=True):
+            columns.setdefault(name, []).append(one)
+    return columns
 
 
 def _as_voted_on(

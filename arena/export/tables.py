@@ -1,6 +1,8 @@
 """An arena's votes, responses and voters as tables to hand out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -11,11 +13,12 @@ from arena.analysis.metrics import with_unnamed_labelled
 from arena.analysis.query import VoteQuery, select_votes
 from arena.errors import ArenaError
 from arena.export.battle_columns import filled_by_battle, with_texts
-from arena.files.write import Encoder
+from arena.export.media import ExportedMedia, files_folder
+from arena.files.write import Encoder, encoder_for, write_atomically
 from arena.folder import Folder
 from arena.privacy import held_out_rows, hide_held_out, personal_columns
 from arena.render.wording import SIMULATED
-from arena.store import content, feedback, pool
+from arena.store import content, feedback, media, pool
 from arena.store.engine.database import Database
 from arena.store.frames import response_frame, voter_frame
 from arena.text import counted, listed
@@ -45,6 +48,7 @@ class DataExport:
     notes: tuple[Note, ...] = ()
     number: int | None = None
     """How many of those there are, if each may have a row for each criterion."""
+    media: ExportedMedia = field(default_factory=ExportedMedia)
 
     @property
     def size(self) -> str:
@@ -62,7 +66,25 @@ class DataExport:
         if "strength" in frame and frame["strength"].dtype.kind == "f":
             whole = frame["strength"].convert_dtypes()  # so that 2 is not written as 2.0
             frame = frame.assign(strength=whole)
-        return encode(frame, [SIMULATED, *self.notes] if self.simulated else self.notes)
+        return encode(frame, self.notes_in_file)
+
+    @property
+    def notes_in_file(self) -> Sequence[str]:
+        return [SIMULATED, *self.notes] if self.simulated else self.notes
+
+
+def write_with_media(db: Database, data: DataExport, path: Path) -> list[Note]:
+    """Write a table and its images and sounds. The table comes last, so it names no lost file."""
+    if path.suffix.lower() == ".parquet":
+        write = partial(data.media.write_parquet, db, data.frame, data.notes_in_file)
+        write_atomically(path, write)
+        return []
+    folder = files_folder(path)
+    table = replace(data, frame=data.media.in_folder(data.frame, folder))
+    encoded = table.encoded(encoder_for(path))
+    notes = data.media.write_originals(db, folder)
+    write_atomically(path, encoded)
+    return notes
 
 
 def export_votes(folder: Folder, options: ExportOptions) -> DataExport:
@@ -138,9 +160,9 @@ def _in_order(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def export_responses(db: Database, options: ExportOptions) -> DataExport:
-    frame, notes = response_frame(db, held_out=True), []
+    frame, notes = response_frame(db, held_out=True, by_id=True), []
     if not options.held_out:
-        everything, frame = len(frame), response_frame(db)
+        everything, frame = len(frame), response_frame(db, by_id=True)
         if held := everything - len(frame):
             said = f"Left out, held out (--held-out adds them): {counted(held, 'response')}."
             notes.append(Note(said, code="held_out_responses", responses=held))
@@ -148,7 +170,12 @@ def export_responses(db: Database, options: ExportOptions) -> DataExport:
         number = counted(int(frame["withheld"].notna().sum()), "response")
         said = f"Marked as withheld from voters, for naming the model or maker: {number}."
         notes.append(Note(said, code="withheld_responses"))
-    return DataExport(frame, "response", tuple(notes))
+    with db.read() as connection:
+        found = media.of_their_prompts(connection), media.of_responses(connection)
+    asked, made = ([by_id.get(number) for number in frame.index] for by_id in found)
+    columns = {"prompt_file": asked, "response_file": made}
+    frame, files = ExportedMedia.added_to(frame.reset_index(drop=True), columns)
+    return DataExport(frame, "response", tuple(notes), media=files)
 
 
 def export_voters(db: Database) -> DataExport:

@@ -15,12 +15,9 @@ from arena.errors import ArenaError
 from arena.files.table import Table
 
 MAX_MEDIA_BYTES = 100_000_000
+EMBEDDED = " #"
+"""In the cell of an embedded file, this stands between its name and its hash."""
 
-_PATH = (
-    r"(?i)\s*(?:[^\n]*[/\\])?[^\s/\\]+(?: [^\s/\\]+){0,2}"
-    r"\.(?:png|jpe?g|webp|avif|gif|bmp|tiff?|svg|wav|flac|mp3|ogg|opus|m4a|aiff?)\s*"
-)
-_SAMPLE = 200
 _RELATIVE = "Put the file in the table's folder or below it, and give its path from there."
 
 
@@ -61,17 +58,6 @@ class Spool:
 def _close(file: IO[bytes]) -> None:
     with suppress(OSError):  # a full disk, which has been reported
         file.close()
-
-
-def holds_media(table: Table, column: str) -> bool:
-    """Whether a column plainly holds images or sounds, or their paths."""
-    cells = table.cells[column]
-    filled = cells[cells != ""].head(_SAMPLE)
-    found = sum(
-        cell in table.embedded or (len(cell) < 500 and bool(re.fullmatch(_PATH, cell)))
-        for cell in filled
-    )
-    return found > 0 and found >= 0.9 * len(filled)
 
 
 def file_reader(table: Table, cell: str) -> Callable[[], bytes]:

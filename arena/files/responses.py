@@ -13,6 +13,15 @@ import pandas as pd
 from arena.errors import ArenaError
 from arena.files import columns
 from arena.files.benchmarks import as_plain_table, turn_column
+from arena.files.embedded import with_embedded
+from arena.files.media_columns import (
+    file_column,
+    holds_media,
+    media_of_models,
+    refuse_unnamed_files,
+    with_files_named,
+    with_unused_media_noted,
+)
 from arena.files.options import ReadOptions
 from arena.files.table import Table, TableInput, read_tables
 from arena.files.values import attribute, identifiers, model_names, plain_values
@@ -44,7 +53,7 @@ def named_columns(given: str) -> list[str]:
 
 
 def may_be_wide(table: Table) -> bool:
-    asks = table.find(columns.PROMPT_TEXT + columns.PROMPT_ID)
+    asks = table.find((*columns.PROMPT_TEXT, *columns.PROMPT_ID, "prompt_file"))
     return bool(asks) and not table.find(columns.MODEL)
 
 
@@ -55,8 +64,11 @@ def unknown_columns(names: Iterable[str]) -> list[str]:
 
 def guess_models(table: Table) -> list[str]:
     """The columns that read like answers, if there are enough of them to compare."""
-    found = [name for name in unknown_columns(table.cells.columns) if _is_prose(table.cells[name])]
-    if len(found) < 2 or table.find(["response"]):
+    unknown = unknown_columns(table.cells.columns)
+    if len(files := media_of_models(table, unknown)) > 1 and not _has_responses(table):
+        return files
+    found = [n for n in unknown if _is_prose(table.cells[n]) and not holds_media(table, n)]
+    if len(found) < 2 or _has_responses(table):
         return []
     asked = table.find(columns.PROMPT_TEXT)
     for inner, outer in permutations([*found, *filter(None, [asked])], 2):
@@ -73,6 +85,10 @@ def guess_models(table: Table) -> list[str]:
             values: dict[str, Any] = {"file": table.name, "columns": found}
             raise ArenaError(fact, code="unclear_responses", advice=advice, **values)
     return found
+
+
+def _has_responses(table: Table) -> bool:
+    return bool(table.find(["response"]) or file_column(table, "response_file"))
 
 
 def _is_part_of(inner: "pd.Series[str]", outer: "pd.Series[str]") -> bool:
@@ -93,10 +109,11 @@ def to_long_form(table: Table, names: Sequence[str], *, guessed: bool) -> Table:
     """A wide table with a row for each response. An empty cell is an unanswered prompt."""
     models = {name: table.headings.get(name, name).strip() for name in names}
     others = table.cells.drop(columns=list(names))
-    others = others.rename(columns={"response": "original_response"})
-    parts = [others.assign(model=m, response=table.cells[name]) for name, m in models.items()]
+    part = "response_file" if any(holds_media(table, name) for name in names) else "response"
+    others = others.rename(columns={name: f"original_{name}" for name in ("response", part)})
+    parts = [others.assign(model=m, **{part: table.cells[name]}) for name, m in models.items()]
     cells = pd.concat(parts).sort_index(kind="stable")
-    empty = cells["response"].str.strip() == ""
+    empty = cells[part].str.strip() == ""
     fact = f"{table.name} has a column for each model: {listed(models.values(), limit=50)}."
     if empty.any():
         fact += f" Empty cells, taken as not answered: {empty.sum():,}."
@@ -150,6 +167,10 @@ def tables_and_models(
     """The tables under the user's column names, and the columns of models, if they named them."""
     parts = {columns.column_name(part): column for part, column in options.columns.items()}
     wide = parts.pop(PART, None)
+    of_files = [parts.get(part, part) for part in ("prompt_file", "response_file")]
+    of_files = named_columns(",".join([*of_files, wide or ""]))
+    if "winner" not in parts:  # the files in a table of votes are not read
+        sources = [with_embedded(source, of_files) for source in sources]
     tables = read_tables(sources, parts, options.encoding)
     return tables, None if wide is None else named_columns(wide)
 
@@ -165,7 +186,7 @@ def read_pool_files(tables: Sequence[Table], wide: list[str] | None = None) -> l
             )
             raise ArenaError(message, code="unknown_model_column", column=name)
     files = []
-    for table in tables:
+    for table in map(with_files_named, tables):
         table.check_cell_sizes(table.cells.columns)
         names = []
         if may_be_wide(table):
@@ -184,6 +205,7 @@ def read_pool_file(table: Table) -> PoolFile:
         raise ArenaError(message, code="votes_not_responses", file=table.name)
     table = as_plain_table(table)
     roles = _roles(table)
+    table = with_unused_media_noted(table, (c for r, c in roles.items() if r != "prompt"))
     texts: list[str | None] = [None] * len(table.cells)
     ids = texts.copy()
     if "prompt" in roles:
@@ -225,13 +247,15 @@ def _asked(table: Table, names: list[str]) -> list[list[str]]:
 def _roles(table: Table) -> dict[str, str]:
     model, response = table.find(columns.MODEL), table.find(columns.RESPONSE)
     text, id_ = table.find(columns.PROMPT_TEXT), table.find(columns.PROMPT_ID)
-    shown, made = table.find(["prompt_file"]), table.find(["response_file"])
+    shown, made = file_column(table, "prompt_file"), file_column(table, "response_file")
     if not table.cells.columns.empty:
         if made and not model:
             fix = "Name it with --column model=COLUMN."
             raise table.missing_column("column for the model", ["model"], advice=fix)
-        if made and response == "text" and not text:  # what was to be spoken or drawn
-            text, response = response, None
+        if response == "text" and not text and made:
+            text, response = response, None  # what was to be spoken or drawn
+        if model and (response or not made):
+            refuse_unnamed_files(table, response)
         if model and not (response or made):
             fix = "Name it with --column response=COLUMN. "
             raise table.missing_column(

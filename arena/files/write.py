@@ -8,9 +8,9 @@ import math
 import os
 import secrets
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import IO, Protocol
 
 import pandas as pd
 import pyarrow as pa
@@ -28,8 +28,12 @@ class Encoder(Protocol):
     def __call__(self, frame: pd.DataFrame, notes: Sequence[str] = ()) -> bytes: ...
 
 
-def write_atomically(path: str | Path, data: bytes) -> None:
-    """Write a file whole or not at all. An earlier file of that name survives a failure."""
+def write_atomically(path: str | Path, data: bytes | Callable[[IO[bytes]], object]) -> None:
+    """Write a file whole or not at all. An earlier file of that name survives a failure.
+
+    ``data`` may be a function that writes to the open file, if it is too much to hold.
+    """
+    write = (lambda file: file.write(data)) if isinstance(data, bytes) else data
     target = Path(os.path.realpath(path))
     if target.name.lower() in _ARENA_FILES and os.path.exists(target.with_name("arena.toml")):  # noqa: PTH110
         message = f"{path} is part of an arena, so it was not replaced. Choose another name."
@@ -37,12 +41,13 @@ def write_atomically(path: str | Path, data: bytes) -> None:
     draft = target.parent / f".arena-{secrets.token_hex(8)}.tmp"
     try:
         if Path(path).exists() and not Path(path).is_file():
-            Path(path).write_bytes(data)  # a pipe or a device must not be replaced
+            with Path(path).open("wb") as file:  # a pipe or a device must not be replaced
+                write(file)
             return
         with draft.open("xb") as file:
             if target.exists():
                 shutil.copymode(target, draft)
-            file.write(data)
+            write(file)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
@@ -180,17 +185,19 @@ def _too_large(fact: str, size: int, limit: int) -> ArenaError:
 
 
 def parquet_bytes(frame: pd.DataFrame, notes: Sequence[str] = ()) -> bytes:
-    """The table in plain types, with the notes as JSON under ``notes`` in its metadata."""
     import pyarrow.parquet as pq
 
+    file = pa.BufferOutputStream()
+    pq.write_table(parquet_table(frame, notes), file)
+    return bytes(file.getvalue())
+
+
+def parquet_table(frame: pd.DataFrame, notes: Sequence[str]) -> pa.Table:
+    """The table in plain types, with the notes as JSON under ``notes`` in its metadata."""
     table = pa.Table.from_pandas(frame, preserve_index=False)
     types = [f.type.value_type if pa.types.is_dictionary(f.type) else f.type for f in table.schema]
     metadata = {"notes": json.dumps(list(notes))}
-    file = pa.BufferOutputStream()
-    pq.write_table(
-        table.cast(pa.schema(zip(table.column_names, types, strict=True), metadata)), file
-    )
-    return bytes(file.getvalue())
+    return table.cast(pa.schema(zip(table.column_names, types, strict=True), metadata))
 
 
 def encoder_for(path: Path) -> Encoder:

@@ -24,6 +24,8 @@ from arena.store.engine.database import Connection
 from arena.text import counted, listed
 from ratings.internal import Note
 
+_TEXT_ONLY = "`arena generate` sends and receives text only; add responses with `arena import`."
+
 GIVE_UP_AFTER = 10
 """This many failures in a row are the fault of the settings rather than of the prompts."""
 _CAUSES_SHOWN = 3
@@ -138,7 +140,9 @@ def plan(
                 code="no_prompts",
                 advice="Name a file: `arena generate PROMPTS`.",
             )
+        texts, with_media = _plain_texts(connection, texts)
         texts, skipped = _single_turns(connection, texts)
+        skipped += with_media
         enrolled = contestants.enrol(connection, folder.config)
         taken = {name: pool.taken(connection, enrolled[name].id) for name in models}
         prompts = [prompt for prompt in content.all_prompts(connection) if prompt.id in texts]
@@ -186,6 +190,9 @@ def _read_prompts(path: Path, encoding: str | None) -> PoolFile:
             "`arena generate` without a file then answers their prompts.",
             file=file.table.name,
         )
+    if any(cell.strip() for cell in file.cells("prompt_file")):
+        fact = f"{file.table.name} has images or sounds in its prompts. {_TEXT_ONLY}"
+        raise ArenaError(fact, code="prompts_with_media", file=file.table.name)
     return file
 
 
@@ -195,6 +202,15 @@ def _load(connection: Connection, file: PoolFile) -> dict[int, str]:
     rows = zip(file.prompt_texts, file.later_prompts, strict=True)
     prompts = (index.with_text([text, *later]) for text, later in rows if text)
     return {prompt.id: prompt.text for prompt in prompts if prompt and prompt.text}
+
+
+def _plain_texts(connection: Connection, texts: dict[int, str]) -> tuple[dict[int, str], list[str]]:
+    others = pool.prompts_with_media(connection) & texts.keys()
+    fact = f"Not answered: {counted(len(others), 'prompt')} with images or sounds. {_TEXT_ONLY}"
+    if len(others) == len(texts):
+        raise ArenaError(fact, code="prompts_with_media", prompts=len(others))
+    kept = {id_: text for id_, text in texts.items() if id_ not in others}
+    return kept, [Note(fact, code="prompts_with_media", prompts=len(others))] if others else []
 
 
 def _single_turns(

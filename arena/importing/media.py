@@ -7,9 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 from arena.errors import ArenaError
-from arena.files.media_cells import Spool, file_reader
+from arena.files.media_cells import EMBEDDED, Spool, file_reader
 from arena.files.options import THREADS
 from arena.files.responses import PoolFile
 from arena.files.table import Table
@@ -39,9 +40,11 @@ class _Mention:
             if error.advice:  # the fault is not this file's
                 raise
             name, place = self.table.name, self.table.place(self.row)
-            shown = self.cell if len(self.cell) <= 200 else f"{self.cell[:200]}…"
+            embedded = self.cell in self.table.embedded
+            path = self.cell.rpartition(EMBEDDED)[0] if embedded else self.cell
+            shown = path if len(path) <= 200 else f"{path[:200]}…"
             fact = f"{name}: {shown!r} on {place} {error.fact}"
-            values = error.values | {"file": name, "place": place, "path": self.cell}
+            values = error.values | {"file": name, "place": place, "path": path}
             raise ArenaError(fact, code=error.code, **values) from None
 
 
@@ -117,18 +120,21 @@ class ResponseKinds:
 
     def __init__(self, connection: Connection, pool: Sequence[StoredResponse]) -> None:
         self._media = store.described(connection, store.ids_by_hash(connection).values())
-        self._of_prompt = {response.prompt_id: self._kind(response) for response in pool}
+        self.any_media = bool(self._media)
+        self._of_prompt: dict[int, str | None] = {}
+        for response in pool if self.any_media else ():  # some have just got their prompts
+            if response.status != "live":
+                self.check(response, "A response that waited for its prompt")
 
     def _kind(self, response: StoredResponse) -> str | None:
         return self._media[response.media_id].kind if response.media_id else None
 
-    def check(self, response: StoredResponse, table: Table, row: int) -> None:
+    def check(self, response: StoredResponse, subject: str, **values: Any) -> None:
+        """Refuse a response of another kind than its rivals. ``subject`` says which it is."""
         kind = self._kind(response)
         if (others := self._of_prompt.setdefault(response.prompt_id, kind)) != kind:
-            place = table.place(row)
             message = (
-                f"{table.name}: the response on {place} is {_KINDS[kind]}, but "
-                f"another to the same prompt is {_KINDS[others]}, and voters cannot compare the "
-                "two. Remove the row, or give it a prompt of its own."
+                f"{subject} is {_KINDS[kind]}, but another to the same prompt is {_KINDS[others]}, "
+                "and voters cannot compare the two. Give each kind prompts of its own."
             )
-            raise ArenaError(message, code="mixed_responses", file=table.name, place=place)
+            raise ArenaError(message, code="mixed_responses", **values)

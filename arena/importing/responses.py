@@ -170,10 +170,11 @@ def _responses_of(
     refuse_lookalikes(file.table, names, content.contestant_ids(connection))
     contestants = content.contestant_ids(connection, file.models.categories)
     hashes, given = file.hashes("response_file"), {}
-    has_files = any(hashes)
+    with_files = {prompt.id for prompt, sha256 in zip(prompts, hashes, strict=True) if sha256}
     rows = zip(prompts, file.models, file.cells("response"), hashes, strict=True)
     for row, (prompt, model, text, sha256) in enumerate(rows):
-        if (has_files or "response" not in file.roles) and not (sha256 or text.strip()):
+        needs_file = prompt.id in with_files or "response" not in file.roles
+        if needs_file and not sha256 and (not text.strip() or is_failure(text)):
             continue
         response = given[row] = StoredResponse(prompt.id, contestants[model], source_id, text)
         response.media_id = media_ids[sha256] if sha256 else None
@@ -209,7 +210,9 @@ def _rows_of(
             set_reasoning_apart(response)
         if plain and response.attributes and not all(text.strip() for text in response.turns):
             continue  # it was cut off while it reasoned
-        kinds.check(response, file.table, row)
+        if kinds.any_media:
+            name, place = file.table.name, file.table.place(row)
+            kinds.check(response, f"{name}: the response on {place}", file=name, place=place)
         response = known.setdefault(response_key(response), response)
         rows.append(_ResponseRow(prompt, response, _attributes(file, row)))
         if file.chosen:
@@ -221,7 +224,7 @@ def _rows_of(
 def _left_out(file: PoolFile, given: Mapping[int, StoredResponse], kept: int) -> list[str]:
     name, lines = file.table.name, failed_note(file.table.name, len(given) - kept)
     if empty := len(file.table.cells) - len(given):
-        fact = f"{name}: taken as not answered: {counted(empty, 'row')} with no file and no text."
+        fact = f"{name}: taken as not answered: {counted(empty, 'row')} with no file."
         lines.append(Note(fact, code="responses_without_file", file=name, responses=empty))
     return lines
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
 from arena.config import FILE_NAME, Config
 from arena.errors import StorageError
@@ -18,6 +19,7 @@ from arena.preflight.checks import (
     try_endpoints,
     warning,
 )
+from arena.preflight.media import media_leaks
 from arena.preflight.shown_attributes import shown_attributes
 from arena.store.engine.database import damage
 from arena.text import counted
@@ -48,7 +50,10 @@ def check(folder: Folder) -> Iterator[tuple[str, list[PreflightFinding]]]:
             f"{FILE_NAME} is valid.",
         ),
         "Pool": (_coverage(config, pool), "There is no pool; live battles need none."),
-        "Blinding": (leaks(config, pool), "No name found in the pool or on the voting page."),
+        "Blinding": (
+            chain(leaks(config, pool), media_leaks(folder, pool)),
+            "No name found in the pool or on the voting page.",
+        ),
         "Protocols": (protocols(pool), "No protocols differ."),
     }
     for topic, (findings, passed) in topics.items():

@@ -127,7 +127,9 @@ def secret_prompts(connection: Connection) -> list[int]:
     if not (held := held_out_prompts(connection)):
         return []
     secrets = {comparable(said[0]) for said in prompt_turns(connection, held).values()}
-    rows = connection.execute(select(*prompts.c["id", "text"]).where(prompts.c.text.is_not(None)))
+    # Many prompts may share a text, each with its own image.
+    plain = prompts.c.text.is_not(None), prompts.c.media_id.is_(None)
+    rows = connection.execute(select(*prompts.c["id", "text"]).where(*plain))
     return [*held, *(number for number, text in rows if comparable(text) in secrets)]
 
 

@@ -274,7 +274,7 @@ def _merged(first: pd.Series, second: pd.Series) -> pd.Series:
     return first.astype("str").fillna(second.astype("str")).astype("category")
 
 
-def response_frame(db: Database, *, held_out: bool = False) -> pd.DataFrame:
+def response_frame(db: Database, *, held_out: bool = False, by_id: bool = False) -> pd.DataFrame:
     """A row for each response in the pool, with its own attributes and its prompt's."""
     with db.read() as connection:
         prompts = content.all_prompts(connection)
@@ -301,7 +301,7 @@ def response_frame(db: Database, *, held_out: bool = False) -> pd.DataFrame:
             while name in columns:
                 name = f"{owner}_{name}"
             columns[name] = values
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns).set_axis([item.id for item in pool] if by_id else range(len(pool)))
 
 
 def _later(part: str, follow_ups: list[str] | None) -> dict[str, str]:

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import BigInteger, Connection, cast, func, or_, select
 
 from arena.domain import Exchange, Preference
-from arena.store import content
+from arena.store import content, media
 from arena.store.battle_texts import shown_responses
 from arena.store.battles import StoredBattle, exchanges, stored_answer
 from arena.store.calls import ANSWERED_OR_FAILED, dead_since
@@ -170,7 +170,7 @@ def conversations(db: Database) -> tuple[dict[int, list[Exchange]], set[int], se
     with db.read() as connection:
         texts = {prompt.id: prompt.turns for prompt in content.all_prompts(connection)}
         responses = {one.id: one for one in content.all_responses(connection, imported=True)}
-        held = held_out_prompts(connection)
+        held, with_media = held_out_prompts(connection), media.of_prompts(connection)
         asked, turns = shown_responses(connection)
     shown = defaultdict(list)
     for battle, a, b in turns.sort_values("number")[["battle", "a", "b"]].to_numpy().tolist():
@@ -189,6 +189,7 @@ def conversations(db: Database) -> tuple[dict[int, list[Exchange]], set[int], se
     }
     hidden = set(asked["battle"][asked["prompt"].isin(held)].tolist())
     for battle, said in exchanges.items() if secrets else ():
-        if any(comparable(one.prompt) in secrets for one in said):
+        typed = shown[battle][0][0].prompt_id not in with_media  # it may share only its text
+        if typed and any(comparable(one.prompt) in secrets for one in said):
             hidden.add(battle)
     return exchanges, matched, hidden

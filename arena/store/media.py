@@ -61,6 +61,12 @@ def of_prompts(connection: Connection, ids: Iterable[int] | None = None) -> dict
     return _by(connection, prompts.join(media_files), prompts.c.id, ids)
 
 
+def of_their_prompts(connection: Connection) -> dict[int, Media]:
+    """By response id, the media of the prompt that each response answers."""
+    source = responses.join(prompts).join(media_files, media_files.c.id == prompts.c.media_id)
+    return _by(connection, source, responses.c.id, None)
+
+
 def _by(
     connection: Connection, source: FromClause, key: ColumnElement[int], ids: Iterable[int] | None
 ) -> dict[int, Media]:

@@ -85,6 +85,13 @@ def pool_prompts(connection: Connection) -> dict[int, str]:
     return {row.id: row.text for row in connection.execute(query)}
 
 
+def prompts_with_media(connection: Connection) -> set[int]:
+    """The prompts that have an image or a sound, or whose responses have."""
+    own = select(prompts.c.id).where(prompts.c.media_id.is_not(None))
+    answered = select(responses.c.prompt_id).where(responses.c.media_id.is_not(None))
+    return set(connection.scalars(union(own, answered)))
+
+
 def taken(connection: Connection, contestant_id: int) -> Counter[int]:
     """The number of samples by prompt id.
 

@@ -1,5 +1,6 @@
 """Parquet reader. Every value becomes text, and lists and structures become JSON."""
 
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -15,10 +16,12 @@ from arena.files.options import THREADS
 from ratings.internal import Note
 
 
-def read_parquet(data: bytes, name: str) -> tuple[pd.DataFrame, list[Note]]:
-    """The cells, indexed by row, and notes on columns that were passed over."""
+def read_parquet(
+    data: bytes, name: str, apart: Collection[str] = ()
+) -> tuple[pd.DataFrame, list[Note]]:
+    """The cells, indexed by row, and notes on columns passed over. Those ``apart`` are not read."""
     try:
-        return _cells(_load(data, name), name)
+        return _cells(_load(data, name, apart), name)
     except RecursionError:
         raise options.too_deep(name) from None
     except (pa.ArrowException, OSError, ValueError, OverflowError):
@@ -28,16 +31,16 @@ def read_parquet(data: bytes, name: str) -> tuple[pd.DataFrame, list[Note]]:
         raise ArenaError(message, code="damaged_file", file=name) from None
 
 
-def _load(data: bytes, name: str) -> pa.Table:
+def _load(data: bytes, name: str, apart: Collection[str]) -> pa.Table:
     plain = pq.ParquetFile(pa.BufferReader(data))
     about = plain.metadata
     options.check_shape(name, about.num_rows, len(plain.schema_arrow))
-    options.check_unpacked(name, stated_size(plain))
+    options.check_unpacked(name, stated_size(plain, apart))
     # Text that could unpack to a great size stays packed until that size is known.
-    packed = _may_unpack_large(data, about)  # only those: reading ids packed is slow
+    packed = _may_unpack_large(data, about, apart)  # only those: reading ids packed is slow
     file = pq.ParquetFile(pa.BufferReader(data), metadata=about, read_dictionary=packed)
-    unread = _unread(plain)
-    wanted = [name for name in plain.schema_arrow.names if name != unread] if unread else None
+    unread = {_unread(plain), *apart} - {None}
+    wanted = [name for name in plain.schema_arrow.names if name not in unread] if unread else None
     table = file.read(wanted, use_threads=False)
     chunks = (chunk for column in table.columns for chunk in column.chunks)
     options.check_unpacked(name, sum(map(_unpacked_size, chunks)))
@@ -51,20 +54,23 @@ def _unread(file: pq.ParquetFile) -> str | None:
     return "full_conversation" if repeated else None
 
 
-def stated_size(file: pq.ParquetFile) -> int:
+def stated_size(file: pq.ParquetFile, apart: Collection[str] = ()) -> int:
     """What the file says that the columns which are read unpack to."""
-    groups, unread = map(file.metadata.row_group, range(file.num_row_groups)), _unread(file)
+    groups = map(file.metadata.row_group, range(file.num_row_groups))
+    unread = {_unread(file), *apart}
     parts = (group.column(index) for group in groups for index in range(group.num_columns))
-    read = (part for part in parts if part.path_in_schema.partition(".")[0] != unread)
+    read = (part for part in parts if part.path_in_schema.partition(".")[0] not in unread)
     return sum(part.total_uncompressed_size for part in read)
 
 
-def _may_unpack_large(data: bytes, about: pq.FileMetaData) -> list[str]:
+def _may_unpack_large(data: bytes, about: pq.FileMetaData, apart: Collection[str]) -> list[str]:
     """The columns whose longest repeated text, in every row, would be a large part of the limit."""
     groups = [about.row_group(group) for group in range(about.num_row_groups)]
     paths = []
     for index in range(about.num_columns):
         column, parts = about.schema.column(index), [group.column(index) for group in groups]
+        if column.path.partition(".")[0] in apart:
+            continue
         encodings = "".join(encoding for part in parts for encoding in part.encodings)
         if column.physical_type != "BYTE_ARRAY" or "DICT" not in encodings or "DELTA" in encodings:
             continue

@@ -53,7 +53,8 @@ _OLDER_TRANSACTIONS = text(
     "AND (age(backend_xid) > age(CAST(:moment AS xid)) "
     "OR datname = current_database() AND age(backend_xmin) > age(CAST(:moment AS xid)))"
 )
-_TABLES = ", ".join(f'"{name}"' for name in Row.metadata.tables)
+# Images and sounds are found by their key and never erased, and are slow to rewrite.
+_TABLES = ", ".join(f'"{name}"' for name in Row.metadata.tables if name != "mediacontent")
 _DOWN = "Check that the server is running and can be reached at that address, then try again."
 _REMEDIES = (
     ("password", "Check the user and the password in the URL."),

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import JSON, Connection, MetaData, String, Table, cast, func, select
+from sqlalchemy import JSON, Connection, LargeBinary, MetaData, String, Table, cast, func, select
 
 from arena.errors import StorageError
 from arena.store.tables import Row, settings
@@ -56,7 +56,9 @@ def batches(connection: Connection, described: MetaData = Row.metadata) -> Itera
     for table in described.sorted_tables:
         columns = [cast(c, String) if isinstance(c.type, JSON) else c for c in table.c]
         query = select(*columns).order_by(*table.primary_key)
-        with connection.execute(query.execution_options(yield_per=_ROWS_AT_ONCE)) as result:
+        # An image or a sound may be as large as a whole batch of other rows.
+        size = 1 if any(isinstance(c.type, LargeBinary) for c in table.c) else _ROWS_AT_ONCE
+        with connection.execute(query.execution_options(yield_per=size)) as result:
             for rows in result.partitions():
                 yield table, dict(zip(table.c.keys(), zip(*rows, strict=True), strict=True))
 

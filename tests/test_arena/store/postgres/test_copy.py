@@ -11,7 +11,8 @@ from arena.store.engine import transfer
 from arena.store.engine.database import Database
 from arena.store.tables import Row
 from arena.voting.pool import PoolVoting
-from tests.imports import import_votes
+from tests.imports import import_responses, import_votes
+from tests.media import media_table
 from tests.pools import pool, sql, stocked
 
 pytestmark = pytest.mark.sqlite
@@ -39,6 +40,7 @@ def used(folder, postgres_url, monkeypatch):
         calls.start(connection, 1, None, (2**31, 2**40))
         long_id = "".join(str(n * n) for n in range(5000))
         content.save(connection, [content.StoredPrompt(None, long_id, AWKWARD, {"x": AWKWARD})])
+    import_responses(folder.db, media_table(folder.path / "given", "sound", prompt_files=True))
     monkeypatch.setenv(URL_VARIABLE, postgres_url)
     return folder
 
