@@ -111,7 +111,8 @@ class VoteSet:
         """Each vote's first row among these, which as a rule is on the deciding criterion."""
         if not self.by_criterion or self.battle_ids is None:
             return part
-        return part[np.diff(self.battle_ids[part.index], prepend=0) != 0]
+        first: Mask = np.diff(self.battle_ids[part.index], prepend=0) != 0
+        return part[first]
 
     def number_in(self, part: pd.DataFrame) -> int:
         """How many votes some of these rows stand for, however many criteria each is on."""

@@ -49,7 +49,7 @@ class CriteriaComparison:
     def _shown(self) -> pd.DataFrame:
         form = "{rating:.0f} ({rank_best} to {rank_worst})"
         cells = {
-            name: {model: form.format_map(row) for model, row in one.table.to_dict("index").items()}  # type: ignore[arg-type]
+            name: {model: form.format_map(row) for model, row in one.table.to_dict("index").items()}
             for name, one in self._boards.items()
         }
         return pd.DataFrame(cells, self.table.index).fillna("")

@@ -114,8 +114,8 @@ def _votes_table(folder: Folder, votes: VoteSet, options: ExportOptions) -> Data
         frame, number = hide_held_out(frame), votes.number_in(frame[held])
         said = f"Held-out prompts are named by id alone, in {counted(number, 'vote')}."
         notes.append(Note(said, code="held_out_by_id", votes=number))
-    number = votes.counts.counted if votes.by_criterion else None
-    return DataExport(_in_order(frame), "vote", (*notes, *selection_notes(votes)), number)
+    total = votes.counts.counted if votes.by_criterion else None
+    return DataExport(_in_order(frame), "vote", (*notes, *selection_notes(votes)), total)
 
 
 def _with_draws(db: Database, frame: pd.DataFrame) -> pd.DataFrame:

@@ -35,7 +35,8 @@ def criterion_answers(
 
 def with_answers(frame: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
     """The votes with a row for each answer, which has its own winner, strength and metric."""
-    frame, asked = frame.take(answers["row"]).reset_index(drop=True), answers["metric"].notna()
+    frame = frame.take(answers["row"].to_numpy()).reset_index(drop=True)
+    asked = answers["metric"].notna()
     frame["winner"] = frame["winner"].mask(asked, answers["winner"])
     for name, is_text in (("strength", False), ("metric", True)):
         values = answers[name] if is_text else answers[name].astype(float)

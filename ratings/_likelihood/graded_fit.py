@@ -36,12 +36,12 @@ class GradedFit(Fit):
     @cached_property
     def residual(self) -> Floats:
         lead = self.likelihood.scores(self.with_cuts)[0]
-        return self.votes.weight * np.asarray(self.shares @ lead)
+        return np.asarray(self.votes.weight * (self.shares @ lead))
 
     @cached_property
     def cut_scores(self) -> Floats:
         cuts = self.likelihood.scores(self.with_cuts)[1]
-        return self.votes.weight * np.asarray(self.shares @ cuts.T).T
+        return np.asarray(self.votes.weight * (self.shares @ cuts.T).T)
 
     @cached_property
     def influence(self) -> Floats:
