@@ -63,7 +63,7 @@ def study(setup: Setup, reversed_by: float, seed: int) -> dict[str, float]:
     return {"any": len(found) > 0}
 
 
-def main(n_studies: int = 160) -> None:
+def main(n_studies: int = 400) -> None:
     print_row(["Models", "Criteria", "Voters", "Prompts", "False alarm", "Found at 100", "At 200"])
     with workers() as pool:
         for setup in SETUPS:
