@@ -1,6 +1,6 @@
 """Plain values that pass between the layers."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Final, Literal, get_args
 
@@ -113,3 +113,9 @@ class Reply:
 def estimate_tokens(text: str) -> int:
     """A token is about four bytes, for when a server has not counted them."""
     return -(-len(text.encode(errors="replace")) // 4)
+
+
+def overall_criteria(names: Collection[str]) -> list[str]:
+    """Those whose names start with "overall", or else those that have it anywhere."""
+    holding = [name for name in names if "overall" in name.lower()]
+    return [name for name in holding if name.lower().startswith("overall")] or holding

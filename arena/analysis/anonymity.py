@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from arena.analysis.columns import column_named, nearest
+from arena.analysis.metrics import metrics_of, on_commonest_metric
 from arena.config.schema import MOST_CRITERIA
 from arena.errors import ArenaError
 from arena.privacy import hide_held_out, personal_columns
@@ -93,6 +94,7 @@ def of_voters(frame: pd.DataFrame, name: str) -> bool:
 
     A frame does not say, so it does if most voters who have it twice keep to one value. Not all
     need to: one who changes department must not strip the others of their protection.
+    Twice means on one criterion, as a single vote may have a row for each.
     """
     if name.startswith("voter_") or "voter" not in frame:
         return name.startswith("voter_")
@@ -102,6 +104,9 @@ def of_voters(frame: pd.DataFrame, name: str) -> bool:
     last = np.zeros(len(frame), values.dtype)
     last[voters] = values
     repeated, varied = np.bincount(voters) > 1, np.bincount(voters, last[voters] != values) > 0
+    if metrics_of(frame):
+        answers = pd.DataFrame({"voter": voters, "metric": frame["metric"].array[known]})
+        repeated = varied | (np.bincount(voters, answers.duplicated()) > 0)
     return bool(known.any() and varied.sum() <= (1 - _STEADY_SHARE) * repeated.sum())
 
 
@@ -168,7 +173,10 @@ def _is_attribute(frame: pd.DataFrame, name: str) -> bool:
         return False
     if _is_numeric(held):
         return True
-    most = min(_MOST_VALUES, number_of_votes(voter_columns(frame)[codes >= 0]) / 2)
+    known = codes >= 0
+    if name != "metric":  # or a text of one vote would seem shared, by its criteria
+        known[known] = on_commonest_metric(frame.filter(["metric"])[known])
+    most = min(_MOST_VALUES, number_of_votes(voter_columns(frame)[known]) / 2)
     return len(held) <= most and max(len(_label(value)) for value in held) <= _LONGEST_VALUE
 
 

@@ -8,6 +8,7 @@ import ratings
 from arena.analysis.agreement import AgreementResult
 from arena.analysis.anonymity import without_rare_values
 from arena.analysis.fit import as_arena_errors
+from arena.analysis.metrics import on_commonest_metric
 from arena.analysis.query import VoteQuery, judged_by, label_if_llm_judged, select_votes
 from arena.analysis.source import VoteSource
 from arena.config import Ranking
@@ -58,8 +59,7 @@ def audit_votes(votes: VoteSet, source: VoteSource, ranking: Ranking) -> AuditRe
 
 def find_suspects(source: VoteSource) -> dict[int, list[str]]:
     """Why each suspect voter stands out, by their id in the database."""
-    votes = select_votes(source, VoteQuery(every_metric=True))
-    frame, found = votes.one_row_each(votes.frame), dict[int, list[str]]()
+    frame, found = _on_one_criterion(source).frame, dict[int, list[str]]()
     if frame.empty:
         return found
     evidence = suspect_voters(frame, confidence_level=source.config.ranking.confidence).evidence
@@ -73,15 +73,21 @@ def find_suspects(source: VoteSource) -> dict[int, list[str]]:
 
 def burst_voters(source: VoteSource) -> list[str]:
     """The voters in the burst that the audit flags, if it flags one."""
-    try:
-        votes = select_votes(source)
-    except ArenaError:  # several metrics, and none for the leaderboard
-        votes = select_votes(source, VoteQuery(every_metric=True))
+    votes = _on_one_criterion(source)
     if votes.frame.empty or not votes.study.open_access:
         return []
     with as_arena_errors():
         finding = voter_burst(votes.frame, confidence_level=source.config.ranking.confidence)
     return list(finding.evidence.get("voter", ()))
+
+
+def _on_one_criterion(source: VoteSource) -> VoteSet:
+    """The leaderboard's votes, or where no criterion decides, those on the commonest."""
+    try:
+        return select_votes(source)
+    except ArenaError:
+        votes = select_votes(source, VoteQuery(every_metric=True))
+        return replace(votes, frame=votes.frame[on_commonest_metric(votes.frame)])
 
 
 def _for_readers(finding: Finding, votes: VoteSet, pool: frozenset[str]) -> Finding:

@@ -96,6 +96,8 @@ class ShownBattle:
     """Its voter, time and category. Readers get none."""
     criterion: str = ""
     """What ``winner`` answers, where there are several questions."""
+    strength: int = 0
+    """How much better the winner was, if the vote says."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,7 +146,7 @@ class BattleSet:
         texts = iter(self._texts.read(rows[~hidden]))
         frame = self.votes.frame.iloc[np.searchsorted(self.rows, rows)]
         names = ["model_a", "model_b", "winner", "count", "llm_judge", "prompt", *_DETAILS]
-        names += ["metric"] if metrics_of(frame) else []
+        names += ["strength", "metric"] if metrics_of(frame) else ["strength"]
         records = frame[frame.columns.intersection(names)].to_dict("records")
         shown = []
         for row, hide, record in zip(rows.tolist(), hidden, records, strict=True):
@@ -169,6 +171,7 @@ class BattleSet:
                 comment="" if public else text.comment,
                 details={} if public else {name: vote[name] for name in _DETAILS if name in vote},
                 criterion=vote.get("metric", ""),
+                strength=int(vote["strength"]) if vote.get("strength") in (1, 2, 3) else 0,
             )
             shown.append(battle)
         return shown

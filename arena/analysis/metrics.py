@@ -2,9 +2,12 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from arena.config import Config
+from arena.domain import overall_criteria
 from arena.errors import ArenaError
 from arena.text import counted, listed
 from arena.vote_set import StudyProgress, VoteSet
@@ -20,6 +23,14 @@ def metrics_of(frame: pd.DataFrame) -> list[str]:
     if "metric" not in frame or frame["metric"].dtype != "category":
         return []
     return sorted(frame["metric"].dropna().unique())
+
+
+def on_commonest_metric(frame: pd.DataFrame) -> NDArray[np.bool_]:
+    """The rows on the question that has most: no vote is among them twice."""
+    if not metrics_of(frame):
+        return np.ones(len(frame), bool)
+    codes = frame["metric"].cat.codes.to_numpy(np.intp) + 1
+    return np.asarray(codes == np.bincount(codes).argmax())
 
 
 def on_criterion(name: str) -> str:
@@ -55,7 +66,7 @@ def on_one_metric(votes: VoteSet, config: Config, *, among_several: bool) -> Vot
             raise _several([*metrics, *[NO_CRITERION] * unnamed])
         return replace(votes, criterion=present[0] or NO_CRITERION) if len(votes.frame) else votes
     if len(metrics) > 1:
-        votes = _on_overall(votes, metrics)
+        votes = _on_overall(votes, metrics, config.study.criterion)
     elif metrics and among_several:
         votes = replace(votes, criterion=metrics[0])
     if metrics and unnamed:
@@ -101,12 +112,12 @@ def _on_deciding(votes: VoteSet, config: Config, metrics: list[str]) -> VoteSet:
     return replace(votes, criterion=deciding or NO_CRITERION)
 
 
-def _on_overall(votes: VoteSet, metrics: list[str]) -> VoteSet:
-    """Keep the overall metric's votes and those with no metric. There must be just one such."""
-    overall = [metric for metric in metrics if metric.lower().startswith("overall")]
-    overall = overall or [metric for metric in metrics if "overall" in metric.lower()]
-    if len(overall) != 1:
-        raise _several(metrics)
+def _on_overall(votes: VoteSet, metrics: list[str], named: str | None) -> VoteSet:
+    """Keep the votes on the ``named`` metric, or else on the one overall, and those with none."""
+    overall = [named] if named else overall_criteria(metrics)
+    if len(overall) != 1 or overall[0] not in metrics:
+        lacking = f" None is {named!r}, the criterion under [study]." if named else ""
+        raise _several(metrics, lacking)
     name, cells = overall[0], votes.frame["metric"]
     said = f"{_questions(metrics)} Only {name!r} counts here."
     note = Note(said, code="overall_metric", advice=_ANOTHER, metric=name, metrics=metrics)
@@ -123,9 +134,10 @@ def _questions(metrics: list[str]) -> str:
     return f"The votes answer {len(metrics):,} different questions: {listed(metrics)}."
 
 
-def _several(metrics: list[str]) -> ArenaError:
+def _several(metrics: list[str], more: str = "") -> ArenaError:
     advice = "Choose one with --where metric=NAME (in Python, metric=), or pool them as all."
-    return ArenaError(_questions(metrics), code="several_metrics", advice=advice, metrics=metrics)
+    fact = _questions(metrics) + more
+    return ArenaError(fact, code="several_metrics", advice=advice, metrics=metrics)
 
 
 def _way_out(name: str) -> str:

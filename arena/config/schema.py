@@ -19,7 +19,7 @@ from pydantic import (
     model_validator,
 )
 
-from arena.domain import Outcome
+from arena.domain import Outcome, overall_criteria
 from arena.words import (
     Catalogue,
     arena_catalogue,
@@ -483,7 +483,7 @@ class Config(ConfigSection):
     @property
     def deciding_criterion(self) -> str | None:
         """The criterion named under [study], or else one called overall, or else the first."""
-        overall = [name for name in self.criteria if name.startswith("overall")]
+        overall = overall_criteria(self.criteria)
         return self.study.criterion or next(iter([*overall, *self.criteria]), None)
 
     @property

@@ -9,7 +9,7 @@ from arena.voting.screen import Refusal
 
 class Ballot:
     def __init__(self, config: Config) -> None:
-        self._deciding = config.deciding_criterion or ""
+        self._deciding = (config.criteria and config.deciding_criterion) or ""
         self.scale = config.voting.scale
         criteria = {name: one.question for name, one in config.criteria.items()}
         self.questions = criteria or {"": config.question}

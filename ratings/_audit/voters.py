@@ -12,7 +12,7 @@ from ratings._audit.voter_tests import (
     random_clicks_test,
     speed_test,
 )
-from ratings._data.columns import as_floats, check_frame, column, sides_recorded
+from ratings._data.columns import as_floats, by_llm_judge, check_frame, column, sides_recorded
 from ratings._data.encode import TIE, encode
 from ratings._data.options import check_inference
 from ratings._note import Note
@@ -100,11 +100,7 @@ def _seconds(votes: pd.DataFrame) -> Floats:
     """How long each vote took, or NaN where unknown or where a model cast it."""
     if "seconds" not in votes:
         return np.full(len(votes), np.nan)
-    seconds = as_floats(column(votes, "seconds"))
-    if "llm_judge" in votes:
-        judge = column(votes, "llm_judge")
-        return np.where(judge.isna() | judge.isin([""]), seconds, np.nan)
-    return seconds
+    return np.where(by_llm_judge(votes), np.nan, as_floats(column(votes, "seconds")))
 
 
 def _evidence(tests: list[VoterTest], level: float) -> pd.DataFrame:

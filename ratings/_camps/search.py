@@ -13,7 +13,7 @@ from ratings._camps.preferences import most_divisive, preference_table, preferen
 from ratings._camps.residuals import VoterResiduals, voter_residuals
 from ratings._camps.result import Camps
 from ratings._camps.smooth_tastes import camps_test, smooth_tastes
-from ratings._data.columns import check_frame, factorise
+from ratings._data.columns import by_llm_judge, check_frame, factorise
 from ratings._data.encode import TIE, Votes
 from ratings._data.options import bounded, check_inference
 from ratings._groups.compare import prompt_notes
@@ -43,7 +43,7 @@ def find_camps(
 
     Args:
         votes: As for ``bradley_terry``, with ``voter``. Further columns that describe voters are
-            tested against the camps.
+            tested against the camps. An LLM judge is no voter, so its votes are left out.
         n_camps: How many camps to fit, whatever the evidence. By default, as many as it supports.
         min_voters: The fewest voters in any camp, or in any group of an attribute.
         confidence_level: For the tests and the intervals.
@@ -59,7 +59,7 @@ def find_camps(
         bounded("n_camps", n_camps, 1, MAX_CAMPS, whole=True)
     # The tests choose their own number of draws, so any number of resamples will do.
     everyone = encode_for_groups(votes, replace(inference, n_resamples=10**9), min_voters)
-    everyone = replace(everyone, inference=inference)
+    everyone = _without_judges(replace(everyone, inference=inference))
     grouped, voters = _known_voters(everyone)
     least = max(MIN_TESTED, 2 * min_voters)
     sample = _test_sample(grouped.votes, inference.rng) if len(voters) >= least else None
@@ -91,9 +91,21 @@ def find_camps(
     )
 
 
+def _without_judges(grouped: GroupedVotes) -> GroupedVotes:
+    """People's votes. If there are none, the judges' stay for the one board, under no voter."""
+    votes = grouped.votes
+    if not (judged := by_llm_judge(grouped.frame)[votes.row]).any():
+        return grouped
+    number = int(votes.count[judged].sum())
+    sentence = f"Camps leave out {counted(number, 'vote')} by an LLM judge."
+    note = Note(sentence, code="llm_votes_not_in_camps", votes=number)
+    return replace(grouped if judged.all() else grouped.take(~judged), notes=(*grouped.notes, note))
+
+
 def _known_voters(grouped: GroupedVotes) -> tuple[GroupedVotes, "pd.Index[str]"]:
     """The votes that name a voter, a row for each, with voters numbered as in the index."""
-    votes, known = grouped.votes, grouped.ids("voter") >= 0
+    votes = grouped.votes
+    known = (grouped.ids("voter") >= 0) & ~by_llm_judge(grouped.frame)[votes.row]
     count, notes = (votes.count * known).astype(np.int64), list(grouped.notes)
     if not known.any():
         return grouped, pd.Index([], name="voter", dtype=str)

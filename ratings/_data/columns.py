@@ -173,6 +173,14 @@ def simulated_notes(votes: pd.DataFrame) -> list[Note]:
     return []
 
 
+def by_llm_judge(votes: pd.DataFrame) -> Bools:
+    """The rows that name an LLM judge."""
+    if "llm_judge" not in votes.columns:
+        return np.zeros(len(votes), bool)
+    judge = column(votes, "llm_judge")
+    return ~(judge.isna() | judge.isin([""])).to_numpy()
+
+
 def judge_notes(votes: pd.DataFrame) -> list[Note]:
     if "llm_judge" not in votes.columns:
         return []

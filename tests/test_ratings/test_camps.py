@@ -50,6 +50,16 @@ def test_only_attributes_of_voters_are_tried_and_the_true_one_is_linked(divided)
     assert p_adjusted == pytest.approx(3 * p_value)
 
 
+def test_an_llm_judge_with_a_voter_id_is_no_voter(divided):
+    votes, _, camps = divided
+    judged = votes.assign(voter=votes["voter"] + 1000, llm_judge="oracle")
+    mixed = quick(pd.concat([judged.head(500), votes]))
+    assert_frame_equal(mixed.membership, camps.membership)
+    assert codes(mixed) - codes(camps) == {"llm_votes_not_in_camps"}
+    alone = quick(judged)
+    assert (alone.conclusion.code, len(alone.membership)) == ("too_few_voters_for_camps", 0)
+
+
 def test_the_same_seed_gives_the_same_camps(divided):
     votes, _, camps = divided
     again = quick(votes)

@@ -125,7 +125,12 @@ def test_every_results_page_of_an_arena_with_criteria_is_shown(folder, site):
         assert "See every criterion" in client.get(page).text
     for page in ("groups", "groups?by=metric", "audit", "battles", "prompts", "models"):
         assert client.get(page).status_code == 200
-    assert "On <bdi>clarity</bdi>, <bdi>bee</bdi> beat" in client.get("battles?id=1").text
+    said = re.findall(r"On \w+, .*?\.", re.sub("<.*?>", "", client.get("battles?id=1").text))
+    assert said[:2] == [
+        "On accuracy, ant beat bee, with strength 2.",
+        "On clarity, bee beat ant, with strength 1.",
+    ]
+    assert said[2].endswith("tied.")
 
 
 def test_a_criterion_that_few_voters_answered_is_not_shown_to_readers(folder, site, run):

@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from arena import Arena, read_votes
+from arena.analysis.anonymity import attributes, of_voters
 from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.audit import find_suspects
 from arena.analysis.battles import BattleQuery, select_battles
@@ -16,6 +18,7 @@ from arena.analysis.query import VoteQuery, select_votes
 from arena.background.adaptive_pairs import PairUpdater
 from arena.config import Config
 from arena.domain import Answer, Preference
+from arena.errors import ArenaError
 from arena.store import settings
 from arena.voting.pool import PoolVoting
 from tests.criteria import cast, criteria_arena, with_criteria
@@ -74,7 +77,43 @@ def test_the_plan_and_the_closing_count_pairs_on_the_deciding_criterion(folder):
     assert closed["sentence"].startswith("On clarity")
 
 
-def test_suspects_and_reasons_count_each_vote_once(folder, monkeypatch):
+@pytest.mark.parametrize(
+    ("names", "deciding"),
+    [
+        (["tone", "quality_overall"], "quality_overall"),
+        (["tone_overall", "overall"], "overall"),
+    ],
+)
+def test_an_arena_and_a_file_take_the_same_criterion_for_the_overall_one(tmp_path, names, deciding):
+    records(("ant", "bee", 1, 1)).assign(metric=names).to_csv(path := tmp_path / "votes.csv")
+    config = Config(criteria={name: {"question": f"{name}?"} for name in names})
+    assert config.deciding_criterion == read_votes(path)["metric"].item() == deciding
+
+
+def test_imported_metrics_follow_the_criterion_under_study(folder, run, tmp_path):
+    votes = records(("ant", "bee", 2, 2)).assign(metric=["overall", "tone"] * 2)
+    votes.to_csv(path := tmp_path / "votes.csv", index=False)
+    run("import", path, "--dir", folder.path)
+    folder = stocked(folder, study={"criterion": "tone"})
+    voting = PoolVoting(folder)
+    voting.vote("v", voting.show("v").token, Answer("tie"))
+    chosen = select_votes(ArenaVotes(folder))
+    assert (chosen.criterion, chosen.counts.counted) == ("tone", 3)
+    with pytest.raises(ArenaError, match="None is 'tune'"):
+        select_votes(ArenaVotes(replace(folder, config=Config(study={"criterion": "tune"}))))
+
+
+def test_a_vote_on_more_criteria_changes_no_attribute():
+    voters = [*range(20), 20, 20]
+    votes = pd.DataFrame({"voter": voters, "team": np.array(voters) % 3, "topic": [*"xy"] * 11})
+    votes["remark"] = [f"remark {number}" for number in range(22)]
+    each = pd.concat([votes.assign(metric=name) for name in "abc"]).astype({"metric": "category"})
+    for frame, own in ((votes, []), (each, ["metric"])):
+        assert attributes(frame) == ["team", "topic", *own]
+        assert [name for name in attributes(frame) if of_voters(frame, name)] == ["team"]
+
+
+def test_suspects_and_reasons_count_each_vote_once(folder, monkeypatch, run, tmp_path):
     source, seen = ArenaVotes(criteria_arena(folder, voters=2, reason="right")), []
     won, lost = reasons_by_model(source).models["ant"]
     assert (won.votes, lost.votes) == (8, 0)
@@ -85,6 +124,10 @@ def test_suspects_and_reasons_count_each_vote_once(folder, monkeypatch):
 
     monkeypatch.setattr("arena.analysis.audit.suspect_voters", record)
     assert (find_suspects(source), seen) == ({}, [8])
+    imported = records(("ant", "bee", 3, 3)).assign(metric=["accuracy", "tone"] * 3)
+    imported.to_csv(path := tmp_path / "votes.csv", index=False)
+    run("import", path, "--dir", folder.path)
+    assert (find_suspects(source), seen) == ({}, [8, 11])
 
 
 @pytest.mark.parametrize("metric", ["accuracy", "clarity", "tone"])

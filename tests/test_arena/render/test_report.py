@@ -221,3 +221,8 @@ def test_models_that_share_a_place_are_told_apart_by_letters():
         "1a\N{EN DASH}1b",
     ]
     assert re.search(r"1b  bee .* #1a, 1c", as_text(board, 120))
+
+
+def test_camps_that_could_not_be_sought_are_noted(report, table_only):
+    page = report(votes(), "--resamples", 0)
+    assert "camps of voters could not be made. Left out of this test." in page
