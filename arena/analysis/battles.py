@@ -300,6 +300,7 @@ class BattlePage:
     models: list[str]
     reasons: list[str]
     """These two are the choices for the filters."""
+    criterion: str
 
 
 def page_bounds(size: int, page: int, per_page: int) -> tuple[slice, int, int]:
@@ -318,7 +319,8 @@ def battle_page(found: BattleSet, page: int = 1) -> BattlePage:
         record = Record(*(int(counts[mark].sum()) for mark in marks))
     battles, models = found.read(rows[::-1][part]), model_names(frame)
     total, unlisted = int(counts.sum()), int(counts[~listed].sum())
-    return BattlePage(battles, total, unlisted, record, page, pages, models, found.reason_names)
+    reasons, criterion = found.reason_names, found.votes.criterion
+    return BattlePage(battles, total, unlisted, record, page, pages, models, reasons, criterion)
 
 
 def model_names(frame: pd.DataFrame) -> list[str]:

@@ -12,6 +12,7 @@ import pandas as pd
 
 import ratings
 from arena.analysis.fit import as_arena_errors
+from arena.analysis.metrics import on_criterion
 from arena.analysis.model_stats import call_stats
 from arena.analysis.query import judged_by, select_votes
 from arena.analysis.source import VoteSource
@@ -37,6 +38,9 @@ def make_plan(source: VoteSource | None, asked: Mapping[str, Any]) -> ratings.Pl
     if frame is not None and (judge := judged_by(frame)):
         said = f"The votes so far are by the LLM judge {judge}. People vary otherwise."
         notes.append(Note(said, code="planned_from_llm_votes", judge=judge))
+    if votes and frame is not None and votes.criterion:
+        said = f"{on_criterion(votes.criterion)} alone: other criteria may need more votes."
+        notes.append(Note(said, code="planned_on_criterion", metric=votes.criterion))
     with as_arena_errors():
         found = ratings.plan(frame, **options)
     if found.settings["gap"] <= config.ranking.margin:

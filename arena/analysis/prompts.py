@@ -42,6 +42,7 @@ class PromptPage:
     page: int
     pages: int
     models: list[str]
+    criterion: str
 
 
 @dataclass(frozen=True)
@@ -60,13 +61,14 @@ class PromptAnswers:
     models: list[ModelAnswers]
     """The best first."""
     attributes: tuple[tuple[str, str], ...]
+    criterion: str
 
 
 def prompt_page(found: BattleSet, page: int = 1) -> PromptPage:
     """A prompt whose text is withheld is not listed, nor one that a filter leaves to a few."""
     models = model_names(found.votes.frame)
     if "prompt" not in found.votes.frame:
-        return PromptPage([], 0, 1, 1, models)
+        return PromptPage([], 0, 1, 1, models, found.votes.criterion)
     found = found.only(found.readable() & found.votes.frame["prompt"].notna().to_numpy())
     votes, frame = found.votes, found.votes.frame
     codes, counts = frame["prompt"].cat.codes.to_numpy().astype(np.intp), vote_counts(frame)
@@ -98,7 +100,7 @@ def prompt_page(found: BattleSet, page: int = 1) -> PromptPage:
         )
         for code, battle in zip(order[part], found.read(example[order[part]]), strict=True)
     ]
-    return PromptPage(rows, len(order), page, pages, models)
+    return PromptPage(rows, len(order), page, pages, models, votes.criterion)
 
 
 def _sides(frame: pd.DataFrame, prompts: Codes, size: int) -> NDArray[np.float64]:
@@ -139,7 +141,8 @@ def prompt_answers(found: BattleSet) -> PromptAnswers:
         record, more = records.get(model, Record(0, 0, 0, 0)), max(0, len(own) - _MOST_ANSWERS)
         models.append(ModelAnswers(model, record, list(own)[:_MOST_ANSWERS], more))
     models.sort(key=lambda one: (not one.record.battles, -_merit(one.record), one.model))
-    return PromptAnswers(turns, int(vote_counts(frame).sum()), models, longest.attributes)
+    votes = int(vote_counts(frame).sum())
+    return PromptAnswers(turns, votes, models, longest.attributes, found.votes.criterion)
 
 
 def _as_far_as(said: tuple[Exchange, ...], turns: tuple[str, ...]) -> tuple[Exchange, ...]:

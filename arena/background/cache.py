@@ -32,6 +32,8 @@ CACHE_SIZE = 16
 
 T = TypeVar("T")
 
+_DEFAULT = VoteQuery()
+
 
 class Cache:
     """The values of each kind most lately used, with their versions. Threads may share one."""
@@ -105,31 +107,31 @@ class Analyses:
     def reasons(self, public: bool = True) -> Reasons | None:
         return self._cached("reasons", public, lambda: reasons_by_model(self.source, public=public))
 
-    def groups(self, ranking: Ranking, by: str | None) -> GroupsResult:
-        if by and not self._may_group_by(by):
+    def groups(self, ranking: Ranking, by: str | None, on: VoteQuery = _DEFAULT) -> GroupsResult:
+        if by and not self._may_group_by(by, on):
             raise ArenaError(
                 f"The votes cannot be grouped by {by[:40]!r}. Choose an attribute on the "
                 f"Groups page; each group needs {MIN_VOTERS} voters.",
                 code="not_an_attribute",
                 column=by,
             )
-        query = query_for_groups(VoteQuery(), by)
+        query = query_for_groups(on, by)
         return self._cached(
-            "groups", (ranking, by), lambda: group_votes(self._public(query), ranking, by)
+            "groups", (ranking, by, on), lambda: group_votes(self._public(query), ranking, by)
         )
 
-    def camps(self) -> CampsResult:
+    def camps(self, on: VoteQuery = _DEFAULT) -> CampsResult:
         ranking = self.source.config.ranking
-        return self._cached("camps", None, lambda: camps_of_votes(self._public(), ranking))
+        return self._cached("camps", on, lambda: camps_of_votes(self._public(on), ranking))
 
-    def audit(self) -> AuditResult:
+    def audit(self, on: VoteQuery = _DEFAULT) -> AuditResult:
         def run() -> AuditResult:
             source, ranking = self.source, self.source.config.ranking
-            found = audit_votes(self._public(), source, ranking)
-            shared = public_agreement(source, VoteQuery(), ranking.confidence)
+            found = audit_votes(self._public(on), source, ranking)
+            shared = public_agreement(source, on, ranking.confidence)
             return replace(found, agreement=shared)
 
-        return self._cached("audit", None, run)
+        return self._cached("audit", on, run)
 
     def battles(self, query: BattleQuery, public: bool, page: int) -> BattlePage:
         return battle_page(self._battles(query, public), page)
@@ -158,10 +160,10 @@ class Analyses:
     def suspects(self) -> dict[int, list[str]]:
         return self._cached("suspects", None, lambda: find_suspects(self.source))
 
-    def _may_group_by(self, by: str) -> bool:
+    def _may_group_by(self, by: str, on: VoteQuery) -> bool:
         if by in self.summary().facets.by_column:
             return True
-        found = self.groups(self.source.config.ranking, None)
+        found = self.groups(self.source.config.ranking, None, on)
         return by in found.search.attributes.index if found.search else not found.counts.counted
 
     def _public(self, query: VoteQuery | None = None) -> VoteSet:

@@ -127,9 +127,12 @@ def board_tables(
 
 
 def groups_html(
-    groups: GroupsResult, links: Mapping[str, str] | None = None, switches: str = ""
+    groups: GroupsResult,
+    links: Mapping[str, str] | None = None,
+    switches: str = "",
+    back: str = "groups",
 ) -> Markup:
-    """The conclusion, then its evidence. ``links`` leads from attributes to their comparisons."""
+    """The conclusion and its evidence. ``links`` lead to attributes' comparisons, and ``back``."""
     return render(
         "groups.html",
         groups=groups,
@@ -143,6 +146,7 @@ def groups_html(
         notes=groups.notes,
         plot=groups_plot(groups) if groups.boards else "",
         links=links or {},
+        back=back,
     )
 
 

@@ -46,6 +46,7 @@ class GroupComparison:
             are NaN where a group is too small. ``moved`` needs the test to find a difference too.
         detectable: Points by which a typical model must move to be found four times in five.
         reversals: Each ``group`` in which the overall leader is surely ``beaten_by`` another.
+            There are none by ``metric``, as no model leads across questions.
         conclusion: What can be concluded, in plain words.
         notes: Cautions to show wherever the result is shown.
     """
@@ -134,7 +135,8 @@ def compare_groups(
     table, detectable = differences(boards, small_groups, grouped.alpha / found.n_cuts)
     table["moved"] &= differ
     leader = grouped.votes.models[int(np.where(fit.component == 0, fit.params, -np.inf).argmax())]
-    beaten = reversals(boards, leader, small_groups, grouped.alpha / found.n_cuts)
+    led = {} if by == "metric" else boards  # a leader over all criteria would pool them
+    beaten = reversals(led, leader, small_groups, grouped.alpha / found.n_cuts)
     notes = [*grouped.notes, *attribute.notes, *found.notes, *_cautions(boards, small_groups, unit)]
     if unit != "prompt":
         notes += prompt_notes(grouped, by, group, len(labels))

@@ -10,6 +10,7 @@ from fastapi import Response
 from markupsafe import Markup
 
 from arena.analysis.battles import OUTCOME_NAMES, BattleQuery
+from arena.analysis.metrics import on_criterion
 from arena.background.cache import Analyses, VoteSummary
 from arena.background.results import Result, Results
 from arena.errors import ArenaError, NotReady
@@ -70,6 +71,7 @@ class BattleView:
 
     def render(self, template: str, **values: object) -> Markup:
         shared = {"view": self, "query": self.query, "markdown": self.markdown}
+        shared["on_criterion"] = on_criterion
         return render(template, **shared, outcomes=OUTCOME_NAMES, **values)
 
     def link(self, page: str, /, **filters: object) -> str:

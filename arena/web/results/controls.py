@@ -167,7 +167,7 @@ def page_advice(about: Note | ArenaError) -> str:
         case "target_filtered_out":
             return f"Drop that filter, or choose “{_CHOICES['people']['voters']}”."
         case "several_metrics" | "overall_metric":
-            return "The leaderboard's filters choose the metric."
+            return "Choose a metric on this page."
         case "not_an_attribute":
             return "Choose from the filters on the page." if about.advice else ""
     return ""

@@ -49,6 +49,7 @@ def _one(view: BattleView, name: str, board: RankingResult, found: ProfilesResul
     return view.render(
         "battles/model.html",
         name=name,
+        board=board,
         conclusion=found.conclusion(profile),
         place=next((place for place in places if place[0].model == name), None),
         profile=profile,

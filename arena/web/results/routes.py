@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 from http import HTTPStatus
 from typing import NamedTuple
-from urllib.parse import urlencode
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
@@ -35,6 +34,8 @@ from arena.web.results.models import models_tab
 from arena.web.results.reader_queue import ReaderQueue
 
 _AUDIT_STYLE = Markup('<link rel="stylesheet" href="static/audit.css">')
+_CRITERION = "is.metric"
+"""The one filter that the pages of groups and the audit take."""
 _TOO_MANY = "Too many results have been asked for at once. Try again in a few seconds."
 
 
@@ -201,34 +202,39 @@ def _download(pages: BoardPages, download: _Download, query: UrlQuery) -> Respon
 
 
 def _page(results: Results, name: str, draw: Callable[..., Markup], query: UrlQuery) -> Response:
-    status, simulated = HTTPStatus.OK, False
+    status, simulated, choice = HTTPStatus.OK, False, Markup()
     try:
         summary = results.get(Analyses.summary).value
         simulated = summary.simulated
+        if metric := summary.facets.by_column.get("metric"):
+            choice = render("criterion_links.html", page=name, query=query, names=metric.values)
         html = draw(results, summary, query)
     except ArenaError as error:
         html, status = problem(name.capitalize(), error)
-    return results_page(results, name, html, status, simulated=simulated, operator=query.operator)
+    return results_page(
+        results, name, choice + html, status, simulated=simulated, operator=query.operator
+    )
 
 
 def _groups(results: Results, summary: VoteSummary, query: UrlQuery) -> Markup:
     """Only a comparison by one attribute has switches: the search always allows for everything."""
     ranking, by, switches = results.source.config.ranking, query.get("by") or None, Markup()
     ranking = query.only("voters", "prompts").ranking(ranking, summary) if by else ranking
-    found = results.get(Analyses.groups, ranking, by)
+    on = query.only(_CRITERION)
+    found = results.get(Analyses.groups, ranking, by, on.votes())
     groups = advised(found.value, page_advice) if by else advised(found.value)
     if groups.comparison:
         offered = scope_switches(ranking, summary, query, groups.notes)
         switches = render("switches.html", tab="groups", query=query, switches=offered)
-    links = {name: f"groups?{urlencode({'by': name})}" for name in attributes(groups)["name"]}
-    html = groups_html(groups, links, switches)
-    return freshness(found) + (html if by else _with_camps(results, html, groups.notes))
+    links = {name: on.link("groups", by=name) for name in attributes(groups)["name"]}
+    html = groups_html(groups, links, switches, on.link("groups"))
+    return freshness(found) + (html if by else _with_camps(results, on, html, groups.notes))
 
 
-def _with_camps(results: Results, groups: Markup, said: tuple[str, ...]) -> Markup:
+def _with_camps(results: Results, on: UrlQuery, groups: Markup, said: tuple[str, ...]) -> Markup:
     """The groups, which are shown whether or not the camps are ready, after any camps found."""
     try:
-        camps = advised(results.get(Analyses.camps).value)
+        camps = advised(results.get(Analyses.camps, on.votes()).value)
     except ArenaError as error:
         return groups + problem("Do voters fall into camps?", error)[0]
     camps = replace(camps, notes=tuple(note for note in camps.notes if note not in said))
@@ -237,6 +243,6 @@ def _with_camps(results: Results, groups: Markup, said: tuple[str, ...]) -> Mark
     return camps_html(camps, groups_below=True) + Markup('<div id="groups">{}</div>').format(groups)
 
 
-def _audit(results: Results, *_: object) -> Markup:
-    found = results.get(Analyses.audit)
+def _audit(results: Results, _: VoteSummary, query: UrlQuery) -> Markup:
+    found = results.get(Analyses.audit, query.only(_CRITERION).votes())
     return _AUDIT_STYLE + freshness(found) + audit_html(advised(found.value, page_advice))

@@ -66,6 +66,7 @@ def test_each_column_is_that_criterions_own_board_and_the_verdict_names_one(fold
     assert (document["verdict"]["pick"], document["verdict"]["criterion"]) == ("bee", "clarity")
     assert document["verdict"]["sentence"].startswith("On clarity, pick bee")
     assert document["votes"] == {"cast": 40, "counted": 40, "left_out": {}}
+    assert "On clarity alone" in run("plan", folder.path).out
     boards = by_criterion(document)
     assert list(boards) == ["clarity", "accuracy", "tone"]
     for name, models in boards.items():
@@ -107,6 +108,9 @@ def test_a_file_with_no_overall_metric_has_every_board_and_no_verdict(run, undec
     html = client.get("/leaderboard").text
     assert "<i>|tone" not in html
     assert "tone, pick bee" in client.get(column_links(html)[1]).text
+    for page in ("groups", "audit"):
+        link = re.search(r'<a href="([^"]*)"><bdi>facts', client.get(page).text)[1]
+        assert "100 of 200 votes counted" in client.get(link).text
     assert run("rank", undecided, "--anchor", "nobody=1000").code == 1
 
 
@@ -123,8 +127,10 @@ def test_every_results_page_of_an_arena_with_criteria_is_shown(folder, site):
     assert (deciding, len(others)) == ("#full-board", 3)
     for page in (*others, "head-to-head", "heat-maps", "over-time"):
         assert "See every criterion" in client.get(page).text
-    for page in ("groups", "groups?by=metric", "audit", "battles", "prompts", "models"):
-        assert client.get(page).status_code == 200
+    for page in ("battles", "prompts", "models", "models?name=ant"):
+        assert '<p class="arena-account">On accuracy.</p>' in client.get(page).text
+    by_metric = client.get("groups?by=metric").text
+    assert ("differ by metric" in by_metric, "leads overall" in by_metric) == (True, False)
     said = re.findall(r"On \w+, .*?\.", re.sub("<.*?>", "", client.get("battles?id=1").text))
     assert said[:2] == [
         "On accuracy, ant beat bee, with strength 2.",
