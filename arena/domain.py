@@ -21,12 +21,28 @@ Message = dict[str, str]
 
 
 @dataclass(frozen=True)
+class Attachment:
+    """The image or sound of a prompt or a response. Only its kind may be put in a voter's page."""
+
+    id: int
+    kind: Literal["image", "sound"]
+    seconds: float | None = None
+
+
+@dataclass(frozen=True)
 class Exchange:
     """One prompt, and the response to it on each side."""
 
     prompt: str
     response_a: str
     response_b: str
+    prompt_file: Attachment | None = None
+    file_a: Attachment | None = None
+    file_b: Attachment | None = None
+
+    @property
+    def files(self) -> list[Attachment]:
+        return [file for file in (self.prompt_file, self.file_a, self.file_b) if file]
 
     def to_messages(self, *, side_a: bool) -> list[Message]:
         """The chat messages of this exchange, as one side's model had it."""

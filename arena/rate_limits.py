@@ -19,6 +19,8 @@ _PAGE_LOADS = 200
 """Requests a minute for opening pages, however low the other limits are set."""
 _POLLS = 1200
 """A page asks for more of a live battle at most ten times a second, and there may be two tabs."""
+_FILES_PER_VOTE = 10
+"""A pair has up to three, and a browser asks for a clip in parts."""
 _SLACK = 5
 """Past this many times their limits, a voter is not worth a rendered answer."""
 
@@ -76,6 +78,7 @@ class RateLimits:
         votes, prompts = rules.votes_per_minute, rules.prompts_per_minute
         self.votes, self.prompts = RateLimiter(votes, MINUTE), RateLimiter(prompts, MINUTE)
         self.requests = RateLimiter(_SLACK * (votes + prompts) + _PAGE_LOADS, MINUTE)
+        self.media = RateLimiter(_FILES_PER_VOTE * votes + _PAGE_LOADS, MINUTE)
         self.polls = RateLimiter(_POLLS, MINUTE)
         self.results = RateLimiter(rules.analyses_per_minute, MINUTE)
         self.new_voters = RateLimiter(rules.new_voters_per_hour, HOUR)

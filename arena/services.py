@@ -19,6 +19,7 @@ from arena.store.contestants import enrol
 from arena.voting.live.battles import LiveVoting
 from arena.voting.live.matchmaking import live_obstacle
 from arena.voting.live.sessions import LiveSessions
+from arena.voting.media import BattleFiles
 from arena.voting.onboarding import Onboarding
 from arena.voting.pool import PoolVoting
 from arena.voting.screen import Refusal, VoteScreen
@@ -30,7 +31,7 @@ class Services:
 
     def __init__(self, folder: Folder, results: Results, limits: RateLimits) -> None:
         self.folder, self.results, self.limits = folder, results, limits
-        self.onboarding = Onboarding(folder)
+        self.onboarding, self.files = Onboarding(folder), BattleFiles(folder)
         modes = modes_on_offer(folder)
         self.pool = VotingService(folder, PoolVoting(folder), limits) if "pool" in modes else None
         self.live = LiveService(folder, limits) if "live" in modes else None

@@ -7,7 +7,7 @@ import pandas as pd
 import ratings
 from arena.analysis.agreement import AgreementResult
 from arena.analysis.anonymity import without_rare_values
-from arena.analysis.fit import as_arena_errors
+from arena.analysis.fit import as_arena_errors, has_style
 from arena.analysis.metrics import on_commonest_metric
 from arena.analysis.query import VoteQuery, judged_by, label_if_llm_judged, select_votes
 from arena.analysis.source import VoteSource
@@ -53,8 +53,18 @@ def audit_votes(votes: VoteSet, source: VoteSource, ranking: Ranking) -> AuditRe
         shown = {name: _for_readers(one, votes, pool) for name, one in result.findings.items()}
         result = replace(result, findings=shown)
     findings = tuple(result.findings.values())
+    if not has_style(votes.frame) and source.has_media_responses():
+        findings = tuple(map(_about_media, findings))
     conclusion = label_if_llm_judged(result.conclusion, judged_by(votes.frame))
     return AuditResult(conclusion, findings, counts, (*votes.notes, *result.notes), votes.simulated)
+
+
+def _about_media(finding: Finding) -> Finding:
+    """A check that asks for the responses' texts would send the operator looking for some."""
+    if finding.name not in ("length bias", "formatting bias"):
+        return finding
+    said = Note("This check is for texts, and not for images or sounds.", code="not_for_media")
+    return replace(finding, sentence=said)
 
 
 def find_suspects(source: VoteSource) -> dict[int, list[str]]:

@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from arena.analysis.anonymity import attributes, of_voters, rare_voters
-from arena.domain import Exchange
+from arena.domain import Attachment, Exchange
 from arena.files.columns import PROMPT_TEXT
 from arena.files.long_texts import LONG_PROMPT
 from arena.privacy import held_out_rows
@@ -37,6 +37,7 @@ class BattleText:
     from_pool: bool = False
     attributes: tuple[tuple[str, str], ...] = ()
     """The name and text of each of the prompt's that voters are shown."""
+    prompt_file: Attachment | None = None
 
 
 class BattleTexts:
@@ -90,8 +91,8 @@ class BattleTexts:
             found.append(BattleText(tuple(Exchange(*one) for one in said), asked[0], comment[0]))
         return found
 
-    def in_pool(self, row: int) -> list[tuple[str, tuple[str, ...]]]:
-        """The model and the turns of each response in the pool to this vote's prompt."""
+    def in_pool(self, row: int) -> list[tuple[str, tuple[str, ...], Attachment | None]]:
+        """The model, turns and file of each response in the pool to this vote's prompt."""
         return []
 
     def containing(self, terms: Sequence[str], *, comments: bool) -> list[Marks]:

@@ -17,7 +17,7 @@ from arena.analysis.metrics import metrics_of
 from arena.analysis.query import VoteQuery, select_votes
 from arena.analysis.source import VoteSource
 from arena.config import Ranking
-from arena.domain import Exchange
+from arena.domain import Attachment, Exchange
 from arena.errors import ArenaError
 from arena.privacy import hidden_label
 from arena.vote_set import VoteSet, too_few_voters, vote_counts, voter_columns
@@ -98,6 +98,7 @@ class ShownBattle:
     """What ``winner`` answers, where there are several questions."""
     strength: int = 0
     """How much better the winner was, if the vote says."""
+    prompt_file: Attachment | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,19 +173,21 @@ class BattleSet:
                 details={} if public else {name: vote[name] for name in _DETAILS if name in vote},
                 criterion=vote.get("metric", ""),
                 strength=int(vote["strength"]) if vote.get("strength") in (1, 2, 3) else 0,
+                prompt_file=text.prompt_file,
             )
             shown.append(battle)
         return shown
 
-    def pool_responses(self) -> list[tuple[str, tuple[str, ...]]]:
-        """Each model's turns in the pool for the first battle's prompt, whether voted on or not.
+    def pool_responses(self) -> list[tuple[str, tuple[str, ...], Attachment | None]]:
+        """Each model's turns and file in the pool for the first battle's prompt, voted on or not.
 
         Readers get none, as one might be in an open battle.
         """
         rows = self.rows[:1]
         if self.votes.public or not len(rows) or self._hidden(rows)[0]:
             return []
-        return [(self._aliases.get(m, m), said) for m, said in self._texts.in_pool(int(rows[0]))]
+        found = self._texts.in_pool(int(rows[0]))
+        return [(self._aliases.get(model, model), said, file) for model, said, file in found]
 
     def _hidden(self, rows: Rows) -> Marks:
         hidden = np.zeros(len(rows), bool) if self._held_out else self._texts.held_out[rows]

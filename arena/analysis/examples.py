@@ -39,7 +39,7 @@ def clearest_battles(found: BattleSet) -> dict[str, list[BattleExample]]:
 
 def battle_examples(found: BattleSet, models: list[str]) -> list[BattleExample]:
     """A win and a loss of each model, cut short. No two responses are quoted together twice."""
-    found, quoted = found.only(found.readable()), dict[frozenset[str], BattleExample]()
+    found, quoted = found.only(found.readable()), dict[frozenset[object], BattleExample]()
     ranked = {model: _ranked(found, model) for model in models}
     for outcome in ("lost", "won"):  # one's worst loss is often another's best win, and says more
         for own in ranked.values():
@@ -83,10 +83,10 @@ def _ranked(found: BattleSet, model: str) -> dict[str, list[BattleExample]]:
     return examples
 
 
-def _item(example: BattleExample) -> frozenset[str]:
-    """Its opening texts, on whichever side."""
+def _item(example: BattleExample) -> frozenset[object]:
+    """Its opening texts and files, on whichever side."""
     first = example.battle.exchanges[0]
-    return frozenset((first.prompt, first.response_a, first.response_b))
+    return frozenset((first.prompt, first.response_a, first.response_b, *first.files))
 
 
 def _clipped(example: BattleExample) -> BattleExample:

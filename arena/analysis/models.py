@@ -68,6 +68,7 @@ def _with_responses(frame: pd.DataFrame, texts: BattleSet) -> pd.DataFrame:
     rows = texts.rows[texts.readable()][-MOST_READ:]
     battles = zip(rows, texts.read(rows), strict=True)
     first = {row: battle.exchanges[0] for row, battle in battles if battle.exchanges}
+    first = {row: one for row, one in first.items() if not one.file_a}  # it may well have no text
     responses = {
         name: pd.Series([getattr(one, name) for one in first.values()], list(first), "category")
         for name in ("response_a", "response_b")

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from arena.analysis.battles import BattleSet, model_names, outcome_marks, page_bounds
 from arena.analysis.head_to_head import Record
-from arena.domain import Exchange
+from arena.domain import Attachment, Exchange
 from arena.errors import ArenaError
 from arena.vote_set import people_by_group, vote_counts, voter_columns
 
@@ -20,6 +20,7 @@ _MOST_READ = 1_000
 _MOST_ANSWERS = 3
 
 Codes = NDArray[np.intp]
+_Response = tuple[tuple[str, ...], Attachment | None]
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class PromptRow:
     """That of the query's model."""
     sides: tuple[int, int]
     """Where a pair won or lost more than once: the votes with its majority, and those against."""
+    file: Attachment | None
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ class ModelAnswers:
     record: Record
     answers: list[tuple[str, ...]]
     """A few of its different responses, each with a text for every turn."""
+    files: list[Attachment | None]
+    """The image or sound of each."""
     more: int
 
 
@@ -62,6 +66,7 @@ class PromptAnswers:
     """The best first."""
     attributes: tuple[tuple[str, str], ...]
     criterion: str
+    file: Attachment | None
 
 
 def prompt_page(found: BattleSet, page: int = 1) -> PromptPage:
@@ -97,6 +102,7 @@ def prompt_page(found: BattleSet, page: int = 1) -> PromptPage:
             int(totals[code]),
             None if records is None else Record(*map(int, records[:, code])),
             (int(sides[0, code]), int(sides[1, code])) if records is None else (0, 0),
+            battle.prompt_file,
         )
         for code, battle in zip(order[part], found.read(example[order[part]]), strict=True)
     ]
@@ -128,21 +134,24 @@ def prompt_answers(found: BattleSet) -> PromptAnswers:
     battles = found.read(np.unique(np.concatenate([*firsts, found.rows[-_MOST_READ:]])))
     longest = max(battles, key=lambda battle: (len(battle.exchanges), bool(battle.prompt)))
     turns = (longest.prompt, *(one.prompt for one in longest.exchanges[1:]))
-    answers: dict[str, dict[tuple[str, ...], None]] = {model: {} for model in records}
+    answers: dict[str, dict[_Response, None]] = {model: {} for model in records}
     for battle in battles:
         if said := _as_far_as(battle.exchanges, turns):
-            answers[battle.model_a][tuple(one.response_a for one in said)] = None
-            answers[battle.model_b][tuple(one.response_b for one in said)] = None
-    for model, response in found.pool_responses():
+            answers[battle.model_a][tuple(one.response_a for one in said), said[0].file_a] = None
+            answers[battle.model_b][tuple(one.response_b for one in said), said[0].file_b] = None
+    for model, response, file in found.pool_responses():
         if not answers.get(model):
-            answers[model] = {response: None}
+            answers[model] = {(response, file): None}
     models = []
     for model, own in answers.items():
         record, more = records.get(model, Record(0, 0, 0, 0)), max(0, len(own) - _MOST_ANSWERS)
-        models.append(ModelAnswers(model, record, list(own)[:_MOST_ANSWERS], more))
+        some = list(own)[:_MOST_ANSWERS]
+        texts, files = [one[0] for one in some], [one[1] for one in some]
+        models.append(ModelAnswers(model, record, texts, files, more))
     models.sort(key=lambda one: (not one.record.battles, -_merit(one.record), one.model))
     votes = int(vote_counts(frame).sum())
-    return PromptAnswers(turns, votes, models, longest.attributes, found.votes.criterion)
+    criterion = found.votes.criterion
+    return PromptAnswers(turns, votes, models, longest.attributes, criterion, longest.prompt_file)
 
 
 def _as_far_as(said: tuple[Exchange, ...], turns: tuple[str, ...]) -> tuple[Exchange, ...]:

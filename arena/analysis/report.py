@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
 
@@ -33,6 +33,8 @@ from arena.config import Ranking
 from arena.errors import ArenaError
 from arena.files import columns
 from arena.files.write import csv_bytes
+from arena.media.previews import preview
+from arena.media.shown import ShownFile
 from arena.privacy import with_style_counts
 from arena.vote_set import VoteSet
 from ratings.internal import STYLES, Note
@@ -71,6 +73,8 @@ class ReportData:
     """``None`` unless they were asked for."""
     criteria_frame: pd.DataFrame | None = None
     """The selected votes on every criterion, where there are several."""
+    previews: dict[int, ShownFile] = field(default_factory=dict)
+    """The examples' images and sounds, by id."""
 
     @property
     def shown_history(self) -> HistoryResult | None:
@@ -105,6 +109,9 @@ def make_report(
     rest = replace(votes, notes=())  # how the votes were read is said once, under the table
     if board.has_no_deciding_criterion:  # the other parts would pool the criteria
         rest = replace(rest, frame=rest.frame.iloc[:0])
+    quoted = None
+    if examples and not board.has_no_deciding_criterion:
+        quoted = _examples(source, query, board)
     # A report travels further than the site, so its readers get no advice and no prompt's text.
     return ReportData(
         title=source.config.title,
@@ -122,9 +129,8 @@ def make_report(
         reasons=reasons_by_model(source, public=True),
         checklist=checklist(votes.frame, ranked, absent, whole=source.folder is not None),
         plan=plan,
-        examples=_examples(source, query, board)
-        if examples and not board.has_no_deciding_criterion
-        else None,
+        examples=quoted,
+        previews=_previews(source, quoted or []),
         criteria_frame=published(_on_every_criterion(source, every)).frame
         if board.criteria
         else None,
@@ -144,6 +150,14 @@ def _on_every_criterion(source: VoteSource, every: VoteQuery) -> VoteSet:
 def _examples(source: VoteSource, query: VoteQuery, board: RankingResult) -> list[BattleExample]:
     found = select_battles(source, BattleQuery(query), public=True)
     return battle_examples(found, list(board.table.index[:_MODELS_QUOTED]))
+
+
+def _previews(source: VoteSource, examples: list[BattleExample]) -> dict[int, ShownFile]:
+    if not source.folder:
+        return {}
+    ids = {file.id for example in examples for file in example.battle.exchanges[0].files}
+    level = source.config.voting.level_loudness
+    return {number: preview(source.folder.db, number, level=level) for number in ids}
 
 
 def _profiles(

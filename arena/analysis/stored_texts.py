@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from arena.analysis.battle_texts import BattleText, BattleTexts, Marks, Rows
-from arena.domain import Exchange
+from arena.domain import Attachment, Exchange
 from arena.files.columns import named_attributes
-from arena.store import battle_texts, content
+from arena.store import battle_texts, content, media
 from arena.store.engine.database import Database
 from arena.store.frames import Ids
 from arena.vote_set import VoteSet
@@ -47,13 +47,15 @@ class StoredTexts(BattleTexts):
         openings, turns = (part[part["battle"].isin(ids)] for part in links)
         named, turns = dict(openings.to_numpy().tolist()), turns.sort_values("number")
         matched = set(turns["battle"][turns["from_pool"]])
+        prompts = {*named.values(), *turns["prompt"].tolist()}
+        responses = {*turns["a"].tolist(), *turns["b"].tolist()}
         with self._db.read() as connection:
-            asked = battle_texts.prompt_turns(
-                connection, [*named.values(), *turns["prompt"].tolist()]
-            )
-            said = battle_texts.response_turns(
-                connection, [*turns["a"].tolist(), *turns["b"].tolist()]
-            )
+            asked = battle_texts.prompt_turns(connection, prompts)
+            said = battle_texts.response_turns(connection, responses)
+            if not media.any_stored(connection):
+                prompts = responses = set()
+            given = media.attachments(media.of_prompts(connection, prompts))
+            made = media.attachments(media.of_responses(connection, responses))
             comments = battle_texts.comments(connection, ids)
             shown = {
                 prompt: named_attributes(content.prompt_attributes(connection, prompt), self._show)
@@ -62,19 +64,24 @@ class StoredTexts(BattleTexts):
         exchanges = defaultdict[int, list[Exchange]](list)
         for battle, prompt, a, b in turns[["battle", "prompt", "a", "b"]].to_numpy().tolist():
             parts = asked.get(prompt, [""]), said.get(a, []), said.get(b, [])
-            exchanges[battle] += [Exchange(*one) for one in zip(*parts, strict=False)]
+            files = given.get(prompt), made.get(a), made.get(b)
+            for turn, texts in enumerate(zip(*parts, strict=False)):
+                exchanges[battle].append(Exchange(*texts) if turn else Exchange(*texts, *files))
         found = []
         for battle, plain in zip(ids, super().read(rows), strict=True):
             own = tuple(exchanges[battle]) or plain.exchanges
             opening = (own and own[0].prompt) or asked.get(named[battle], [plain.prompt])[0]
             comment = comments.get(battle) or plain.comment
             beside = tuple(shown.get(named[battle], {}).items())
-            found.append(BattleText(own, opening, comment, battle in matched, beside))
+            file = given.get(named[battle])
+            found.append(BattleText(own, opening, comment, battle in matched, beside, file))
         return found
 
-    def in_pool(self, row: int) -> list[tuple[str, tuple[str, ...]]]:
+    def in_pool(self, row: int) -> list[tuple[str, tuple[str, ...], Attachment | None]]:
         with self._db.read() as connection:
-            return battle_texts.in_pool(connection, int(self.ids[row]))
+            found = battle_texts.in_pool(connection, int(self.ids[row]))
+            files = media.attachments(media.of_responses(connection, (one[0] for one in found)))
+        return [(model, said, files.get(number)) for number, model, said in found]
 
     def containing(self, terms: Sequence[str], *, comments: bool) -> list[Marks]:
         with self._db.read() as connection:

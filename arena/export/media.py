@@ -41,7 +41,7 @@ class ExportedMedia:
         ids = {_name(one): one.id for cells in filled.values() for one in cells if one}
         frame = frame.rename(columns={name: f"original_{name}" for name in filled})
         for name, cells in filled.items():
-            frame[name] = pd.array([one and _name(one) for one in cells], dtype="str")
+            frame[name] = pd.array([_name(one) if one else None for one in cells], dtype="str")
         return frame, cls(tuple(filled), ids)
 
     def in_folder(self, frame: pd.DataFrame, folder: Path) -> pd.DataFrame:

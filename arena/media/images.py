@@ -104,6 +104,14 @@ def at_one_size(copies: Sequence[bytes], size: tuple[int, int]) -> list[bytes]:
     return fitted
 
 
+def reduced(copy: bytes, longest_side: int) -> bytes:
+    """A blind copy as a JPEG that is no longer than this."""
+    with Image.open(BytesIO(copy), formats=["PNG"]) as image:
+        image.thumbnail((longest_side, longest_side), Image.Resampling.LANCZOS)
+        image.save(file := BytesIO(), "JPEG", quality=85)
+    return file.getvalue()
+
+
 def _png(image: Image.Image) -> bytes:
     file = BytesIO()
     image.save(file, "PNG", compress_level=2)  # higher levels take far longer, and save little

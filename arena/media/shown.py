@@ -6,6 +6,7 @@ browser asks for the file. It must not compress the result, or the lengths would
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from hashlib import sha256, shake_128
 
 from arena.media.sounds import turned_down
 from arena.store import media as store
@@ -26,42 +27,48 @@ class ShownFile:
     content_type: str
 
 
-def shown_pair(db: Database, a: int, b: int, *, level: bool) -> tuple[ShownFile, ShownFile]:
+def shown_pair(
+    db: Database, a: int, b: int, *, level: bool, secret: bytes = b""
+) -> tuple[ShownFile, ShownFile]:
     """Two media by id, with one length in bytes, and one pixel size or, with ``level``, loudness.
 
-    ``level`` is ``voting.level_loudness``. To serve one side, call this and drop the other: the
-    time that it takes is then the same for both.
+    ``level`` is ``voting.level_loudness``. A ``secret`` that differs in each battle makes the
+    length differ too, so that it does not mark a file that comes again.
     """
-    first, second = _shown(db, [a, b], level)
+    first, second = _shown(db, [a, b], level, secret)
     return first, second
 
 
-def shown_alone(db: Database, media_id: int, *, level: bool) -> ShownFile:
+def shown_alone(db: Database, media_id: int, *, level: bool, secret: bytes = b"") -> ShownFile:
     """A prompt's image or sound, or a response's where it has no rival."""
-    return _shown(db, [media_id], level)[0]
+    return _shown(db, [media_id], level, secret)[0]
 
 
-def pair_size(images: Sequence[Media]) -> tuple[int, int]:
-    """The width and height at which these images are all shown. None is made smaller."""
-    return max(image.width or 0 for image in images), max(image.height or 0 for image in images)
-
-
-def _shown(db: Database, ids: list[int], level: bool) -> list[ShownFile]:
+def _shown(db: Database, ids: list[int], level: bool, secret: bytes) -> list[ShownFile]:
     with db.read() as connection:
         described = store.described(connection, ids)
         copies = [store.content(connection, number, "blind") for number in ids]
     media = [described[number] for number in ids]
     if media[0].kind == "sound":
-        length = max(map(len, copies))
-        return [
-            ShownFile(turned_down(copy, decibels, length), "audio/wav")
-            for copy, decibels in zip(copies, _reductions(media, level), strict=True)
-        ]
+        parts = zip(copies, _reductions(media, level), _fillers(copies, secret), strict=True)
+        return [ShownFile(turned_down(*part), "audio/wav") for part in parts]
     from arena.media.images import at_one_size  # late, so that nothing else waits for Pillow
 
-    copies = at_one_size(copies, pair_size(media))
+    size = max(one.width or 0 for one in media), max(one.height or 0 for one in media)
+    copies = at_one_size(copies, size)
+    filled = zip(copies, _fillers(copies, secret), strict=True)
+    return [ShownFile(copy + filler, "image/png") for copy, filler in filled]
+
+
+def _fillers(copies: Sequence[bytes], secret: bytes) -> list[bytes]:
+    """What makes each copy as long as the longest and, with a secret, up to a quarter longer.
+
+    It is noise, as a proxy that compresses would take zeros out again.
+    """
     length = max(map(len, copies))
-    return [ShownFile(copy.ljust(length, b"\0"), "image/png") for copy in copies]
+    if secret:
+        length += 4 * (int.from_bytes(sha256(secret).digest()) % (length // 16 + 1_000))
+    return [shake_128(secret).digest(length - len(copy)) for copy in copies]
 
 
 def _reductions(sounds: Sequence[Media], level: bool) -> list[float]:

@@ -144,15 +144,26 @@ def loudness(samples: Samples) -> float | None:
     return -0.691 + 10 * math.log10(blocks[blocks > blocks.mean() / 10].mean())
 
 
-def turned_down(copy: bytes, decibels: float, length: int) -> bytes:
-    """A blind copy, quieter by so much, and filled with a silent chunk up to ``length`` and 8."""
+def turned_down(copy: bytes, decibels: float, filler: bytes) -> bytes:
+    """A blind copy, quieter by so much, with ``filler`` in a chunk that players pass over."""
     samples = np.frombuffer(copy, "<i2", offset=_HEADER.size).copy()
     scale = np.float32(10 ** (-decibels / 20))
     for start in range(0, len(samples), _SAMPLES_AT_ONCE):
         part = samples[start : start + _SAMPLES_AT_ONCE]
         part[:] = np.rint(part * scale)
-    spare = length - len(copy)
-    return _wav(samples.tobytes(), struct.pack("<4sI", b"JUNK", spare) + bytes(spare))
+    return _wav(samples.tobytes(), struct.pack("<4sI", b"JUNK", len(filler)) + filler)
+
+
+def excerpt(wav: bytes, seconds: float) -> bytes:
+    """The start of a WAV file, as an MP3 of at most 128 kbit/s."""
+    import soundfile
+
+    samples, rate = soundfile.read(BytesIO(wav), frames=round(seconds * RATE))
+    file = BytesIO()
+    soundfile.write(
+        file, samples, rate, format="MP3", compression_level=0.7, bitrate_mode="CONSTANT"
+    )
+    return file.getvalue()
 
 
 def _wav(frames: bytes, filler: bytes = b"") -> bytes:

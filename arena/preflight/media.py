@@ -1,4 +1,4 @@
-"""The preflight check of images and sounds: a size, shape or duration that marks a model."""
+"""The preflight checks of images and sounds: what marks a model, or marks a check item."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -24,6 +24,18 @@ _MEASURES = {
     "shape": ("Shape", 1.05, "Margins show which is which. Make all in one shape."),
     "duration": ("Duration", 1.2, "Trim silence, or ask every model for the same length."),
 }
+
+
+def conspicuous_checks(folder: Folder, pool: PoolSnapshot) -> Iterator[PreflightFinding]:
+    checks = folder.config.checks
+    with_files = sum(response.media_id is not None for response in pool.shown)
+    if checks.items and checks.rate and with_files > _USUALLY * len(pool.shown):
+        yield warning(
+            "Check items are text, so they stand out among images or sounds. They will catch "
+            "voters who click without looking, but not those who look and do not care.",
+            code="checks_stand_out",
+            advice="`arena audit` also finds voters whose votes look random.",
+        )
 
 
 def media_leaks(folder: Folder, pool: PoolSnapshot) -> Iterator[PreflightFinding]:

@@ -19,7 +19,7 @@ from arena.preflight.checks import (
     try_endpoints,
     warning,
 )
-from arena.preflight.media import media_leaks
+from arena.preflight.media import conspicuous_checks, media_leaks
 from arena.preflight.shown_attributes import shown_attributes
 from arena.store.engine.database import damage
 from arena.text import counted
@@ -46,7 +46,11 @@ def check(folder: Folder) -> Iterator[tuple[str, list[PreflightFinding]]]:
     pool = read_pool(folder)
     topics = {
         "Configuration": (
-            [*_configuration(config, pool), *shown_attributes(folder, pool)],
+            [
+                *_configuration(config, pool),
+                *shown_attributes(folder, pool),
+                *conspicuous_checks(folder, pool),
+            ],
             f"{FILE_NAME} is valid.",
         ),
         "Pool": (_coverage(config, pool), "There is no pool; live battles need none."),

@@ -153,15 +153,15 @@ def response_turns(connection: Connection, ids: Iterable[int]) -> dict[int, list
     return _turns(connection, responses, ids)
 
 
-def in_pool(connection: Connection, battle_id: int) -> list[tuple[str, tuple[str, ...]]]:
-    """The model and the turns of each response in the pool to a battle's prompt."""
+def in_pool(connection: Connection, battle_id: int) -> list[tuple[int, str, tuple[str, ...]]]:
+    """The id, model and turns of each response in the pool to a battle's prompt."""
     prompt = select(battles.c.prompt_id).where(battles.c.id == battle_id).scalar_subquery()
-    query = select(contestants.c.name, *responses.c["text", "follow_ups"]).select_from(responses)
-    query = query.join(contestants).where(
+    query = select(responses.c.id, contestants.c.name, *responses.c["text", "follow_ups"])
+    query = query.join_from(responses, contestants).where(
         responses.c.prompt_id == prompt, responses.c.status == "pool"
     )
     rows = connection.execute(query.order_by(responses.c.id))
-    return [(model, (text, *(later or ()))) for model, text, later in rows]
+    return [(number, model, (text, *(later or ()))) for number, model, text, later in rows]
 
 
 def comments(connection: Connection, battle_ids: Iterable[int]) -> dict[int, str]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, bindparam, func, select
 
-from arena.domain import Answer, Exchange, Preference
+from arena.domain import Answer, Attachment, Exchange, Preference
 from arena.store import exclusions, feedback, tables, voters
 from arena.store.content import StoredResponse, save
 from arena.store.tables import (
@@ -15,6 +15,7 @@ from arena.store.tables import (
     battles,
     contestants,
     criterion_votes,
+    media_files,
     prompts,
     responses,
     text_key,
@@ -75,12 +76,17 @@ _LAST_VOTE = (
     .where(votes.c.id == select(tables.voters.c.last_vote_id).where(_THE_VOTER).scalar_subquery())
 )
 _A, _B = responses.alias("a"), responses.alias("b")
+_FILES = [media_files.alias() for _ in range(3)]
 _EXCHANGES = (
     select(*(part.c[name] for name in ("text", "follow_ups") for part in (prompts, _A, _B)))
+    .add_columns(*(column for file in _FILES for column in file.c["id", "kind", "seconds"]))
     .select_from(turns)
     .join(_A, _A.c.id == turns.c.response_a_id)
     .join(_B, _B.c.id == turns.c.response_b_id)
     .join(prompts, prompts.c.id == _A.c.prompt_id)
+    .outerjoin(_FILES[0], _FILES[0].c.id == prompts.c.media_id)
+    .outerjoin(_FILES[1], _FILES[1].c.id == _A.c.media_id)
+    .outerjoin(_FILES[2], _FILES[2].c.id == _B.c.media_id)
     .where(turns.c.battle_id == bindparam("battle"))
     .order_by(turns.c.number)
 )
@@ -138,9 +144,21 @@ def votes_of(connection: Connection, voter_id: int) -> int:
 def exchanges(connection: Connection, battle: StoredBattle) -> list[Exchange]:
     shown = []
     for row in connection.execute(_EXCHANGES, {"battle": battle.id}):
-        later = zip(*(texts or () for texts in row[3:]), strict=True)
-        shown += [Exchange(*texts) for texts in (row[:3], *later)]
+        later = zip(*(texts or () for texts in row[3:6]), strict=True)
+        asked, a, b = (Attachment(*row[at : at + 3]) if row[at] else None for at in (6, 9, 12))
+        shown.append(Exchange(row[0], row[1], row[2], asked, a, b))
+        shown += [Exchange(*texts) for texts in later]
     return shown
+
+
+def follows_undo(connection: Connection, battle: StoredBattle) -> bool:
+    """Whether its voter has voted on these same responses, and has taken that vote back."""
+    sides = "response_a_id", "response_b_id"
+    own = turns.alias()
+    same = select(1).where(own.c.battle_id == battle.id, *(own.c[s] == turns.c[s] for s in sides))
+    undone = battles.c.voter_id == battle.voter_id, battles.c.state == "undone"
+    query = select(battles.c.id).join(turns).where(*undone, same.exists())
+    return connection.scalar(query.limit(1)) is not None
 
 
 def add_vote(

@@ -225,6 +225,8 @@ def _spread(attributes: Mapping[int, dict[str, Any]], ids: Ids) -> Columns:
 def _of_responses(connection: Connection, battle_ids: Ids) -> tuple[Columns, Ids]:
     """For each side, style counts summed over its turns, and its first response's attributes.
 
+    A response with an image or a sound has no style counts, as its text is not what is judged.
+
     Also a number for each vote's first two responses, on whichever sides; 0 if they are unknown.
     """
     names = ("battle_id", "number", "response_a_id", "response_b_id")
@@ -233,15 +235,18 @@ def _of_responses(connection: Connection, battle_ids: Ids) -> tuple[Columns, Ids
     shown, vote = shown[vote >= 0], vote[vote >= 0]
     if not len(shown):
         return {}, np.zeros(0, np.int64)
-    stored = connection.execute(select(*responses.c["id", "attributes", *STYLES])).all()
-    counts = pd.DataFrame([row[2:] for row in stored], [row.id for row in stored], list(STYLES))
+    stored = connection.execute(select(*responses.c["id", "attributes", "media_id", *STYLES])).all()
+    texts = [row for row in stored if row.media_id is None]
+    counts = pd.DataFrame([row[3:] for row in texts], [row.id for row in texts], list(STYLES))
     firsts = np.zeros((2, len(battle_ids)), np.int64)
     columns: Columns = {}
     for first, side in zip(firsts, "ab", strict=True):
         ids, opening = shown[f"response_{side}_id"], shown["number"] == 1
         first[vote[opening]] = ids[opening]
-        totals = counts.loc[ids].groupby(vote).sum().reindex(pd.RangeIndex(len(battle_ids)))
-        columns |= {f"{name}_{side}": totals[name] for name in STYLES}
+        if (plain := np.isin(ids, counts.index)).any():
+            totals = counts.loc[ids[plain]].groupby(vote[plain]).sum()
+            totals = totals.reindex(pd.RangeIndex(len(battle_ids)))
+            columns |= {f"{name}_{side}": totals[name] for name in STYLES}
     for name, both in _spread({row.id: row.attributes for row in stored}, firsts.ravel()).items():
         name = f"response_{name}" if name in STYLES else name
         for side, half in (("a", both[: len(battle_ids)]), ("b", both[len(battle_ids) :])):

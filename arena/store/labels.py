@@ -84,14 +84,15 @@ def battle_exists(connection: Connection, battle_id: int) -> bool:
 def prompt_texts(db: Database) -> tuple[dict[str, str], frozenset[str]]:
     """Each text that is not held out, by its id in the votes frame, and the ids in the pool.
 
-    Any other prompt may have been typed by a voter.
+    Any other prompt may have been typed by a voter. One with an image or a sound is left out, as
+    many such may share a text and yet differ.
     """
     in_pool = select(responses.c.prompt_id).where(responses.c.status == "pool").distinct()
     with db.read() as connection:
         stored, pool = content.all_prompts(connection), set(connection.scalars(in_pool))
         held = held_out_prompts(connection)
     labels = prompt_labels(stored)
-    texts = {labels[p.id]: p.text for p in stored if p.text and p.id not in held}
+    texts = {labels[p.id]: p.text for p in stored if p.text and not (p.media_id or p.id in held)}
     return texts, frozenset(labels[number] for number in pool)
 
 

@@ -6,8 +6,7 @@ empty. The responses to one prompt are all images, all sounds or all plain text.
 ``described``, ``of_responses`` and ``of_prompts`` give a ``Media``, with the kind, pixel size and
 duration, and never read the bytes. Those have their own table, which only ``content`` reads.
 
-What a browser gets comes from ``arena.media.shown``: ``shown_pair`` for two responses, which gives
-both one pixel size or loudness and one length in bytes, and ``shown_alone`` for anything else.
+What a voter gets comes from ``arena.media.shown``, and what a reader gets from ``previews``.
 No field of a ``Media`` but its kind may reach a voter before the vote, as each can tell models
 apart. Nor may the original, which is kept for exports.
 """
@@ -18,6 +17,7 @@ from typing import Literal
 
 from sqlalchemy import ColumnElement, Connection, FromClause, select
 
+from arena.domain import Attachment
 from arena.store.tables import media_contents, media_files, prompts, responses
 
 _IDS_AT_ONCE = 10_000
@@ -61,6 +61,10 @@ def of_prompts(connection: Connection, ids: Iterable[int] | None = None) -> dict
     return _by(connection, prompts.join(media_files), prompts.c.id, ids)
 
 
+def attachments(found: dict[int, Media]) -> dict[int, Attachment]:
+    return {key: Attachment(one.id, one.kind, one.seconds) for key, one in found.items()}
+
+
 def of_their_prompts(connection: Connection) -> dict[int, Media]:
     """By response id, the media of the prompt that each response answers."""
     source = responses.join(prompts).join(media_files, media_files.c.id == prompts.c.media_id)
@@ -80,6 +84,16 @@ def _by(
 
 def any_stored(connection: Connection) -> bool:
     return connection.scalar(select(media_files.c.id).limit(1)) is not None
+
+
+def any_response(connection: Connection) -> bool:
+    query = select(responses.c.id).where(responses.c.media_id.is_not(None))
+    return any_stored(connection) and connection.scalar(query.limit(1)) is not None
+
+
+def any_sound(connection: Connection) -> bool:
+    query = select(media_files.c.id).where(media_files.c.kind == "sound")
+    return connection.scalar(query.limit(1)) is not None
 
 
 def ids_by_hash(connection: Connection) -> dict[str, int]:

@@ -7,12 +7,13 @@ import numpy as np
 
 from arena.domain import SKIP, Answer
 from arena.folder import Folder
-from arena.store import battles, pool
+from arena.store import battles, media, pool
 from arena.store.battles import StoredBattle
 from arena.store.engine.database import Connection, content_version
 from arena.voting.attention_checks import AttentionChecks, CheckPair
 from arena.voting.eligibility import VoterAccess
 from arena.voting.matchmaking import Matchmaker
+from arena.voting.media import LISTEN_SECONDS, least_listening
 from arena.voting.pairs import BattlePair, Pair, own_battle
 from arena.voting.screen import VoteScreen, VoteStatus
 from arena.voting.shown_attributes import ShownAttributes
@@ -45,6 +46,7 @@ class PoolVoting(VotingMode[Pair]):
         self._checks = AttentionChecks(folder.config, folder.db.signing_key, self._rng)
         self._cached: tuple[int, Matchmaker] | None = None
         self._shown: tuple[int, ShownAttributes] | None = None
+        self._has_sounds = False
 
     def _find(self, connection: Connection, voter_id: int, token: object) -> Pair | None:
         if battle := own_battle(connection, voter_id, token, "pool"):
@@ -55,8 +57,19 @@ class PoolVoting(VotingMode[Pair]):
     def _obstacle(
         self, connection: Connection, pair: Pair, token: object, answer: Answer
     ) -> VoteStatus | None:
-        too_soon = 0 <= time.time() - pair.created_at < self._config.voting.click_guard_seconds
-        return VoteStatus.TOO_SOON if too_soon else None
+        seconds = time.time() - pair.created_at
+        if 0 <= seconds < self._config.voting.click_guard_seconds:
+            return VoteStatus.TOO_SOON
+        must_listen = answer.choice != SKIP and self._must_listen(connection, pair)
+        if must_listen and 0 <= seconds < least_listening(pair.exchanges()):
+            return VoteStatus.UNHEARD
+        return None
+
+    def _must_listen(self, connection: Connection, pair: Pair) -> bool:
+        """A pair that an undo brings back has been heard. It costs no query where none can be."""
+        if not (self._has_sounds and isinstance(pair, BattlePair)):
+            return False
+        return not battles.follows_undo(connection, pair.battle)
 
     def _screen(
         self, connection: Connection, access: VoterAccess, *, moved_on: bool = False
@@ -86,8 +99,13 @@ class PoolVoting(VotingMode[Pair]):
         if pair is None:
             ending = self._eligibility.ending(connection, access, exhausted=True)
             return VoteScreen(votes_cast, ending=ending)
-        attributes = self._attributes(connection, pair)
-        return VoteScreen(votes_cast, pair.token, pair.exchanges(), attributes=attributes)
+        return VoteScreen(
+            votes_cast,
+            pair.token,
+            pair.exchanges(),
+            attributes=self._attributes(connection, pair),
+            listen_seconds=LISTEN_SECONDS if self._must_listen(connection, pair) else 0,
+        )
 
     def _revealed(self, connection: Connection, pair: Pair, votes_cast: int) -> VoteScreen:
         return replace(pair.revealed(votes_cast), attributes=self._attributes(connection, pair))
@@ -135,5 +153,6 @@ class PoolVoting(VotingMode[Pair]):
             entries, voted = pool.entries(connection), pool.voted(connection)
             each = self._config.study.votes_per_item
             self._cached = current, Matchmaker(entries, voted, self._rng, each)
+            self._has_sounds = media.any_sound(connection)
         self._db.on_rollback(self._cached[1].savepoint())
         return self._cached[1]

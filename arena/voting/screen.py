@@ -26,6 +26,8 @@ class VoteStatus(StrEnum):
     SKIPPED = auto()
     ALREADY_VOTED = auto()
     TOO_SOON = auto()
+    UNHEARD = auto()
+    """The pair has not been open for long enough to hear its clips."""
     NOT_OPEN = auto()
     UNFINISHED = auto()
     REPORTED = auto()
@@ -68,6 +70,8 @@ class VoteScreen:
     """Those of the prompt that are shown beside it."""
     undone: Answer | None = None
     """The answer to this pair that the voter has just taken back."""
+    listen_seconds: float = 0
+    """How much of each clip must be heard before the vote."""
 
     @property
     def written(self) -> int:

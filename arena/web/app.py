@@ -17,6 +17,7 @@ from arena.errors import StorageError
 from arena.folder import Folder
 from arena.rate_limits import RateLimiter, RateLimits, RejectionLog
 from arena.services import Services
+from arena.web.media import media_router
 from arena.web.middleware.rate_limits import limit_visitor
 from arena.web.middleware.requests import RequestGuard
 from arena.web.operator.routes import add_operator, recognise_operator
@@ -86,6 +87,7 @@ def create_app(source: VoteSource, url: str | None = None) -> FastAPI:
     else:
         from arena.web.vote.pages import add_voting  # late: Gradio takes seconds to import
 
+        app.include_router(media_router(services, voter_pages))
         add_operator(app, services)
         add_voting(app, services, voter_pages)
         recognise_operator(app, services)

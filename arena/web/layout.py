@@ -19,7 +19,7 @@ render = Templates("arena.web", "arena.render").render
 # The analysis pages need no script and nothing from another host, so the browser may refuse both.
 _CONTENT_POLICY = (
     "default-src 'none'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
-    "form-action 'self'; base-uri 'none'"
+    "media-src 'self'; form-action 'self'; base-uri 'none'"
 )
 
 

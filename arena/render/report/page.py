@@ -1,6 +1,7 @@
 """The report as one HTML file, from the same parts as the site's pages, and its bundle."""
 
 import os
+from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -19,6 +20,8 @@ from arena.analysis.metrics import NO_CRITERION
 from arena.analysis.report import ReportData, without_prompt_texts
 from arena.errors import ArenaError
 from arena.files.write import csv_bytes, write_atomically
+from arena.media.previews import PREVIEW_PIXELS, PREVIEW_SECONDS
+from arena.media.shown import ShownFile
 from arena.render import verdict_wording, wording
 from arena.render.audit import audit_html
 from arena.render.camps import camps_html
@@ -65,9 +68,15 @@ def report_html(report: ReportData, *, bundled: bool, top: int | None = None) ->
         methods=methods.paragraph(report),
         command=methods.command(report) if bundled and board.counts.counted else None,
         markdown=Renderer() if report.examples else None,
+        address=lambda file: _data_address(report.previews[file.id]),
+        preview_limits=(PREVIEW_PIXELS, PREVIEW_SECONDS),
         wording=wording,
         verdict_wording=verdict_wording,
     )
+
+
+def _data_address(file: ShownFile) -> str:
+    return f"data:{file.content_type};base64,{b64encode(file.content).decode()}"
 
 
 def _once(part: _Part, board: RankingResult) -> _Part:

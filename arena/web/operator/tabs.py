@@ -28,6 +28,7 @@ from arena.store.erasure import FORGOTTEN
 from arena.store.exclusions import UNDONE
 from arena.store.labels import pseudonyms
 from arena.web.layout import render
+from arena.web.media import FileAddresses
 from arena.web.results.board import BoardPages, freshness
 from arena.web.results.controls import UrlQuery
 
@@ -165,6 +166,7 @@ class OperatorViews:
                 :PAGE_SIZE
             ],
             "rows": rows[:PAGE_SIZE],
+            "address": FileAddresses(self._folder, operator=True),
             "older": _older([row.battle.id for row in rows]),
             "names": pseudonyms(self._db.signing_key, voters),
             "counted": feedback.counted_battles(self._db, [row.battle.id for row in rows]),

@@ -16,6 +16,7 @@ from arena.background.results import Result, Results
 from arena.errors import ArenaError, NotReady
 from arena.render.markdown import Renderer
 from arena.web.layout import may_read_battles, render
+from arena.web.media import FileAddresses
 from arena.web.results.board import freshness, problem, results_page
 from arena.web.results.controls import UrlQuery, filter_form
 
@@ -72,6 +73,8 @@ class BattleView:
     def render(self, template: str, **values: object) -> Markup:
         shared = {"view": self, "query": self.query, "markdown": self.markdown}
         shared["on_criterion"] = on_criterion
+        folder = self.results.source.folder
+        shared["address"] = folder and FileAddresses(folder, operator=not self.public)
         return render(template, **shared, outcomes=OUTCOME_NAMES, **values)
 
     def link(self, page: str, /, **filters: object) -> str:

@@ -111,6 +111,8 @@
   function objection(button) {
     const { guard, longest_comment: limit } = settings();
     if (pair && performance.now() - shownAt < 1000 * guard) return words("status.too_soon");
+    const unready = !button.matches("#arena-skip, #arena-do-report") && window.arenaMediaObjection();
+    if (unready) return unready;
     const { length } = [...window.arenaComment(button.id === "arena-do-report")];
     return length > limit && words("refusal.comment_too_long", { length, limit });
   }

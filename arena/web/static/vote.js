@@ -8,6 +8,7 @@
     "arena-skip": ["s"],
     "arena-next": ["n", "enter"],
     "arena-undo": ["u"],
+    "arena-play": ["p"],
   };
 
   // Where people type, a letter that misses the box must not cast a vote.

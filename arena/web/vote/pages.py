@@ -42,9 +42,10 @@ Outputs = list[Any]
 """The token, the stage and the status line."""
 
 log = logging.getLogger(__name__)
-_SCRIPTS = "gradio_internals", "connection", "drafts", "reading", "vote"
+_SCRIPTS = "gradio_internals", "connection", "drafts", "reading", "media", "vote"
+_STYLES = "site", "text", "vote", "media"
 _HEAD = "".join(
-    [f'<link rel="stylesheet" href="static/{name}.css">' for name in ("site", "text", "vote")]
+    [f'<link rel="stylesheet" href="static/{name}.css">' for name in _STYLES]
     + [f'<script src="static/{name}.js"></script>' for name in _SCRIPTS]
 )
 _BALLOT_HEAD = (

@@ -4,7 +4,8 @@ import pytest
 
 from arena.preflight import run as preflight
 from tests.imports import import_responses
-from tests.media import clip, image, media_table
+from tests.media import clip, image, media_table, stocked_with_media
+from tests.pools import stocked
 
 
 @pytest.mark.parametrize(
@@ -27,3 +28,10 @@ def test_a_size_shape_or_duration_that_marks_a_model_is_a_warning(
     found = [one for one in dict(preflight.check(folder))["Blinding"] if one.level != "ok"]
     assert [(one.level, one.text.code) for one in found] == [("warning", c) for c in expected]
     assert all(one.text.values["models"] == ["ant", "bee"] for one in found)
+
+
+@pytest.mark.parametrize(("stock", "warned"), [(stocked_with_media, True), (stocked, False)])
+def test_check_items_are_said_to_stand_out_among_images(folder, stock, warned):
+    item = {"prompt": "What is 2 + 2?", "better": "4", "worse": "Blue"}
+    found = dict(preflight.check(stock(folder, checks={"items": {"sum": item}})))["Configuration"]
+    assert any(one.text.code == "checks_stand_out" for one in found) == warned
