@@ -6,7 +6,7 @@ from contextlib import suppress
 from io import BytesIO
 
 import numpy as np
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from arena.errors import ArenaError
 
@@ -34,7 +34,7 @@ def blind_image(data: bytes) -> tuple[bytes, str, tuple[int, int]] | None:
             image = _without_hidden_text(_flattened(opened))
             image.thumbnail((LONGEST_SIDE, LONGEST_SIDE), Image.Resampling.LANCZOS)
             return _png(image), suffix, image.size
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         return None
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise _too_many_pixels() from None

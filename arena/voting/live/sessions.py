@@ -142,5 +142,6 @@ class LiveSessions:
 
 
 def _writing(turn: LiveTurn) -> VoteScreen:
-    arriving = Exchange(turn.prompt, *(side.shown for side in turn.sides))
+    a, b = turn.sides
+    arriving = Exchange(turn.prompt, a.shown, b.shown)
     return replace(turn.before, exchanges=(*turn.before.exchanges, arriving), writing=True)
