@@ -25,7 +25,7 @@ def export_battles(source: VoteSource, query: BattleQuery, *, held_out: bool = F
     votes = found.votes.frame if source.folder else pseudonymous(found.votes.frame)
     texts = pd.DataFrame(map(_cells, found.read(found.rows)), columns=list(_COLUMNS))
     texts = texts.astype(dict.fromkeys(_COLUMNS, "str") | {"battle_id": "int64"})
-    votes = votes.drop(columns=list(_COLUMNS), errors="ignore").reset_index(drop=True)
+    votes, texts = _with_own_columns(votes.reset_index(drop=True), texts)
     notes = selection_notes(found.votes)
     if held := int(texts["withheld"].notna().sum()):
         fact = f"The texts of {counted(held, 'battle')} are held out."
@@ -38,6 +38,23 @@ def export_battles(source: VoteSource, query: BattleQuery, *, held_out: bool = F
     media = battle_media(source.folder.db) if source.folder else {}
     frame, files = ExportedMedia.added_to(votes.join(texts), _files(texts, media) if media else {})
     return DataExport(frame, "battle", tuple(notes), battles, files)
+
+
+def _with_own_columns(
+    votes: pd.DataFrame, texts: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The two parts of the table, with what a votes file had under the export's own names."""
+    if "reasons" in votes:
+        texts = texts.assign(reasons=texts["reasons"].fillna(votes["reasons"].astype("str")))
+    differing = [
+        name
+        for name in votes.columns.intersection(["battle_id", "withheld"])
+        if not votes[name].astype("str").equals(texts[name].astype("str"))
+    ]
+    votes = votes.rename(
+        columns={n: f"original_{n}" for n in differing if f"original_{n}" not in votes}
+    )
+    return votes.drop(columns=list(_COLUMNS), errors="ignore"), texts
 
 
 def _files(texts: pd.DataFrame, media: dict[int, BattleMedia]) -> dict[str, list[Media | None]]:

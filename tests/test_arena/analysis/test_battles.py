@@ -72,6 +72,22 @@ def test_python_and_the_export_give_the_same_rows(tmp_path, run):
     assert run("export", "votes", out, "--model", "ant").code == 2
 
 
+def test_an_export_keeps_a_files_own_reasons_and_ids(tmp_path, run, folder):
+    own = {
+        "reasons": ["shorter", "it quotes"],
+        "battle_id": ["x7", "x9"],
+        "held_out": [False, True],
+    }
+    rows = pd.DataFrame(votes_on(p1="a", p2="b")).assign(response_a="Hi", response_b="Ho", **own)
+    file, out = saved(rows, tmp_path / "votes.jsonl"), tmp_path / "out.parquet"
+    import_votes(folder.db, rows)
+    for source in (("--dir", folder.path), ("--from", file)):
+        assert run("export", "battles", out, *source).code == 0
+        written = pd.read_parquet(out)
+        assert written["reasons"].fillna("").tolist() == ["shorter", ""]
+        assert written["original_battle_id"].tolist() == own["battle_id"]
+
+
 def test_conversations_in_several_files_keep_their_turns(tmp_path):
     def talk(word):
         texts = {name: json.dumps([f"{name} {word} 1", f"{name} {word} 2"]) for name in TEXTS}
