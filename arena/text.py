@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from arena.errors import ArenaError
 
 _BLOCK = 1 << 20
+_DETECTED_BYTES = 300_000_000  # chardet copies what it reads
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 # Each further candidate makes short files harder to tell apart: cp1250 misreads Spanish.
 _ALPHABETS = ("cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp874", "koi8-r")
@@ -21,8 +22,9 @@ def detect_encoding(data: bytes) -> str:
     """The encoding of a file. UTF-8 for one that chardet takes for binary, as it does ANSI logs."""
     import chardet  # late, so that --help stays quick
 
-    found = chardet.detect(data, include_encodings=_CANDIDATES, max_bytes=len(data) or 1)
-    return codecs.lookup(found["encoding"] or "utf-8").name
+    found = chardet.detect(data, include_encodings=_CANDIDATES, max_bytes=_DETECTED_BYTES)
+    name = codecs.lookup(found["encoding"] or "utf-8").name
+    return "utf-8" if name == "ascii" else name  # which may be true of its start alone
 
 
 def is_unicode(encoding: str) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from arena.errors import ArenaError
@@ -93,6 +94,7 @@ def find_texts(
         del given
     if LONG_PROMPT in frame:
         del frame[LONG_PROMPT]  # the index has these texts now, so their memory is let go
+        pa.default_memory_pool().release_unused()
     index.save(connection)
     return VoteTexts(frame, asked)
 

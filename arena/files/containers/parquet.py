@@ -12,8 +12,11 @@ import pyarrow.parquet as pq
 from arena.errors import ArenaError
 from arena.files import options
 from arena.files.containers.json import text_column
+from arena.files.containers.pieces import LARGE_BYTES
 from arena.files.options import THREADS
 from ratings.internal import Note
+
+_BATCH_BYTES = 50_000_000
 
 
 def read_parquet(
@@ -35,16 +38,28 @@ def _load(data: bytes, name: str, apart: Collection[str]) -> pa.Table:
     plain = pq.ParquetFile(pa.BufferReader(data))
     about = plain.metadata
     options.check_shape(name, about.num_rows, len(plain.schema_arrow))
-    options.check_unpacked(name, stated_size(plain, apart))
+    options.check_unpacked(name, size := stated_size(plain, apart))
     # Text that could unpack to a great size stays packed until that size is known.
     packed = _may_unpack_large(data, about, apart)  # only those: reading ids packed is slow
     file = pq.ParquetFile(pa.BufferReader(data), metadata=about, read_dictionary=packed)
     unread = {_unread(plain), *apart} - {None}
     wanted = [name for name in plain.schema_arrow.names if name not in unread] if unread else None
-    table = file.read(wanted, use_threads=False)
+    if size > LARGE_BYTES and about.num_rows and not packed:
+        table = _in_batches(file, wanted, 1 + about.num_rows * _BATCH_BYTES // size)
+    else:
+        table = file.read(wanted, use_threads=False)
     chunks = (chunk for column in table.columns for chunk in column.chunks)
     options.check_unpacked(name, sum(map(_unpacked_size, chunks)))
     return table
+
+
+def _in_batches(file: pq.ParquetFile, wanted: list[str] | None, rows: int) -> pa.Table:
+    """Read whole, a column is copied as it grows, and Arrow keeps the room that it has left."""
+    batches = []
+    for batch in file.iter_batches(rows, columns=wanted, use_threads=False):
+        batches.append(batch)
+        pa.default_memory_pool().release_unused()
+    return pa.Table.from_batches(batches)
 
 
 def _unread(file: pq.ParquetFile) -> str | None:

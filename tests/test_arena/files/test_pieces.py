@@ -5,7 +5,7 @@ import pytest
 
 from arena import Arena, read_votes
 from arena.files import long_texts, table
-from arena.files.containers import pieces
+from arena.files.containers import parquet, pieces
 from tests.refusals import refused
 
 ROWS = [{"prompt": f'Say "{n}",\nplease.', "model": "é", "response": "x\n" * n} for n in range(40)]
@@ -60,3 +60,22 @@ def test_long_prompts_are_imported_as_short_ones_are(tmp_path, folder):
         for name in ("prompt", "item"):
             stored, read = arena.votes()[name], read_votes(tmp_path / "v.csv")[name]
             assert stored.astype("str").equals(read.astype("str"))
+
+
+def test_a_large_parquet_file_reads_alike_in_batches(tmp_path, monkeypatch):
+    path = tmp_path / "votes.parquet"
+    texts = [f"{row} café" if row % 7 else None for row in range(50)]
+    pd.DataFrame({"text": texts, "turns": [["a", "b"]] * 50, "n": range(50)}).to_parquet(path)
+    whole = table.read_table(path).cells
+    monkeypatch.setattr(parquet, "LARGE_BYTES", 0)
+    monkeypatch.setattr(parquet, "_BATCH_BYTES", 100)
+    monkeypatch.setattr(parquet, "_may_unpack_large", lambda *_: [])
+    monkeypatch.setattr(parquet.pq.ParquetFile, "read", None)
+    assert table.read_table(path).cells.equals(whole)
+
+
+def test_utf8_is_read_where_only_an_ascii_start_is_looked_at(saved, monkeypatch):
+    monkeypatch.setattr("arena.text._DETECTED_BYTES", 20)
+    assert (
+        table.read_table(saved("prompt\n" + "plain\n" * 9 + "café\n")).cells.iloc[-1, 0] == "café"
+    )
