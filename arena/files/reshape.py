@@ -31,6 +31,7 @@ from arena.files.outcomes import Meaning, meaning, value_key
 from arena.files.questions import has_questions, one_row_per_question
 from arena.files.table import Table, no_such_column
 from arena.files.values import flags, labels, numbers
+from arena.files.vote_texts import whole_prompts
 from arena.text import listed, quoted
 from ratings.internal import Note
 
@@ -145,7 +146,7 @@ def _one_row_per_rater(table: Table) -> Table:
     new = {"winner": said[rows, who], "voter": headings[who]}
     if not table.find(columns.PROMPT_REFERENCE):  # a row's votes are not independent of each other
         if asked := table.find(columns.PROMPT_TEXT):
-            new["prompt"] = table.cells[asked].to_numpy()[rows]
+            new["prompt"] = whole_prompts(table, asked).to_numpy()[rows]
         elif not table.find(["item"]):
             new["item"] = np.char.add(f"{table.digest()[:8]}-", rows.astype(str))
     long = _replacing(replace(table, cells=table.cells.iloc[rows]), raters, note, **new)
@@ -240,6 +241,9 @@ def split_pairs(cells: list[str], known: set[str]) -> list[tuple[str, str] | Non
             splits.append(_split_at(separator, cells, known))
             if None not in splits[-1] and separator in _SEPARATORS:
                 return splits[-1]
+    # Where "vs" parts some cells, a hyphen in all of them is no reason to part the others.
+    if any(re.search(_SEPARATORS[0], cell) for cell in cells[:100]):
+        return splits[0]
     whole = [split for split in splits if None not in split]
     if len(whole) < 2:
         return min(splits, key=lambda split: split.count(None), default=[None] * len(cells))

@@ -32,6 +32,7 @@ from arena.files.options import with_retry
 from arena.files.outcomes import (
     MOST_VALUES,
     OUTCOME_NAMES,
+    UNKNOWN,
     Meaning,
     meaning,
     model_index,
@@ -54,6 +55,10 @@ _QUESTION = (
     r"|honest|ness$|ility$|ality$|\?|^q[0-9]|^answer"
 )
 _CHOSEN = (("chosen", "rejected"), ("winner", "loser"), ("winning", "losing"))
+_WON = (
+    r"winner|preferred|better|which_.*(?:better|prefer).*"
+    r"|(?:winning|preferred|better|best)_(?:model|system)"
+)
 _PAIR_HINT = r"pair|vs|versus|cmp|compar|match|options|models|systems|conditions"
 _NO_VOTE = r"|n/?a|nan|null|none|-|\?|error|invalid|unknown|unsure|not sure|.*(?:n't|not) .*"
 _YES_NO = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
@@ -84,6 +89,8 @@ def with_suggestion(error: ArenaError, table: Table, winners: Mapping[Any, str])
         models = _fixed_names(table, parts, values)
         fixed = zip(SIDES, models, (columns.MODEL_A, columns.MODEL_B), strict=True)
         parts |= {side: FIXED_NAME + name for side, name, own in fixed if not table.find(own)}
+        if headed := _headed_by(table, models):
+            parts |= dict(zip(SIDES, headed, strict=True))
     explained = {*map(value_key, given)}
     guessed = _outcomes(values, model_index(models), table.heading(said[0]) if said else "")
     guessed = {value: one for value, one in guessed.items() if value_key(value) not in explained}
@@ -105,6 +112,8 @@ def seems_to_hold_votes(table: Table) -> bool:
     two_responses = any(re.fullmatch(RESPONSE_STEM, stem) for stem, *_ in paired_columns(table))
     sides, models = _sides(table)
     judged = bool(sides and _merits(table, _besides(table, sides), model_index(models)))
+    if _has_bare_votes(table) or (two_responses and has_verdicts(table)):
+        return True
     if two_responses or not table.find(columns.PROMPT_TEXT):
         return judged
     # Prompts may come with two options and the right one, or with two scores of their own.
@@ -114,6 +123,25 @@ def seems_to_hold_votes(table: Table) -> bool:
     of_models = any(re.search("model|system", name) for name in sides.values())
     asked = sides and any(asks_for_verdict(table, name) for name in table.cells.columns)
     return bool((judged and of_models) or asked or _chosen_and_rejected(table))
+
+
+def _has_bare_votes(table: Table) -> bool:
+    """Whether a sheet says who won on each prompt, though no column names the two models."""
+    if not table.find((*columns.PROMPT_TEXT, *columns.PROMPT_ID)):
+        return False
+    raters, tied = [], False
+    for name in filter(None, (table.find(["winner"]), *free_columns(table))):
+        values = distinct(table, name)
+        if not 0 < len(values) <= MOST_CODES:
+            continue
+        outcomes = [meaning(value, {}).outcome for value in values]
+        if re.fullmatch(_WON, name) and outcomes.count(UNKNOWN) <= 2 and holds_names(table, name):
+            return True
+        if UNKNOWN not in outcomes:
+            raters.append(name)
+            tied |= OUTCOME_NAMES.index("tie") in outcomes
+    # Without a tie or a rater's heading, A and B may be the options of a question.
+    return len(raters) > 1 and (tied or any(re.fullmatch(RATER, name) for name in raters))
 
 
 def _chosen_and_rejected(table: Table) -> dict[str, str]:
@@ -224,6 +252,13 @@ def _fixed_names(table: Table, parts: dict[str, str], values: list[str]) -> list
         names = [re.sub(r"(?i)[\s_]*(?:score|rating)[\s_]*", "", name) for name in headings]
         names = [name for name in names if len(name) > 1]
     return names if len(names) == 2 else ["NAME_A", "NAME_B"]
+
+
+def _headed_by(table: Table, models: list[str]) -> list[str]:
+    """The columns of responses that have these two models for their headings, if both do."""
+    names = [*map(columns.column_name, models)]
+    found = [name for name in table.cells.columns if name in names]
+    return found if len(found) == 2 and not any(holds_numbers(table, n) for n in found) else []
 
 
 def _is_word(value: str) -> bool:

@@ -21,22 +21,30 @@ Text = str | list[str]
 """One turn's text, or that of each of several turns."""
 
 _RESPONSES = ("response_a", "response_b")
+_INPUTS = ("input", "context")
 
 
 def with_whole_prompts(table: Table) -> Table:
     """The table with each instruction joined to its input, as the models were given them."""
-    more = table.find(("input", "context"))
     names = filter(table.cells.__contains__, ("prompt_text", "prompt", "instruction"))
     asked = next((n for n in names if column_name(table.heading(n)) == "instruction"), None)
-    if not (asked and more and table.find(_RESPONSES)):
+    if not (asked and table.find(_INPUTS) and table.find(_RESPONSES)):
         return table
-    first, rest = table.cells[asked], table.cells[more]
     if own := table.find(("prompt_text", "prompt")):
         sample = table.cells[own].head(100)
-        if sample.str.contains(" ").any() and not sample.equals(first.head(100)):
+        if sample.str.contains(" ").any() and not sample.equals(table.cells[asked].head(100)):
             return table  # it has the whole prompt already
-    whole = (first + "\n\n" + rest).where(rest.str.strip() != "", first)
-    return replace(table, cells=table.cells.assign(prompt_text=whole))
+    return replace(table, cells=table.cells.assign(prompt_text=whole_prompts(table, asked)))
+
+
+def whole_prompts(table: Table, column: str) -> "pd.Series[str]":
+    """A column of prompts, each with its input if they are instructions."""
+    first, more = table.cells[column], table.find(_INPUTS)
+    if not more or column_name(table.heading(column)) != "instruction":
+        return first
+    rest = table.cells[more]
+    both = (first + "\n\n" + rest).where(first.str.strip() != "", rest)
+    return both.where(rest.str.strip() != "", first)
 
 
 def read_texts(table: Table) -> dict[str, pd.Series]:

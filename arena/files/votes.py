@@ -135,7 +135,7 @@ def _roles(table: Table) -> dict[str, str]:
     roles = {role: column for role, column in found.items() if column}
     if missing := [role for role in _REQUIRED if role not in roles]:
         raise table.missing_column(
-            "column for " + " or ".join(missing),
+            "column for " + " or ".join(filter(None, (", ".join(missing[:-1]), missing[-1]))),
             missing,
             "A votes table needs model_a and model_b (or left and right), and winner, or else "
             "wins_a and wins_b.",
@@ -185,10 +185,12 @@ def _optional_column(table: Table, name: str, column: str) -> tuple[dict[str, An
         times = read_time_column(table, column) if name == "time" else _seconds(cells)
         if times is not None:
             return {name: times}, _zone_notes(table, column) if name == "time" else []
+        zones = zone_column(table, column) if name == "time" else None
+        unclear = f"{name}, or {table.heading(zones)!r} as its zone" if zones else name
+        form = "2025-01-31 14:05, and zones like -08:00" if name == "time" else "12.5"
         fact = (
-            f"{table.name}: column {table.heading(column)!r} is unclear as {name}, and is kept as "
-            f"{name}_text. Write times like 2025-01-31 14:05 or 2025-01-31 14:05-08:00, and "
-            "seconds like 12.5."
+            f"{table.name}: column {table.heading(column)!r} is unclear as {unclear}, and is kept "
+            f"as {name}_text. Write it like {form}."
         )
         note = Note(fact, code="unclear_time", file=table.name, column=column)
         return {f"{name}_text": labels(cells)}, [note]

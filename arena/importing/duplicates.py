@@ -67,6 +67,13 @@ def rows_of_file(
     return stored if same else None
 
 
+def adds_parts(frame: pd.DataFrame, stored: NDArray[np.void]) -> bool:
+    """Whether a file, as it is read now, has voters, prompts or judges that were not stored."""
+    ids = any(part in frame and not stored[f"{part}_id"].any() for part in ("voter", "prompt"))
+    judges = _attribute(pd.DataFrame(stored), "llm_judge")
+    return ids or not (judges.to_numpy() == np.asarray(_judges(frame), object)).all()
+
+
 def _refuse_own_export(
     name: str,
     frame: pd.DataFrame,

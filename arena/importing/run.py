@@ -12,7 +12,7 @@ from arena.config.schema import StudySettings
 from arena.errors import ArenaError
 from arena.files.columns import VOTER
 from arena.files.options import ReadOptions
-from arena.files.responses import read_pool_files, tables_and_models
+from arena.files.responses import may_be_wide, read_pool_files, tables_and_models
 from arena.files.several import judge_of_each, merged_notes, with_file_voters
 from arena.files.shards import expand_folders
 from arena.files.suggestions import seems_to_hold_votes
@@ -39,6 +39,10 @@ from arena.store.study import store_plan
 from ratings.internal import Note
 
 NOTHING_STORED = Note("This was a dry run: nothing was stored.", code="dry_run")
+_IF_NO_VOTES = (
+    "To import it without votes, give --column models=none, or models=FIRST,SECOND for its "
+    "columns of responses."
+)
 _NOT_IN_POOL = Note(
     "The texts are not added to the pool.",
     code="texts_not_in_pool",
@@ -80,7 +84,7 @@ def import_tables(
         raise ArenaError(message, code="judge_without_votes")
     pool = read_pool_files(of_pool, wide)
     vote_files = [
-        read_vote_file(table, replace(options, llm_judge=judge), simulated=simulated)
+        _read_votes(table, replace(options, llm_judge=judge), expect, simulated=simulated)
         for table, judge in zip(
             with_file_voters(of_votes), judge_of_each(of_votes, options.llm_judge), strict=True
         )
@@ -113,6 +117,22 @@ def import_tables(
             total = replace(total, lines=total.lines + lines)
         progress("Saving", 0, None)
     return replace(total, lines=(*notes, *total.lines))
+
+
+def _read_votes(
+    table: Table, options: ReadOptions, expect: str | None, *, simulated: bool
+) -> VoteFile:
+    """If a sheet is only guessed to hold votes, its refusal says how to overrule that."""
+    try:
+        return read_vote_file(table, options, simulated=simulated)
+    except ArenaError as error:
+        if expect or holds_votes(table) or not may_be_wide(table):
+            raise
+        values = error.values
+        if "condition" in values:
+            values = values | {"condition": f"{_IF_NO_VOTES}\n{values['condition']}"}
+        advice = f"{_IF_NO_VOTES} {error.advice}".rstrip()
+        raise ArenaError(error.fact, code=error.code, advice=advice, **values) from None
 
 
 def _each_once(said: list[tuple[VoteFile, tuple[str, ...]]]) -> list[str]:

@@ -21,7 +21,7 @@ from arena.files.repeats import IF_NO_REPEATS
 from arena.files.table import Table
 from arena.files.values import labels, plain_values, refuse_lookalikes
 from arena.files.votes import read_vote_set
-from arena.importing.duplicates import find_duplicates, is_unread, rows_of_file
+from arena.importing.duplicates import adds_parts, find_duplicates, is_unread, rows_of_file
 from arena.importing.prompts import PromptIndex
 from arena.importing.summary import Imported, Progress, already_imported, no_progress
 from arena.importing.texts import VoteTexts, find_texts, store_texts
@@ -129,7 +129,7 @@ def _load_again(
     name, frame = file.table.name, file.votes.frame
     same = already_imported(name, content.source_names(connection)[source])
     stored = rows_of_file(connection, source, frame)
-    if stored is None and file.table.given:
+    if file.table.given if stored is None else adds_parts(frame, stored):
         same = same.with_advice("To read it in another way, import it into a new arena.")
     elif same.values["earlier_file"] != name and "voter" not in frame:
         same = same.with_advice(IF_NO_REPEATS)

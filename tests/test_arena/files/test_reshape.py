@@ -59,6 +59,15 @@ def test_pandalm_ranks_with_flags_alone(shared_data):
     names = ["model_a", "model_b", "winner", "voter"]
     expected = people.sort_values(["item", "voter"])[["item", *names]].to_numpy().tolist()
     assert frame[["idx", *names]].to_numpy().tolist() == expected
+    prompts = people.sort_values(["item", "voter"])["prompt_id"]
+    assert pd.factorize(frame["prompt"])[0].tolist() == pd.factorize(prompts)[0].tolist()
+
+
+def test_raters_prompts_differ_by_their_input(saved):
+    rows = "x,y,Fix it.,He go.,a,b\nx,y,Fix it.,,a,\nx,y,,We is.,a,\n"
+    path = saved(f"left,right,instruction,input,r1,r2\n{rows}")
+    prompts = read_votes(path, columns={"raters": "r1,r2"})["prompt"].tolist()
+    assert prompts == ["Fix it.\n\nHe go."] * 2 + ["Fix it.", "We is."]
 
 
 def test_the_higher_of_two_scores_wins(saved):
@@ -139,3 +148,8 @@ def test_an_import_tells_reshaped_votes_from_responses(saved, run, tmp_path):
     assert run("import", scores, "--dir", tmp_path).code == 0
     with Arena(tmp_path) as arena:
         assert record(arena.votes()) == (1, 1, 1)
+
+
+def test_one_odd_pair_does_not_part_the_others_at_a_hyphen(saved):
+    with refused("unclear_pair", value="to-do"):
+        read_votes(saved("pair,winner\nnorth vs gpt-4,a\nto-do,b\n"))

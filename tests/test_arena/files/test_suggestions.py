@@ -145,6 +145,15 @@ def test_one_answer_of_a_task_goes_with_its_own_pair(saved):
         ("prompt,rater,north_score,south_score\np1,ann,4,3\n", True),
         ("participant,question,choice\np1,1,A\np1,2,B\n", True),
         ("prompt,chosen_model,rejected_model\nHi?,north,south\n", True),
+        ("prompt,response_a,response_b,preference\nHi?,Hello to you.,Go on now.,A\n", True),
+        (
+            "prompt,north,south,better\nHi?,Hello to you.,Go on now.,north\nHo?,Yes.,No.,south\n",
+            True,
+        ),
+        ("prompt,Ann,Bob\nHi?,A,B\nHo?,B,tie\n", True),
+        ("question,winner\nHi?,north\nHo?,south\n", True),
+        ("question,winner\n1998?,France\n2002?,Brazil\n2006?,Italy\n", False),
+        ("question,gold,predicted\nWet?,A,A\nDry?,B,A\n", False),
         ("question,option_a,option_b,label\nWet?,yes,no,A\nDry?,no,yes,B\n", False),
         ("prompt,clarity_score,difficulty_score\nHi?,4,3\n", False),
         ("prompt,reviewer,label\nHi?,ann,safe\nHo?,ann,unsafe\n", False),
@@ -153,6 +162,16 @@ def test_one_answer_of_a_task_goes_with_its_own_pair(saved):
 def test_a_sheet_with_prompts_is_told_from_a_file_of_prompts(run, folder, saved, content, is_votes):
     done = run("import", saved(content), "--dir", folder.path)
     assert (done.code, "\n  arena import" in done.err) == (is_votes, is_votes)
+
+
+def test_a_sheet_of_responses_and_winners_can_be_imported_as_either(run, folder, saved):
+    path = saved("prompt,north,south,winner\nSay hi,Hello.,Go.,north\nSay ho,Yes.,No.,south\n")
+    command = "import", path, "--dir", folder.path
+    said = run(*command).err
+    assert "models=FIRST,SECOND" in said
+    assert "Kept the prompt and both" in run(*shlex.split(said.splitlines()[-1])[1:]).err
+    path.write_text(path.read_text() + "\n")
+    assert "4 responses" in run(*command, "--column", "models=north,south").err
 
 
 def test_a_dry_run_shows_the_voter_time_and_strength_under_the_files_headings(run, saved):

@@ -133,3 +133,8 @@ def test_a_zone_in_another_column_or_in_the_heading(saved, cells, expected):
         saved(f"left,right,winner,{','.join(cells)}\nx,y,a,{','.join(cells.values())}\n")
     )
     assert votes["time"].tolist() == [pd.Timestamp(f"2025-03-14 {expected}Z")]
+
+
+def test_an_unclear_zone_is_traced_to_its_column(saved):
+    votes = read_votes(saved(f"{HEAD},time,TZ\nx,y,a,2025-03-14 09:30,CST\n"))
+    assert "'TZ'" in notes(votes)["unclear_time"]

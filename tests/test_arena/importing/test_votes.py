@@ -179,3 +179,11 @@ def test_an_export_of_no_pairs_gives_no_advice_on_training(load, run, tmp_path):
     load(votes="left,right,winner\nx,y,a\n")
     done = run("export", "preferences", tmp_path / "out.jsonl", "--dir", tmp_path)
     assert (done.code, "--layout" in done.err) == (0, False)
+
+
+def test_a_second_reading_that_changes_nothing_says_what_would(db):
+    votes = pd.DataFrame({"left": "x", "right": "y", "winner": ["a", "b"], "who": "ann"})
+    import_votes(db, votes)
+    readings = ReadOptions(), ReadOptions({"voter": "who"}), ReadOptions(llm_judge="gpt-4o")
+    said = [import_votes(db, votes, how).lines[0] for how in readings]
+    assert ["new arena" in line for line in said] == [False, True, True]
