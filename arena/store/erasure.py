@@ -19,6 +19,7 @@ from arena.store.tables import (
     calls,
     check_items,
     prompts,
+    receipts,
     remarks,
     responses,
     rulings,
@@ -99,6 +100,8 @@ def erase(connection: Connection, who: ErasureSubject, names_them: Callable[[str
         bool(c.comment or c.reported) for c in connection.execute(checks.returning(check_items))
     )
     said += connection.execute(remarks.delete().where(remarks.c.battle_id.in_(theirs))).rowcount
+    sent = receipts.update().where(receipts.c.battle_id.in_(theirs))
+    connection.execute(sent.values(digest=None, battle_id=None))
     unused = imported_texts.erase(connection, who.id)
     _erase_answers(connection, theirs)
     own, shared = _erase_prompts(connection, who.id, unused)

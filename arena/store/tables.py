@@ -240,6 +240,18 @@ class CriterionVote(Row, table=True):
     strength: int | None = None
 
 
+class Receipt(Row, table=True):
+    """That an application's vote was taken. Its id may name a person, so both are keyed hashes.
+
+    Erasure leaves the key alone, so that a late retry cannot bring the vote back.
+    """
+
+    key: str = Field(primary_key=True)
+    digest: str | None = None
+    """Of all that was sent."""
+    battle_id: int | None = Field(default=None, foreign_key="battle.id")
+
+
 class Remark(Row, table=True):
     """Feedback: a voter's reasons, comment or report on a battle."""
 
@@ -296,6 +308,7 @@ turns = _table("turn")
 calls = _table("call")
 votes = _table("vote")
 criterion_votes = _table("criterionvote")
+receipts = _table("receipt")
 remarks = _table("remark")
 check_items = _table("checkitem")
 rulings = _table("ruling")

@@ -39,6 +39,8 @@ def fill(folder):
     with folder.db.write() as connection:
         answer = {"battle_id": 2, "metric": "clarity", "winner": "model_b", "strength": 2}
         connection.execute(tables.criterion_votes.insert().values(answer))
+        receipt = {"key": "of an id", "digest": "of a vote", "battle_id": 3}
+        connection.execute(tables.receipts.insert().values(receipt))
         for table, row in rows.items():
             connection.execute(table.insert().values(**row, created_at=1_700_000_000))
 

@@ -18,6 +18,7 @@ def upgrade() -> None:
     _spare_votes_the_voters_history()
     _add_criteria()
     _add_media()
+    _add_receipts()
 
 
 def _spare_votes_the_voters_history() -> None:
@@ -71,6 +72,16 @@ def _add_media() -> None:
             f"ALTER TABLE {table} ADD COLUMN media_id INTEGER "
             f"CONSTRAINT fk_{table}_media_id REFERENCES mediafile (id)"
         )
+
+
+def _add_receipts() -> None:
+    op.create_table(
+        "receipt",
+        sa.Column("key", sa.String, nullable=False),
+        sa.Column("digest", sa.String),
+        sa.Column("battle_id", sa.Integer, sa.ForeignKey("battle.id", name="fk_receipt_battle_id")),
+        sa.PrimaryKeyConstraint("key", name="pk_receipt"),
+    )
 
 
 def _make_append_only(table: str) -> None:
