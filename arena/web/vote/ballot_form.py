@@ -40,7 +40,7 @@ def _option(words: Catalogue, scale: int | None, option: Preference, place: int)
     if option.strength:
         middle = ("ballot.better",) if scale == 7 else ()
         grades = "ballot.slightly_better", *middle, "ballot.much_better"
-        label = words(grades[option.strength - 1], side=side)
+        label = words(grades[option.strength - 1], side=Markup("<b>{}</b>").format(side))
     keys = (str(place + 1),) if scale else (_LETTERS[place], str(place + 1))
     return _BallotOption(_value(option), label, side + "+" * (option.strength or 0), keys)
 
