@@ -31,7 +31,7 @@ MOST_KEPT = 24
 CROWD_SECONDS = 10
 """How long an arena counts as busy after a crowd of requests."""
 
-_NOT_READY = "This is being worked out from the latest votes. Try again in a few seconds."
+_NOT_READY = "This is being worked out from the latest votes."
 
 _log = logging.getLogger(__name__)
 

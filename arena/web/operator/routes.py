@@ -105,7 +105,7 @@ class OperatorPage:
         try:
             content = self._views.show(tab, query, token, refused_form or {})
         except ArenaError as error:
-            content, (problem, status) = Markup(), explain(error)
+            content, (problem, status) = Markup(), explain(error, reloads=True)
         values = {"tabs": TABS, "tab": tab, "token": token, "problem": problem, "content": content}
         html, simulated = render("operator/frame.html", **values), any_simulated(self._folder.db)
         shown = page(

@@ -75,8 +75,10 @@ TABS = MappingProxyType(
     {"progress": "Progress", "voters": "Voters", "battles": "Battles", "aside": "Set aside"}
 )
 PAGE_SIZE = 25
+CHECK_NOTES = 5
+"""Notes on check items that stand above the battles. More would push those out of sight."""
 
-_NO_FLAGS_YET = "Suspect voters are still being looked for, so none is flagged here yet."
+_NO_FLAGS_YET = "The audit is still running, so only failed check items are flagged so far."
 _NEWEST = 2**31 - 1
 _ONLY = MappingProxyType({"voters": ("flagged",), "battles": ("comments", "reports")})
 
@@ -161,10 +163,11 @@ class OperatorViews:
             rows = listings.battle_page(connection, before, PAGE_SIZE + 1, only)
         voters = {row.battle.voter_id for row in rows} - {None}
         on_checks = feedback.on_checks(self._db) if before == _NEWEST else []
+        if only:
+            on_checks = [r for r in on_checks if (r.reported if only == "reports" else r.comment)]
         return {
-            "on_checks": [row for row in on_checks if row.reported or only != "reports"][
-                :PAGE_SIZE
-            ],
+            "on_checks": on_checks[:CHECK_NOTES],
+            "more_on_checks": len(on_checks[CHECK_NOTES:]),
             "rows": rows[:PAGE_SIZE],
             "address": FileAddresses(self._folder, operator=True),
             "older": _older([row.battle.id for row in rows]),

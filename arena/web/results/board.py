@@ -210,15 +210,16 @@ def freshness(result: Result[Any]) -> Markup:
 
 def problem(heading: str, error: ArenaError, **values: object) -> tuple[Markup, HTTPStatus]:
     """What stands in place of a page."""
-    message, status = explain(error)
+    message, status = explain(error, reloads=True)
     template = "waiting.html" if isinstance(error, NotReady) else "problem.html"
     return render(template, heading=heading, message=message, **values), status
 
 
-def explain(error: ArenaError) -> tuple[str, HTTPStatus]:
-    """An error in a page's words, and its status."""
+def explain(error: ArenaError, *, reloads: bool = False) -> tuple[str, HTTPStatus]:
+    """An error in a page's words, and its status. A page that ``reloads`` asks again by itself."""
     if isinstance(error, StorageError):  # its own message holds a path on the server
         return "The votes cannot be read just now. Try again.", HTTPStatus.SERVICE_UNAVAILABLE
-    waiting = isinstance(error, NotReady)
-    message = f"{error.fact} {page_advice(error)}".strip()
-    return message, HTTPStatus.SERVICE_UNAVAILABLE if waiting else HTTPStatus.BAD_REQUEST
+    if isinstance(error, NotReady):
+        then = "The page will reload by itself." if reloads else "Try again in a few seconds."
+        return f"{error.fact} {then}", HTTPStatus.SERVICE_UNAVAILABLE
+    return f"{error.fact} {page_advice(error)}".strip(), HTTPStatus.BAD_REQUEST

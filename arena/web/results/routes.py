@@ -36,7 +36,7 @@ from arena.web.results.reader_queue import ReaderQueue
 _AUDIT_STYLE = Markup('<link rel="stylesheet" href="static/audit.css">')
 _CRITERION = "is.metric"
 """The one filter that the pages of groups and the audit take."""
-_TOO_MANY = "Too many results have been asked for at once. Try again in a few seconds."
+_TOO_MANY = "Too many results have been asked for at once."
 
 
 class _Download(NamedTuple):

@@ -172,7 +172,9 @@ def test_a_reload_offers_the_undo_that_the_vote_did(folder, reveal):
     assert voting.show("v").undo == ""
 
 
-def test_a_reported_check_is_not_failed_and_the_organiser_reads_the_note(folder, run, tmp_path):
+def test_a_reported_check_is_not_failed_and_the_organiser_reads_the_note(
+    folder, run, tmp_path, monkeypatch
+):
     voting = voting_for(folder, checks={"rate": 1, "items": ITEMS})
     answers = [
         Answer("skip", Feedback(comment="Makes no sense", reported=True)),
@@ -189,10 +191,13 @@ def test_a_reported_check_is_not_failed_and_the_organiser_reads_the_note(folder,
     assert list(exported.comment) == ["Makes no sense", "", "Odd"]
     assert list(exported.reported) == [True, True, False]
     assert set(exported.check_item) <= set(ITEMS)
-    page = OperatorViews(Results(ArenaVotes(folder)), folder).show(
-        "battles", {"only": "reports"}, "", {}
-    )
+    views = OperatorViews(Results(ArenaVotes(folder)), folder)
+    page = views.show("battles", {"only": "reports"}, "", {})
     assert ("Makes no sense" in page, "Odd" in page) == (True, False)
+    assert "There are no reports on battles" in page
+    monkeypatch.setattr("arena.web.operator.tabs.CHECK_NOTES", 1)
+    for only, more in (("", 2), ("comments", 1)):
+        assert f"And {more} more" in views.show("battles", {"only": only}, "", {})
 
 
 def test_undo_shows_the_pair_again_once_and_loses_no_other(folder):

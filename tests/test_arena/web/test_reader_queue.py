@@ -57,8 +57,9 @@ def test_55_requests_take_one_thread_and_are_told_to_wait(folder, results, monke
             addresses = [f"/{PAGES[n % 5]}?min.seconds={n}" for n in range(54)]
             refused = await asyncio.gather(*map(greedy.get, addresses))
         for one in refused:
-            assert (one.status_code, "Try again in a few seconds" in one.text) == (503, True)
-            assert ("refresh" in one.headers) == (".csv" not in one.url.path)
+            is_page = ".csv" not in one.url.path
+            assert (one.status_code, "refresh" in one.headers) == (503, is_page)
+            assert ("reload by itself" if is_page else "Try again in a few seconds") in one.text
         assert current_default_thread_limiter().borrowed_tokens == 0
         assert results.now().busy  # so any further fit is the other process's
         for who, page in ((other, "health"), (other, "audit"), (other, "leaderboard.json")):
