@@ -3,6 +3,10 @@ from contextlib import closing
 
 from playwright.sync_api import expect
 
+from arena.config import Config
+from arena.voting.ballot import Ballot
+from arena.web.vote.ballot_form import ballot_form
+from arena.words import shipped_languages
 from tests.pools import pool
 from tests.processes import Server
 from tests.test_browser.accessibility import expect_accessible
@@ -18,6 +22,15 @@ question = "Welche ist klarer?"
 [criteria.overall]
 question = "Welche ist insgesamt besser?"
 """
+MISFITS = """([language, form]) => {
+  document.documentElement.dataset.language = document.documentElement.lang = language;
+  document.getElementById("arena-ballot").outerHTML = form;
+  return [...document.querySelectorAll(".arena-option")].filter((option) => {
+    const { left, right, width, height } = option.getBoundingClientRect();
+    return left < 0 || right > innerWidth || width < 40 || height > 70
+      || option.scrollWidth > option.clientWidth;
+  }).map((option) => option.textContent);
+}"""
 
 
 def arena_with(tmp_path, run, config):
@@ -46,7 +59,7 @@ def test_a_graded_study_with_a_source_in_german_on_a_phone(tmp_path, run, visit)
     folder = arena_with(tmp_path, run, config)
     with Server("serve", folder) as server, Link(server.url) as link:
         page = visit(link.url, **PHONE)
-        first, send = pair(page), page.get_by_role("button", name="Stimme senden")
+        first, send = pair(page), page.get_by_role("button", name="Absenden")
 
         def answer(question, label):
             page.get_by_role("radiogroup", name=question).get_by_label(label).tap()
@@ -54,7 +67,7 @@ def test_a_graded_study_with_a_source_in_german_on_a_phone(tmp_path, run, visit)
         source = page.get_by_role("region", name="Quelle")
         expect(source).to_contain_text("<b>drei</b>")
         expect(source).to_have_attribute("data-fold", "closed")
-        source.get_by_role("button", name="Ganzen Text zeigen").tap()
+        source.get_by_role("button", name="Ganzen Text anzeigen").tap()
         expect(source).to_have_attribute("data-fold", "open")
         assert page.locator("#arena-dock").bounding_box()["height"] < 0.3 * 667
         for radio in page.get_by_role("radio").all():
@@ -112,3 +125,34 @@ def test_criteria_by_keyboard_and_a_tab_left_open_across_a_change(tmp_path, run,
         expect_votes(page, 3)
         expect_accessible(page)
     assert stored(folder, "vote") == [("both_bad", None), ("model_b", 3), ("model_a", 2)]
+
+
+def test_eight_criteria_on_seven_points_by_keyboard_alone_and_in_every_language(
+    tmp_path, run, visit
+):
+    eight = "".join(f'[criteria.c{n}]\nquestion = "Question {n}?"\n' for n in range(8))
+    folder = arena_with(tmp_path, run, f"{NO_GUARD}scale = 7\n{eight}")
+    with Server("serve", folder) as server:
+        page = visit(server.url)
+        pair(page)
+        type_keys(page, *"123")
+        page.reload()
+        expect(page.get_by_role("radiogroup", name="Question 3")).to_be_visible()
+        type_keys(page, *"4567", "Enter")
+        expect(page.locator(".arena-status")).to_contain_text("answer this question first")
+        type_keys(page, "Tab", "ArrowRight", "Enter")
+        expect_votes(page, 1)
+        type_keys(page, "u")
+        expect(marks(page)).to_have_text(["A+++", "A++", "A+", "=", "B+", "B++", "B+++", "A++"])
+        expect_accessible(page)
+        type_keys(page, "7", "Enter")
+        expect_votes(page, 1)
+
+        page.set_viewport_size({"width": 360, "height": 667})
+        for language in shipped_languages():
+            for scale in (5, 7):
+                config = Config.model_validate({"language": language, "voting": {"scale": scale}})
+                form = ballot_form(config.catalogue, Ballot(config), "")
+                assert page.evaluate(MISFITS, [language, str(form)]) == []
+    a, b = ([(side, strength) for strength in (1, 2, 3)] for side in ("model_a", "model_b"))
+    assert stored(folder) == [b[2], a[1], a[0], ("tie", None), *b, a[1]]
