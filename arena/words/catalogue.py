@@ -55,7 +55,8 @@ class Catalogue:
             marks = {",": self("numbers.thousands"), ".": self("numbers.decimal")}
             text = format(value, ",.12g" if grouped else ".12g").translate(str.maketrans(marks))
         # Unless it is isolated, a name like "7b-chat (v2)" is shuffled by the words around it.
-        if self.direction == "rtl" and not (text.isascii() and text.isalnum()):
+        seen = text.striptags() if isinstance(text, Markup) else text
+        if self.direction == "rtl" and not (seen.isascii() and seen.isalnum()):
             return "\N{FIRST STRONG ISOLATE}" + text + "\N{POP DIRECTIONAL ISOLATE}"
         return text
 
