@@ -74,7 +74,7 @@ def load_catalogue(language: str = "en") -> Catalogue:
 
 def flattened(table: Mapping[str, Any]) -> dict[str, Any]:
     """A TOML table's entries under their whole names, like ``buttons.tie``."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for name, value in table.items():
         if isinstance(value, dict):
             entries |= {f"{name}.{key}": entry for key, entry in value.items()}

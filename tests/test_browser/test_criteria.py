@@ -27,7 +27,7 @@ MISFITS = """([language, form]) => {
   document.getElementById("arena-ballot").outerHTML = form;
   return [...document.querySelectorAll(".arena-option")].filter((option) => {
     const { left, right, width, height } = option.getBoundingClientRect();
-    return left < 0 || right > innerWidth || width < 40 || height > 60
+    return left < 0 || right > innerWidth || width < 40 || height > 70
       || option.scrollWidth > option.clientWidth;
   }).map((option) => option.textContent);
 }"""

@@ -86,7 +86,7 @@ class GradioGuard:
         self._replaced = (*_REPLACED, *_language_edits(words))
         self._pages = {f"/{path}" for path in site.config["page"]}
         self._named: dict[object, Any] = {event.api_name: event for event in site.fns.values()}
-        self._request_place = {
+        self._request_place: dict[object, int] = {
             name: list(inspect.signature(self._named[name].fn).parameters).index("request")
             for name in direct
         }

@@ -83,3 +83,4 @@ def test_a_value_is_never_read_as_a_placeholder_or_as_html():
 
 def test_a_name_keeps_its_own_order_in_right_to_left_text():
     assert "\u20687b (v2)\u2069" in load_catalogue("ar")("reveal.names", a="7b (v2)", b="x")
+    assert load_catalogue("ar")("ballot.better", side=Markup("<b>A</b>")).startswith("<b>A</b> ")
