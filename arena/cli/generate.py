@@ -1,20 +1,16 @@
 """``arena generate``."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from arena.cli.batch import INTERRUPTED, Concurrency, interruptible, progress
 from arena.cli.options import Dir, Encoding
-from arena.cli.output import note, progress_bars
+from arena.cli.output import note
 from arena.errors import ArenaError
 from arena.text import counted
-
-if TYPE_CHECKING:
-    from arena.generate.jobs import GenerationStats
-    from arena.generate.run import GenerationRun
 
 Prompts = Annotated[
     Path | None,
@@ -23,11 +19,9 @@ Prompts = Annotated[
 Samples = Annotated[
     int, typer.Option(min=1, max=1000, help="Responses to have from each model to each prompt.")
 ]
-Concurrency = Annotated[int, typer.Option(min=1, max=100, help="Requests at once to each model.")]
 Models = Annotated[
     list[str] | None, typer.Option("--model", help="Ask only this model. May be repeated.")
 ]
-INTERRUPTED = 130
 
 
 def generate(
@@ -50,9 +44,9 @@ def generate(
         work, lines = plan(folder, prompts, models or (), samples, encoding)
         note(*lines)
         all_stats = [one.stats for one in work if one.jobs]
-        with _progress(all_stats) as show:
+        with progress(all_stats) as show:
             run = GenerationRun(folder, work, show, note)
-            asyncio.run(_interruptible(run, concurrency))
+            asyncio.run(interruptible(run, concurrency))
     note(*(line for stats in all_stats for line in stats.lines()))
     if missing := sum(stats.missing for stats in all_stats):
         text = f"Still missing: {counted(missing, 'response')}. The same command asks for those."
@@ -60,38 +54,3 @@ def generate(
             raise ArenaError(text, code="responses_missing", missing=missing)
         note(text)
         raise typer.Exit(INTERRUPTED)
-
-
-async def _interruptible(run: "GenerationRun", concurrency: int) -> None:
-    import asyncio
-    import signal
-
-    def interrupt() -> None:
-        run.interrupt()
-        if run.interruptions == 1:
-            note("Finishing the answers under way. Press Ctrl-C again to abandon them.")
-
-    # Windows has no loop.add_signal_handler.
-    loop = asyncio.get_running_loop()
-    before = signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(interrupt))
-    try:
-        await run.finish(concurrency)
-    finally:
-        signal.signal(signal.SIGINT, before)
-
-
-@contextmanager
-def _progress(
-    all_stats: Sequence["GenerationStats"],
-) -> Iterator[Callable[["GenerationStats"], None]]:
-    from rich.progress import MofNCompleteColumn, TextColumn
-
-    failures = TextColumn("{task.fields[failed]}", style="red")
-    with progress_bars(MofNCompleteColumn(), failures) as bars:
-        rows = {one.name: bars.add_task(one.name, total=one.wanted, failed="") for one in all_stats}
-
-        def show(stats: "GenerationStats") -> None:
-            failed = f"{stats.failures.total():,} failed" if stats.failures else ""
-            bars.update(rows[stats.name], completed=stats.answered, failed=failed)
-
-        yield show

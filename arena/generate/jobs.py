@@ -1,13 +1,12 @@
 """Planning ``arena generate``: what each model has yet to answer, and the counts of a run."""
 
 import random
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from arena.config import FILE_NAME, Model
-from arena.domain import Reply
 from arena.errors import ArenaError
 from arena.files.responses import PoolFile, read_pool_file
 from arena.files.table import read_table
@@ -15,9 +14,9 @@ from arena.folder import Folder
 from arena.generate.templates import require_attributes
 from arena.importing.prompts import PromptIndex
 from arena.importing.responses import load_pool
+from arena.llm.batch import BatchStats
 from arena.llm.secrets import require_keys
 from arena.store import content, contestants, pool
-from arena.store.calls import DEAD_AFTER
 from arena.store.content import StoredPrompt
 from arena.store.contestants import StoredContestant
 from arena.store.engine.database import Connection
@@ -26,75 +25,20 @@ from ratings.internal import Note
 
 _TEXT_ONLY = "`arena generate` sends and receives text only; add responses with `arena import`."
 
-GIVE_UP_AFTER = 10
-"""This many failures in a row are the fault of the settings rather than of the prompts."""
-_CAUSES_SHOWN = 3
-
 
 @dataclass
-class GenerationStats:
-    name: str
-    wanted: int
-    answered: int = 0
+class GenerationStats(BatchStats):
     repeated: int = 0
-    truncated: int = 0
     unblind: int = 0
-    abandoned: int = 0
-    paused_seconds: float = 0.0
-    failures: Counter[str] = field(default_factory=Counter)
-    tokens: int = 0
-    estimated: bool = False
-    cost: float | None = None
-    _streak: list[str] = field(default_factory=list)
-
-    @property
-    def missing(self) -> int:
-        return self.wanted - self.answered
-
-    @property
-    def given_up(self) -> bool:
-        """Whether its last calls say that further ones would fail too."""
-        return self._streak.count("down") >= DEAD_AFTER or len(self._streak) >= GIVE_UP_AFTER
-
-    def count(self, reply: Reply) -> None:
-        self.tokens += reply.input_tokens + reply.output_tokens
-        self.estimated |= reply.estimated and reply.input_tokens + reply.output_tokens > 0
-        if reply.cost is not None:
-            self.cost = (self.cost or 0) + reply.cost
-        if reply.failed:
-            self.failures[reply.error or "no cause was given"] += 1
-            self._extend_streak(reply)
-        elif reply.status == "stopped":
-            self.abandoned += 1
-        else:
-            self.answered += 1
-            self.truncated += reply.status == "truncated"
-            self._streak.clear()
-
-    def _extend_streak(self, reply: Reply) -> None:
-        error = reply.error
-        if error and error.code == "prompt_flagged":
-            return
-        # A firewall may forbid some prompts and pass the rest, without saying so.
-        forbidden = error and error.values["http_status"] == 403
-        self._streak.append("failed" if forbidden else reply.status)
 
     def lines(self) -> list[Note]:
-        spent = f"{'about ' * self.estimated}{counted(self.tokens, 'token')}"
-        spent += "" if self.cost is None else f", cost {self.cost:,.4f}"
-        causes = self.failures.most_common()
-        unasked = self.missing - self.failures.total() - self.abandoned if self.given_up else 0
         details = [
             ("truncated", self.truncated, "cut off at the token limit"),
             ("repeated", self.repeated, "the same as an earlier sample, so pooled once"),
             ("withheld", self.unblind, "kept from voters for naming the model or its maker"),
-            ("abandoned", self.abandoned, "abandoned"),
-            *(("failed", n, f"failed: {cause}") for cause, n in causes[:_CAUSES_SHOWN]),
-            ("failed", sum(n for _, n in causes[_CAUSES_SHOWN:]), "failed for other causes"),
-            ("unasked", unasked, "not asked for, because the model kept failing"),
-            ("paused", round(self.paused_seconds), "s of waiting for rate limits"),
+            *self.setbacks(),
         ]
-        lead = f"{self.name}: {self.answered:,} of {self.wanted:,} answered ({spent})."
+        lead = f"{self.name}: {self.answered:,} of {self.wanted:,} answered ({self.spent})."
         return [Note(lead, code="answers_stored", model=self.name, count=self.answered)] + [
             Note(f"  {n:,} {text}", code=f"answers_{kind}", model=self.name, count=n)
             for kind, n, text in details

@@ -1,7 +1,5 @@
 """Running ``arena generate``: ask the models, and store each answer as it ends."""
 
-import asyncio
-import math
 import time
 from collections.abc import Callable, Sequence
 
@@ -10,8 +8,8 @@ from arena.domain import Reply
 from arena.folder import Folder
 from arena.generate.jobs import GenerationJob, GenerationStats, ModelJobs
 from arena.generate.templates import filled
+from arena.llm.batch import BatchRun, Worker
 from arena.llm.blinding import Blinder
-from arena.llm.client import ChatClient
 from arena.store import calls, pool
 from arena.store.content import StoredResponse
 from arena.store.engine.database import mark_changed
@@ -19,12 +17,9 @@ from ratings.internal import Note
 
 ANNOUNCE_SECONDS = 10
 """A running server reads the whole pool again each time that it is told of a change."""
-_PAUSE_NOTE_SECONDS = 60
 
 
-class GenerationRun:
-    """One run. Each model has workers of its own, so a slow or dead one holds up no other."""
-
+class GenerationRun(BatchRun):
     def __init__(
         self,
         folder: Folder,
@@ -32,56 +27,19 @@ class GenerationRun:
         on_answer: Callable[[GenerationStats], None],
         on_note: Callable[[Note], None],
     ) -> None:
-        self.interruptions = 0
-        self._folder = folder
-        self._work = work
-        self._on_answer, self._on_note = on_answer, on_note
-        self._client = ChatClient(folder.config.calls, unattended=True, on_pause=self._paused)
-        self._pause_noted: dict[str, tuple[float, float]] = {}
-        """The end and the length of each model's last pause that was told of."""
-        self._workers: list[asyncio.Task[None]] = []
+        super().__init__(folder.config.calls, {one.name: one.stats for one in work}, on_note)
+        self._folder, self._work, self._on_answer = folder, work, on_answer
         self._announced = time.monotonic()
 
-    def interrupt(self) -> None:
-        """The first time, ask for nothing more. The second, abandon the answers under way."""
-        self.interruptions += 1
-        self._client.stop_waiting()
-        if self.interruptions == 2:
-            self._abandon()
-
     async def finish(self, concurrency: int) -> None:
-        self._workers = [
-            asyncio.create_task(self._worker(work))
-            for work in self._work
-            for _ in range(min(concurrency, len(work.jobs)))
-        ]
         try:
-            await asyncio.gather(*self._workers)
-        except asyncio.CancelledError:
-            if self.interruptions < 2:
-                raise
+            await super().finish(concurrency)
         finally:
-            self._abandon()
-            await asyncio.gather(*self._workers, return_exceptions=True)
-            await self._client.aclose()
             with self._folder.db.write() as connection:
                 mark_changed(connection)
 
-    def _abandon(self) -> None:
-        for worker in self._workers:
-            if not worker.cancelling():
-                worker.cancel()
-
-    def _paused(self, name: str, seconds: float) -> None:
-        """Count a pause, and tell of it unless a similar one was told of within the minute."""
-        stats = next(work.stats for work in self._work if work.name == name)
-        stats.paused_seconds += seconds
-        end = time.monotonic() + seconds
-        last_end, last_seconds = self._pause_noted.get(name, (end, 0.0))
-        if seconds > 3 * last_seconds or (seconds and end - last_end > _PAUSE_NOTE_SECONDS):
-            self._pause_noted[name] = end, seconds
-            text = f"{stats.name}: waiting {math.ceil(seconds):,} s for a rate limit."
-            self._on_note(Note(text, code="rate_limited", model=stats.name, seconds=seconds))
+    def _new_workers(self, concurrency: int) -> list[Worker]:
+        return [self._worker(w) for w in self._work for _ in range(min(concurrency, len(w.jobs)))]
 
     async def _worker(self, work: ModelJobs) -> None:
         blinder = Blinder(work.name, work.model)

@@ -10,8 +10,8 @@ from contextlib import closing
 
 import pytest
 
-from arena.generate.jobs import GIVE_UP_AFTER
 from arena.llm import failures
+from arena.llm.batch import GIVE_UP_AFTER
 from arena.store import battles as live
 from arena.store.tables import battles
 from tests.fake_endpoint import FakeEndpoint, fails, hangs_up, says
