@@ -53,7 +53,7 @@ def test_a_database_of_each_format_opens_whole(version, folder, tmp_path, run):
     assert [query(database, count)[0][0] for count in counts] == before
     assert layout(database) == layout(folder.path / "arena.db")
     with Arena(old) as opened:
-        assert [(winner,) for winner in opened.votes().winner] == cast
+        assert [(winner,) for winner in opened.votes(metric="all").winner] == cast
     run("export", "comments", tmp_path / "said.csv", "--dir", old)
     assert "Süß, 好" in (tmp_path / "said.csv").read_text(encoding="utf-8")
 

@@ -96,10 +96,10 @@ def test_a_closed_pipe_is_one_line_of_error(votes):
 
 
 def test_running_out_of_memory_is_one_line_of_error(run, monkeypatch, votes):
-    def exhausted(*_):
+    def exhausted(*_, **__):
         raise MemoryError
 
-    monkeypatch.setattr("arena.analysis.query.select_votes", exhausted)
+    monkeypatch.setattr("arena.analysis.source.FileVotes._read", exhausted)
     result = run("rank", votes)
     assert (result.code, result.err.count("\n")) == (1, 1)
 
