@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ratings._assist.correction import Assistance, assistance
+from ratings._assist.judged_items import people_and_judge
 from ratings._data.columns import (
     check_frame,
     column_names,
@@ -35,7 +37,7 @@ from ratings._leaderboard import Estimate, Leaderboard, leaderboard
 from ratings._likelihood.fit import Fit, unordered_pairs
 from ratings._likelihood.graded_fit import GradedFit, fit_votes, strength_notes
 from ratings._note import Note
-from ratings._scale import Bools
+from ratings._scale import Bools, Floats
 from ratings._text import counted
 from ratings._threads import map_in_threads
 
@@ -49,6 +51,7 @@ def bradley_terry(
     weights: str | None = None,
     ties: str = "half",
     graded: bool = False,
+    assist: str | None = None,
     anchor: tuple[Hashable, float] | None = None,
     joint: bool = True,
     confidence_level: float = 0.95,
@@ -68,6 +71,9 @@ def bradley_terry(
         ties: ``"half"`` counts ties and both-bad votes as half a win; ``"drop"`` omits them.
         graded: Fit the cumulative logit model, which uses each win's ``strength`` (1, 2 or 3) and
             takes a tie as the middle grade. With no strengths it is Rao and Kupper's (1967).
+        assist: A value of ``llm_judge``. Only people's votes are ranked, and that judge's narrow
+            the intervals. For each pair of models, the items that both saw must be a random
+            sample of the judge's, and there must be 30 in all. It does not go with ``weights``.
         anchor: A model and the rating to pin it at, in place of a mean of 1000. Intervals are
             then for the gap to that model.
         joint: Whether all rank ranges hold together, or each on its own.
@@ -86,6 +92,7 @@ def bradley_terry(
         weights=weights,
         ties=ties,
         graded=graded,
+        assist=assist,
         anchor=anchor,
         joint=joint,
         confidence_level=confidence_level,
@@ -107,20 +114,40 @@ class FittedModel:
     clusterings: Sequence[Clustering]
     inference: InferenceOptions
     anchor: tuple[Hashable, float] | None
-    frame: pd.DataFrame  # as given
+    frame: pd.DataFrame  # as given; with a judge to assist, people's rows
     settings: dict[str, Any]
     notes: Sequence[Note]
     sample_notes: Sequence[Note]  # those of the notes that say whom the votes come from
+    judge_frame: pd.DataFrame | None = None  # the rows of a judge that assists
     # Not cached_property: before Python 3.12, its lock makes every thread wait for this one's fit.
     _sandwich: Covariance | None = None
     _board: Leaderboard | None = None
+    _assistance: Assistance | None = None
 
     @property
     def is_large(self) -> bool:
         return is_large(self.fit, self.clusterings)
 
     @property
+    def assistance(self) -> Assistance | None:
+        if self._assistance is None and self.judge_frame is not None:
+            self._assistance = assistance(
+                self.frame, self.judge_frame, self.votes, self.fit, self._own_sandwich
+            )
+        return self._assistance
+
+    @property
+    def params(self) -> Floats:
+        """Those of ``fit``, with any judge's correction."""
+        return self.fit.params + self.assistance.shift if self.assistance else self.fit.params
+
+    @property
     def sandwich(self) -> Covariance:
+        """The covariance of ``params``."""
+        return (self.assistance and self.assistance.covariance) or self._own_sandwich
+
+    @property
+    def _own_sandwich(self) -> Covariance:
         if self._sandwich is None:
             pooled = pooled_variances(self.fit, self.clusterings)
             self._sandwich = replace(one_step_covariance(self.fit, self.clusterings), pooled=pooled)
@@ -149,8 +176,7 @@ class FittedModel:
         if len(np.union1d(used.a, used.b)) < len(self.fit.component):
             return None
         fit = fit_votes(used, position=self.settings["position"])
-        groups = clusterings(used)[0]
-        return replace(self, votes=votes, fit=fit, clusterings=groups, _sandwich=None, _board=None)
+        return self._refitted(votes=votes, fit=fit, clusterings=clusterings(used)[0])
 
     def without(self, rows: Bools) -> "FittedModel":
         """The same model fitted without some of ``votes``, and any model that only those show.
@@ -158,7 +184,7 @@ class FittedModel:
         Raises:
             RatingsError: The rest cannot be fitted.
         """
-        return fit_bradley_terry(
+        rest = fit_bradley_terry(
             self.frame.iloc[self.votes.row[~rows]],
             **{name: self.settings[name] for name in ("controls", "position", "weights", "ties")},
             graded=self.settings["graded"],
@@ -169,11 +195,16 @@ class FittedModel:
             n_resamples=self.inference.n_resamples,
             rng=0,
         )
+        return rest._refitted(judge_frame=self.judge_frame)
+
+    def _refitted(self, **changes: Any) -> "FittedModel":
+        return replace(self, **changes, _sandwich=None, _board=None, _assistance=None)
 
     def _build_board(self) -> Leaderboard:
         fit, inference = self.fit, self.inference
         covariance, shortcut = None, None
-        if inference.n_resamples and (self.is_large or isinstance(fit, GradedFit)):
+        assisted = self.assistance and self.assistance.weight
+        if inference.n_resamples and (self.is_large or isinstance(fit, GradedFit) or assisted):
             covariance, shortcut = self.sandwich, "one_newton_step"
         elif inference.n_resamples:
             covariance = refit_covariance(
@@ -182,7 +213,7 @@ class FittedModel:
             covariance = replace(covariance, pooled=self.sandwich.pooled, linear=self.sandwich)
         units = dict(zip(fit.cells.features, fit.cells.units, strict=True))
         unordered = unordered_pairs(fit.votes) if covariance and fit.notes else None
-        estimate = Estimate(fit.params, fit.component, covariance, units, unordered, fit.cut_points)
+        estimate = Estimate(self.params, fit.component, covariance, units, unordered, fit.cut_points)
         settings = {**self.settings, "shortcut": shortcut}
         board = leaderboard(self.votes, estimate, inference, settings, self.notes, self.anchor)
         return replace(board, _judged=judge_notes(self.frame))
@@ -197,6 +228,7 @@ def fit_bradley_terry(
     weights: str | None,
     ties: str,
     graded: bool = False,
+    assist: str | None = None,
     anchor: tuple[Hashable, float] | None,
     joint: bool,
     confidence_level: float,
@@ -205,10 +237,14 @@ def fit_bradley_terry(
 ) -> FittedModel:
     """Check the arguments of ``bradley_terry``, and fit the model."""
     check_frame(votes)
+    judge_frame = None
+    if assist is not None:
+        _refuse_weights(weights)
+        votes, judge_frame = people_and_judge(votes, assist)
     inference = check_inference(votes, cluster, joint, confidence_level, n_resamples, rng)
     controls, anchor = column_names(votes, controls, "controls"), check_anchor(anchor)
     _check_model(votes, controls, boolean(position, "position"), weights, ties)
-    clusters = inference.cluster if n_resamples else ()
+    clusters = inference.cluster if n_resamples or assist else ()  # they tune a judge's weight
     encoded, notes = encode(votes, clusters=clusters, controls=controls, weights=weights)
     if boolean(graded, "graded"):
         encoded = with_strengths(encoded, votes)
@@ -244,8 +280,10 @@ def fit_bradley_terry(
         "graded": bool(graded),
     }
     simulated = simulated_notes(votes)
+    if judge_frame is not None:
+        simulated = simulated or simulated_notes(judge_frame)
     notes = [*simulated, *notes, *strength_notes(used), *fit.notes, *cautions]
-    return FittedModel(
+    fitted = FittedModel(
         encoded,
         fit,
         groups,
@@ -255,7 +293,23 @@ def fit_bradley_terry(
         settings,
         notes,
         [*simulated, *cautions],
+        judge_frame,
     )
+    if helped := fitted.assistance:
+        helped.require_enough()
+        fitted.settings["assist"] = assist
+        fitted.notes = [*helped.notes, *fitted.notes]
+        fitted.sample_notes = [*helped.notes, *fitted.sample_notes]
+    return fitted
+
+
+def _refuse_weights(weights: str | None) -> None:
+    if weights is not None:
+        raise RatingsError(
+            "A judge cannot assist weighted votes: its correction takes people's items as an even "
+            "sample of its own. Leave out the weights or the judge.",
+            code="assist_with_weights",
+        )
 
 
 def _check_model(

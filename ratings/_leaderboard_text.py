@@ -154,7 +154,8 @@ def axis_label(settings: Mapping[str, Any]) -> str:
 def _method(settings: Mapping[str, Any]) -> str:
     if settings["method"] == "elo":
         return "Elo"
-    return "Graded Bradley-Terry" if settings.get("graded") else "Bradley-Terry"
+    name = "Graded Bradley-Terry" if settings.get("graded") else "Bradley-Terry"
+    return f"Judge-assisted {name.replace('Graded', 'graded')}" if settings.get("assist") else name
 
 
 def board_title(settings: Mapping[str, Any]) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ratings._data.columns import as_floats, column, factorise
-from ratings._data.encode import TIE, Votes, encode
+from ratings._data.encode import TIE, Votes, encode, item_codes
 from ratings._errors import RatingsError
 from ratings._note import Note
 from ratings._scale import Bools, Floats, Ints
@@ -46,9 +46,7 @@ def item_votes(frame: pd.DataFrame) -> tuple[ItemVotes, list[str], list[Note]]:
     if lacking := int(votes.count[~known].sum()):
         said = f"Left out {counted(lacking, 'vote')} with no item or prompt."
         notes.append(Note(said, code="no_item", votes=lacking))
-    size = len(votes.models)
-    pair = np.minimum(votes.a, votes.b) * size + np.maximum(votes.a, votes.b)
-    item = pd.factorize(np.where(item >= 0, 2 * item, 2 * prompt + 1) * size**2 + pair)[0]
+    item = pd.factorize(item_codes(item, prompt, votes.a, votes.b, len(votes.models)))[0]
     shared = known & (np.bincount(item, votes.count)[item] > 1)
     judge, names = _judges(frame, votes.row)
     votes, item, prompt, judge = votes.take(shared), item[shared], prompt[shared], judge[shared]

@@ -163,6 +163,13 @@ def win_loss_counts(votes: Votes) -> dict[str, Ints]:
     return {"votes": record.sum(axis=1), **columns}
 
 
+def item_codes(item: Ints, prompt: Ints, a: Ints, b: Ints, n_models: int) -> Ints:
+    """A key for each vote's item, or else its prompt, with its two models; -1 if it has neither."""
+    pair = np.minimum(a, b) * n_models + np.maximum(a, b)
+    key = np.where(item >= 0, 2 * item, 2 * prompt + 1) * n_models**2 + pair
+    return np.where((item >= 0) | (prompt >= 0), key, -1)
+
+
 def model_index(models: "pd.Index[Any]", model: Hashable) -> int:
     names = [str(name) for name in models]
     if str(model) not in names:

@@ -50,5 +50,5 @@ def gap_estimates(fitted: FittedModel, covariance: Covariance) -> GapEstimates:
     factors = 1.0 if fitted.is_large else likelihood_ratio_factors(fit, gaps.se, comparable)
     in_points = StandardErrors(np.where(linked, POINTS * gaps.se * factors, np.inf), gaps.df)
     # Ratings of different components cannot be compared, so the pick comes from the largest.
-    rating = POINTS * fit.params[:size] - 1e6 * fit.component
+    rating = POINTS * fitted.params[:size] - 1e6 * fit.component
     return GapEstimates(fit, covariance, rating, in_points, model_votes, found, comparable)

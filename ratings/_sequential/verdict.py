@@ -39,6 +39,7 @@ def verdict(
     weights: str | None = None,
     ties: str = "half",
     graded: bool = False,
+    assist: str | None = None,
     confidence_level: float = 0.95,
 ) -> Verdict:
     """Say which model to pick, and whether it is best, as good as any, or still in doubt.
@@ -52,12 +53,13 @@ def verdict(
             of votes. Most of the error rate is then kept for one final look, which needs far less
             evidence. That look takes the first votes, by ``time`` if all have one.
         margin: The gap, in points, below which models count as equivalent; 0 if none does.
-        cluster: As for ``bradley_terry``, like the five options after it.
+        cluster: As for ``bradley_terry``, like the six options after it.
         controls: Numeric columns to adjust for.
         position: Also fit an advantage for side A.
         weights: A column of relative weights.
         ties: ``"half"`` or ``"drop"``.
         graded: Use the strength of each win. ``margin`` is then on the graded scale.
+        assist: The LLM judge that narrows people's intervals. Sizes count people's votes alone.
         confidence_level: One minus the chance of ever naming a wrong winner.
 
     Raises:
@@ -83,6 +85,7 @@ def verdict(
             weights=weights,
             ties=ties,
             graded=graded,
+            assist=assist,
             confidence_level=confidence_level,
             anchor=None,
             joint=True,
