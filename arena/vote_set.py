@@ -101,6 +101,8 @@ class VoteSet:
     """The criterion that these votes are on, where there is a choice of them."""
     narrowed: bool = False
     """Whether a reader's filter chose them by more than their criterion."""
+    judged: pd.DataFrame | None = None
+    """LLM judges' votes that were left out beside people's, for one judge to assist the fit."""
 
     @property
     def counts(self) -> VoteCounts:

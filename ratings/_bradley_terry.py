@@ -213,7 +213,9 @@ class FittedModel:
             covariance = replace(covariance, pooled=self.sandwich.pooled, linear=self.sandwich)
         units = dict(zip(fit.cells.features, fit.cells.units, strict=True))
         unordered = unordered_pairs(fit.votes) if covariance and fit.notes else None
-        estimate = Estimate(self.params, fit.component, covariance, units, unordered, fit.cut_points)
+        estimate = Estimate(
+            self.params, fit.component, covariance, units, unordered, fit.cut_points
+        )
         settings = {**self.settings, "shortcut": shortcut}
         board = leaderboard(self.votes, estimate, inference, settings, self.notes, self.anchor)
         return replace(board, _judged=judge_notes(self.frame))

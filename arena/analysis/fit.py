@@ -10,6 +10,7 @@ import pandas as pd
 
 import ratings
 from arena.analysis.anonymity import of_voters
+from arena.analysis.assist import with_judge
 from arena.analysis.columns import find_column
 from arena.config import Ranking
 from arena.errors import ArenaError
@@ -60,13 +61,17 @@ def fit(
     *,
     by_time: bool = True,
     open_access: bool = True,
+    judged: pd.DataFrame | None = None,
 ) -> tuple[ratings.Leaderboard, ratings.Verdict | None]:
-    """The board and, from the same fit, any verdict. ``style`` holds further controls."""
+    """The board and, from the same fit, any verdict.
+
+    ``style`` holds further controls, and ``judged`` the votes of the judge that assists.
+    """
     with as_arena_errors():
         if ranking.method == "elo":
             return ratings.elo(frame, **_interval_arguments(ranking)), None
         frame, arguments = fit_arguments(frame, ranking, style)
-        found = fit_bradley_terry(frame, **arguments)
+        found = fit_bradley_terry(with_judge(frame, judged), assist=ranking.assist, **arguments)
         if not ranking.resamples:
             return found.board, None
         return found.board, verdict_from_fit(

@@ -13,6 +13,7 @@ from ratings.internal import N_POINTS, Note, fit_history
 _MANY_ROWS = 500_000
 """Beyond this, each point takes long enough to keep a page or a report waiting."""
 _NOT_ELO = Note("These are Bradley-Terry ratings, not Elo.", code="history_not_elo")
+_NOT_ASSISTED = Note("No judge assists these ratings.", code="history_not_assisted")
 _ADJUSTED = Note(
     "Weights and style are worked out once, from all the votes.", code="adjusted_from_all_votes"
 )
@@ -48,7 +49,7 @@ class HistoryResult:
 
 def history_of_votes(votes: VoteSet, ranking: Ranking, population: Population) -> HistoryResult:
     """Public votes get no step that rests on fewer than five voters picked out of more."""
-    notes = [_NOT_ELO] if ranking.method == "elo" else []
+    notes = [_NOT_ELO] if ranking.method == "elo" else [_NOT_ASSISTED] * bool(ranking.assist)
     ranking = ranking.effective().model_copy(update={"method": "bt"})
     votes, style, weighting = counted_votes(votes, ranking, population)
     options = ranking.model_copy(update={"weights": WEIGHT}) if weighting else ranking

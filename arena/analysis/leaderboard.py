@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from arena.analysis.assist import assisted_by
 from arena.analysis.first_place import agreeing, burst_warnings, favourites
 from arena.analysis.fit import (
     WEIGHT,
@@ -96,7 +97,13 @@ class RankingResult:
 
     @property
     def method_name(self) -> str:
-        return f"{'Graded ' * self.ranking.graded}{METHODS[self.ranking.method]}"
+        name = f"{'graded ' * self.ranking.graded}{METHODS[self.ranking.method]}"
+        return f"Judge-assisted {name}" if self.assistance else name[0].upper() + name[1:]
+
+    @property
+    def assistance(self) -> Note | None:
+        """What the judge that assists did, if one does."""
+        return next((note for note in self.notes if note.code == "assisted"), None)
 
     @property
     def cut_points(self) -> Mapping[int, float]:
@@ -168,6 +175,7 @@ def rank_votes(
 ) -> RankingResult:
     """Fit the votes that ``select_votes`` gave. ``population`` is what reweighting aims at."""
     ignored, ranking = ranking.ignored(), ranking.effective()
+    votes = assisted_by(votes, ranking.assist)
     votes, style, weighting = counted_votes(votes, ranking, population)
     options = ranking.model_copy(update={"weights": WEIGHT}) if weighting else ranking
     leaderboard = verdict = without_style = None
@@ -181,10 +189,12 @@ def rank_votes(
             planned,
             by_time=not votes.collecting,
             open_access=votes.study.open_access,
+            judged=votes.judged,
         )
         leaderboard = agreeing(leaderboard, verdict)
     if leaderboard and ranking.style:
-        without_style, _ = fit(votes.frame, options.model_copy(update={"resamples": 0}))
+        quick = options.model_copy(update={"resamples": 0})
+        without_style, _ = fit(votes.frame, quick, judged=votes.judged)
     notes = [*votes.notes, *(leaderboard.notes if leaderboard else ())]
     notes += [*burst_warnings(verdict), *on_the_plan] if verdict else []
     notes += [_OPEN_ACCESS] if leaderboard and votes.collecting and votes.study.open_access else []

@@ -47,8 +47,13 @@ def with_unnamed_labelled(votes: VoteSet, config: Config) -> VoteSet:
     """For a file, in which a vote with no metric would be taken to be on the overall one."""
     if not (asks_criteria(votes, config) and metrics_of(votes.frame)):
         return votes
-    named = votes.frame["metric"].astype("str").fillna(NO_CRITERION.strip("()"))
-    return replace(votes, frame=votes.frame.assign(metric=named.astype("category")))
+
+    def labelled(frame: pd.DataFrame) -> pd.DataFrame:
+        named = frame["metric"].astype("str").fillna(NO_CRITERION.strip("()"))
+        return frame.assign(metric=named.astype("category"))
+
+    judged = None if votes.judged is None else labelled(votes.judged)
+    return replace(votes, frame=labelled(votes.frame), judged=judged)
 
 
 def on_one_metric(votes: VoteSet, config: Config, *, among_several: bool) -> VoteSet:

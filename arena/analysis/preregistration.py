@@ -186,7 +186,7 @@ def _exclusions(source: VoteSource) -> dict[str, int]:
 
 
 def _changed(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
-    before = {**before, "graded": before.get("graded", False)}  # older records lack it
+    before = {"graded": False, "assist": None, **before}  # older records lack these
     names = [name for name in before if name in after and name not in _BALLOT]
     return [name for name in (*names, *_BALLOT) if before.get(name) != after.get(name)]
 

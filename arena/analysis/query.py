@@ -11,8 +11,9 @@ import pandas as pd
 
 from arena.analysis import anonymity
 from arena.analysis.columns import find_column, missing_label, nearest
-from arena.analysis.metrics import metrics_of, on_criterion, on_one_metric, pooled
+from arena.analysis.metrics import asks_criteria, metrics_of, on_criterion, on_one_metric, pooled
 from arena.analysis.source import VoteSource
+from arena.config import Config
 from arena.errors import ArenaError
 from arena.text import listed
 from arena.vote_set import MIN_VOTERS, VoteSet, people_up_to, too_few_voters, voter_columns
@@ -122,6 +123,7 @@ def select_votes(
         return votes
     if query.aliases:
         votes = _under_aliases(votes, source.config.aliases)
+    everyone = votes.frame
     votes = _by_judges(votes, query.judges or source.config.ranking.judges)
     if not query.simulated and "simulated" in votes.frame:
         real = ~votes.frame["simulated"].isin([True])
@@ -137,11 +139,11 @@ def select_votes(
         query = replace(query, conditions=others)
     if query.filtered and len(votes.frame):
         votes = _filtered(votes, query)
-    if query.every_metric:
-        return votes
-    if pooling:
-        return pooled(votes)
-    return on_one_metric(votes, source.config, among_several=len(metrics) > 1)
+    if pooling and not query.every_metric:
+        votes = pooled(votes)
+    elif not query.every_metric:
+        votes = on_one_metric(votes, source.config, among_several=len(metrics) > 1)
+    return _with_judged(votes, everyone, query, source.config)
 
 
 def judged_by(frame: pd.DataFrame) -> str:
@@ -216,6 +218,45 @@ def _by_judges(votes: VoteSet, judges: str | None) -> VoteSet:
     return votes if word else votes.with_note(note)
 
 
+def _with_judged(
+    votes: VoteSet, everyone: pd.DataFrame, query: VoteQuery, config: Config
+) -> VoteSet:
+    """Beside people's votes, the judges' on the same criterion and the same kind of items.
+
+    A filter that no judge's vote passes is about voters, and so does not choose items.
+    """
+    people = votes.frame
+    if "llm_judge" not in people or people["llm_judge"].notna().any():
+        return votes
+    judged = everyone[everyone["llm_judge"].notna()]
+    if not query.simulated and "simulated" in judged:
+        judged = judged[~judged["simulated"].isin([True])]
+    if metrics_of(everyone):
+        cells = judged["metric"]
+        unnamed_count = not asks_criteria(votes, config) or bool(people["metric"].isna().any())
+        judged = judged[cells.isin(metrics_of(people)) | (cells.isna() & unnamed_count)]
+    for condition, column in zip(query.conditions, votes.filtered_by, strict=False):
+        if column != "metric":
+            keep = pd.concat(_parts(judged[column], condition), axis=1).any(axis=1)
+            judged = judged[keep] if keep.any() else judged
+    if (query.since or query.until) and "prompt" in people:  # others may not have been on offer
+        judged = judged[judged["prompt"].isin(people["prompt"].unique())]
+    return replace(votes, judged=judged)
+
+
+def _parts(cells: pd.Series, condition: Condition) -> dict[str, "pd.Series[bool]"]:
+    """The rows that hold each value of a condition, and those within any bounds."""
+    present = list(cells.dropna().unique()) if condition.values else []
+    parts = {value: _holding(cells, value, present) for value in condition.values}
+    if condition.bounds:
+        if cells.dtype.kind not in "iuf":
+            column = condition.column
+            message = f"The votes cannot be filtered by a range of {column!r}: it is not a number."
+            raise ArenaError(message, code="not_numeric", column=column)
+        parts[condition.bounds] = cells.between(condition.low, condition.high).fillna(False)
+    return parts
+
+
 def _filtered(votes: VoteSet, query: VoteQuery) -> VoteSet:
     whole, public = votes.frame, votes.public
     resolve = anonymity.find_attribute if public else find_column
@@ -258,13 +299,7 @@ def _within_dates(votes: VoteSet, query: VoteQuery) -> VoteSet:
 def _matching(votes: VoteSet, condition: Condition, whole: pd.DataFrame) -> VoteSet:
     """Apply one condition. ``whole`` holds the votes before any filter."""
     column, cells, public = condition.column, whole[condition.column], votes.public
-    present = list(cells.dropna().unique()) if condition.values else []
-    parts = {value: _holding(cells, value, present) for value in condition.values}
-    if condition.bounds:
-        if cells.dtype.kind not in "iuf":
-            message = f"The votes cannot be filtered by a range of {column!r}: it is not a number."
-            raise ArenaError(message, code="not_numeric", column=column)
-        parts[condition.bounds] = cells.between(condition.low, condition.high).fillna(False)
+    parts = _parts(cells, condition)
     for value, part in parts.items():
         # Each part on its own, or a rare value could be ticked beside a common one.
         if votes.too_few(voter_columns(whole)[part]):
@@ -276,6 +311,7 @@ def _matching(votes: VoteSet, condition: Condition, whole: pd.DataFrame) -> Vote
         ):
             raise too_few_voters()  # as for a rare value, so that none can be guessed
         if value and value in condition.values and not part.any():
+            present = list(cells.dropna().unique())
             said = f"No vote has {column} {value!r}." + ("" if public else _examples(present))
             votes = votes.with_note(Note(said, code="no_such_value", column=column, value=value))
     keep = pd.concat(parts, axis=1).any(axis=1)

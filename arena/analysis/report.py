@@ -12,6 +12,7 @@ import pandas as pd
 from arena.analysis.advice import advised
 from arena.analysis.agreement import public_agreement
 from arena.analysis.anonymity import find_facets, pseudonymous, without_rare_values
+from arena.analysis.assist import with_judge
 from arena.analysis.audit import AuditResult, audit_votes
 from arena.analysis.battles import BattleQuery, select_battles
 from arena.analysis.camps import CampsResult, camps_of_votes
@@ -35,7 +36,7 @@ from arena.files import columns
 from arena.files.write import csv_bytes
 from arena.media.previews import preview
 from arena.media.shown import ShownFile
-from arena.privacy import with_style_counts
+from arena.privacy import hide_held_out, with_style_counts
 from arena.vote_set import VoteSet
 from ratings.internal import STYLES, Note
 
@@ -75,6 +76,8 @@ class ReportData:
     """The selected votes on every criterion, where there are several."""
     previews: dict[int, ShownFile] = field(default_factory=dict)
     """The examples' images and sounds, by id."""
+    judged: pd.DataFrame | None = None
+    """The votes of the judge that assists."""
 
     @property
     def shown_history(self) -> HistoryResult | None:
@@ -112,13 +115,15 @@ def make_report(
     quoted = None
     if examples and not board.has_no_deciding_criterion:
         quoted = _examples(source, query, board)
+    on_each = published(_on_every_criterion(source, every)) if board.criteria else None
     # A report travels further than the site, so its readers get no advice and no prompt's text.
     return ReportData(
         title=source.config.title,
         question=_question(source, board.criterion),
         frame=votes.frame,
         population=population,
-        data_hash=data_hash(votes.frame, ranking, population),
+        judged=votes.judged,
+        data_hash=data_hash(with_judge(votes.frame, votes.judged), ranking, population),
         board=advised(board),
         history=_or_reason(lambda: advised(history_of_votes(rest, ranking, population))),
         groups=_or_reason(lambda: advised(group_votes(rest, ranking))),
@@ -131,9 +136,7 @@ def make_report(
         plan=plan,
         examples=quoted,
         previews=_previews(source, quoted or []),
-        criteria_frame=published(_on_every_criterion(source, every)).frame
-        if board.criteria
-        else None,
+        criteria_frame=with_judge(on_each.frame, on_each.judged) if on_each else None,
     )
 
 
@@ -209,7 +212,7 @@ def publishable(votes: VoteSet, ranking: Ranking, population: Population) -> Vot
         # The operator's reason for setting a voter aside may well say who they are.
         private = isinstance(reason, Note) and reason.code == "voter_excluded"
         left_out["voter set aside" if private else reason] += number
-    given = with_style_counts(votes.frame)
+    given, judged = with_style_counts(votes.frame), None
     frame = pseudonymous(given)
     names = [*_CORE, *_CONTEXT, *_STYLE_COUNTS, *_attributes(replace(votes, frame=frame))]
     names += ["metric"] if len(metrics_of(frame)) > 1 else []
@@ -220,7 +223,25 @@ def publishable(votes: VoteSet, ranking: Ranking, population: Population) -> Vot
         if name not in frame or not frame[name].equals(published[name]):
             # A cluster may be an address, and only its sameness matters.
             frame[name] = _numbered(given[name]) if name in clusters else given[name]
-    return replace(votes, frame=frame, left_out=dict(left_out))
+    if votes.judged is not None and ranking.effective().assist:
+        frame, judged = _matchable(frame, given, votes.judged, ranking)
+    return replace(votes, frame=frame, left_out=dict(left_out), judged=judged)
+
+
+def _matchable(
+    frame: pd.DataFrame, given: pd.DataFrame, judged: pd.DataFrame, ranking: Ranking
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """People's published votes and the assisting judge's, with the ids that match the two."""
+    own = judged[judged["llm_judge"] == ranking.assist]
+    judged = own if len(own) else judged  # the refusal then names the others
+    both = with_judge(given, judged)
+    names = both.columns.intersection(["item", *_clusters(given, ranking)]).drop(
+        ["voter", "prompt"], errors="ignore"
+    )
+    ids = {name: _numbered(both[name]) for name in names}
+    ids |= {"prompt": hide_held_out(both)["prompt"]} if "prompt" in both else {}
+    kept = ["model_a", "model_b", "winner", "count", "metric", *_CONTEXT]
+    return frame.assign(**ids), judged[judged.columns.intersection(kept)].assign(**ids)
 
 
 def without_prompt_texts(frame: pd.DataFrame) -> pd.DataFrame:
@@ -232,9 +253,10 @@ def data_hash(frame: pd.DataFrame, ranking: Ranking, population: Population) -> 
     """SHA-256 of all that the fit reads, whatever the file's format and the ids in it."""
     names = [*_CORE, *(_STYLE_COUNTS if ranking.style else ())]
     names += ["strength"] * ranking.effective().graded
+    names += ["llm_judge", "item"] * bool(ranking.effective().assist)
     names += sorted(_fitted(frame, ranking, population))
     names += ["metric"] if len(metrics_of(frame)) > 1 else []
-    ids = {"voter", "prompt", *_clusters(frame, ranking)}
+    ids = {"voter", "prompt", "item", *_clusters(frame, ranking)}
     used = {
         name: _numbered(frame[name]) if name in ids else frame[name]
         for name in names

@@ -139,7 +139,8 @@ def _assess(
 def _decision(votes: VoteSet, in_play: set[str], config: Config) -> Decision | None:
     if "voter" in votes.frame and votes.frame["voter"].nunique() < MIN_CLUSTERS:
         return None  # the first to arrive must not end the study for everyone
-    ranking = config.ranking.with_intervals().model_copy(update={"method": "bt"})
+    # People's votes alone close a study, so that it never waits for a judge.
+    ranking = config.ranking.with_intervals().model_copy(update={"method": "bt", "assist": None})
     try:
         board = rank_votes(votes, ranking, population=config.population)
     except ArenaError:

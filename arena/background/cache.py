@@ -10,6 +10,7 @@ from cachetools import LRUCache
 
 from arena.analysis.agreement import public_agreement
 from arena.analysis.anonymity import Facets, find_facets
+from arena.analysis.assist import judges_beside
 from arena.analysis.audit import AuditResult, audit_votes, find_suspects
 from arena.analysis.battles import BattlePage, BattleQuery, BattleSet, battle_page, select_battles
 from arena.analysis.camps import CampsResult, camps_of_votes
@@ -72,6 +73,8 @@ class VoteSummary:
     has_style: bool
     columns: frozenset[str]
     has_strengths: bool
+    judges: tuple[str, ...] = ()
+    """The LLM judges that could assist people's ranking."""
 
 
 class Analyses:
@@ -84,9 +87,8 @@ class Analyses:
         def summarise() -> VoteSummary:
             votes = self._public(VoteQuery(every_metric=True))
             styled, columns = has_style(votes.frame), frozenset(votes.frame.columns)
-            return VoteSummary(
-                find_facets(votes), votes.simulated, styled, columns, has_strengths(votes.frame)
-            )
+            graded, judges = has_strengths(votes.frame), tuple(judges_beside(votes))
+            return VoteSummary(find_facets(votes), votes.simulated, styled, columns, graded, judges)
 
         return self._cached("summary", None, summarise)
 

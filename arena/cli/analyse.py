@@ -19,7 +19,7 @@ from arena.cli.options import (
     show_reading,
 )
 from arena.cli.output import Output, OutputOptions, choose_format, deliver, note, write_file
-from arena.cli.ranking_options import RankingOptions, ScopeOptions, SizeOptions
+from arena.cli.ranking_options import Assist, RankingOptions, ScopeOptions, SizeOptions
 from arena.render.formats import Format
 from arena.text import printable
 
@@ -46,6 +46,7 @@ def rank(
     source: SourceArgument = Path(),
     *,
     top: Top = None,
+    assist: Assist = None,
     filters: FilterOptions,
     size: SizeOptions,
     scope: ScopeOptions,
@@ -71,7 +72,7 @@ def rank(
         if dry_run:
             show_reading(opened)
             return
-        ranking, population = fit.ranking(opened.config), fit.population(opened.config)
+        ranking, population = fit.ranking(opened.config, assist), fit.population(opened.config)
         ranking = scope.applied(ranking, opened)
         board = rank_with_criteria(opened, query, lambda on: rank_votes(on, ranking, population))
         how = "use {}" if fit.cluster is None else "use {} in place of --cluster"
@@ -278,6 +279,7 @@ def report(
         bool, Option("--examples", help="Quote a win and a loss of each leading model.")
     ] = False,
     top: Top = None,
+    assist: Assist = None,
     filters: FilterOptions,
     size: SizeOptions,
     scope: ScopeOptions,
@@ -308,7 +310,7 @@ def report(
     if bundle:
         refuse_existing_files(bundle)
     with closing(opening.open(source)) as opened:
-        ranking = scope.applied(fit.ranking(opened.config), opened)
+        ranking = scope.applied(fit.ranking(opened.config, assist), opened)
         data = make_report(opened, query, ranking, fit.population(opened.config), examples=examples)
     html = report_html(data, bundled=bundle is not None, top=top)
     with writing_files(bundle, bundle_files(data)) if bundle else nullcontext():

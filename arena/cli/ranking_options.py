@@ -12,6 +12,10 @@ if TYPE_CHECKING:
     from arena.config import Config, Ranking
 
 Targets = dict[str, dict[str, float]]
+Assist = Annotated[
+    str | None,
+    Option(metavar="JUDGE", help="Narrow people's intervals with this LLM judge's votes, or none."),
+]
 
 
 class Method(StrEnum):
@@ -77,11 +81,13 @@ class RankingOptions:
     resamples: Annotated[int | None, Option(help="How many; 0 gives no intervals.")] = None
     seed: Annotated[int | None, Option(help="The seed for resampling.")] = None
 
-    def ranking(self, config: "Config") -> "Ranking":
+    def ranking(self, config: "Config", assist: str | None = None) -> "Ranking":
         from pydantic import ValidationError
 
         given = {name: value for name, value in vars(self).items() if value is not None}
         given |= {name: value.value for name, value in given.items() if isinstance(value, StrEnum)}
+        if assist is not None:
+            given["assist"] = None if assist.strip().lower() == "none" else assist.strip()
         if given.pop("target", None):
             given.setdefault("reweight", True)
         try:

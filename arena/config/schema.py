@@ -346,6 +346,8 @@ class Ranking(ConfigSection):
     """``auto``, ``none``, or column names joined by commas."""
     judges: Annotated[str, Field(min_length=1)] | None = None
     """``people``, ``all`` or an LLM judge's name. By default people, or else a lone judge."""
+    assist: Annotated[str, Field(min_length=1)] | None = None
+    """The LLM judge whose votes narrow the intervals of people's ranking."""
     ties: Literal["half", "drop"] = "half"
     graded: bool = False
     """Use how much better each winner was, and take a tie as the middle grade."""
@@ -367,7 +369,7 @@ class Ranking(ConfigSection):
 
     def ignored(self, by: Literal["method", "groups", "plan"] = "method") -> list[str]:
         """The settings that differ from their defaults, and that this analysis has no use for."""
-        adjustments = ("graded", "style", "controls", "weights", "reweight", "per_voter")
+        adjustments = ("graded", "style", "controls", "weights", "reweight", "per_voter", "assist")
         names = {
             "method": ("ties", "position", "anchor", *adjustments) if self.method == "elo" else (),
             "groups": ("method", "ties", "position", *adjustments),

@@ -28,6 +28,7 @@ from ratings._scale import Floats, Ints
 from ratings._text import counted, listed
 
 SAMPLE_ALPHA = 0.001  # of the test that people's items are a random sample of the judge's
+LEAST_GAIN = 0.01  # for less, people's own board is not changed
 CAUTION = 2.0  # a weight counts once its square is this many times its own variance
 
 
@@ -122,7 +123,9 @@ def assistance(
     alone = mapped(joint, lambda both: both[:size, :size])
     alone = replace(alone, floor=plain.floor, pooled=plain.pooled)
     before, after = (one.gaps(len(votes.models)).se ** 2 for one in (alone, covariance))
-    gain = max(float(np.exp(np.log(before[after > 0] / after[after > 0]).mean())) - 1, 0)
+    gain = float(np.exp(np.log(before[after > 0] / after[after > 0]).mean())) - 1
+    if gain < LEAST_GAIN:
+        return found
     return replace(found, weight=weight, shift=weight * shift, covariance=covariance, gain=gain)
 
 
@@ -170,7 +173,8 @@ def _clusterings(
     The judge's unshared items join the first kind, and stand alone in the second.
     """
     known = {group.name: group for group, _ in plain.clustered}
-    by_item, others = [], []
+    by_item: list[Clustering] = []
+    others: list[Clustering] = []
     for name in votes.clusters:
         theirs, its = np.split(shared_codes(people, judge, name), [len(people)])
         theirs, its = theirs[votes.row], its[items.row]

@@ -103,6 +103,10 @@ def _fit(report: ReportData) -> list[str]:
             f"A tie or a both-bad vote is {ties}.",
             *wording.cut_points(board),
         ]
+    if board.assistance:
+        weight = board.assistance.values["weight"]
+        method = "prediction-powered inference (Angelopoulos, Duchi and Zrnic, 2023)"
+        sentences += [board.assistance, f"The method is {method}, with a weight of {weight:.2f}."]
     if len(board.effects):
         sentences.append(f"The fit holds level: {', '.join(board.effects.index)}.")
     if board.weighting:
@@ -131,7 +135,7 @@ def _uncertainty(report: ReportData) -> str:
     clusters = " or ".join(map(str, board.settings["cluster"]))
     unit = f"allow for votes that share a {clusters}" if clusters else "take votes as independent"
     hold = "for all models at once" if ranking.joint else "for one model at a time"
-    closed_form = ranking.graded and board.settings["shortcut"]
+    closed_form = (ranking.graded or ranking.assist) and board.settings["shortcut"]
     how = "sandwich estimate" if closed_form else counted(ranking.resamples, "resample")
     return (
         f"The {wording.interval_heading(board)}s {unit} "

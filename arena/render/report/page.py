@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from markupsafe import Markup
 
+from arena.analysis.assist import with_judge
 from arena.analysis.audit import AuditResult
 from arena.analysis.camps import CampsResult
 from arena.analysis.groups import GroupsResult
@@ -95,7 +96,9 @@ def bundle_files(report: ReportData) -> dict[str, bytes]:
         by_criterion[methods.CRITERIA_FILE] = csv_bytes(without_prompt_texts(report.criteria_frame))
     plots = board.leaderboard and plot_files(board, methods.warnings(report), report.shown_history)
     return {
-        methods.VOTES_FILE: csv_bytes(without_prompt_texts(report.frame)),
+        methods.VOTES_FILE: csv_bytes(
+            without_prompt_texts(with_judge(report.frame, report.judged))
+        ),
         "ranking.csv": export(report.board, Format.CSV),
         **by_criterion,
         **(plots or {}),

@@ -13,9 +13,11 @@ from markupsafe import Markup
 
 from arena.analysis.advice import advised
 from arena.analysis.anonymity import Facets
+from arena.analysis.assist import CANNOT_ASSIST
 from arena.analysis.history import HistoryResult
 from arena.analysis.leaderboard import RankingResult
 from arena.analysis.model_stats import Reasons
+from arena.analysis.query import VoteQuery
 from arena.background.cache import Analyses, Cache, VoteSummary
 from arena.background.results import Result, Results
 from arena.config import Ranking
@@ -35,6 +37,7 @@ from arena.web.results.controls import (
 from ratings.internal import Note
 
 _REFRESH_SECONDS = 5
+_NOT_OVER_TIME = ("method", "final", "assist")
 _TABS = MappingProxyType(
     {
         "leaderboard": "Ranking",
@@ -73,17 +76,27 @@ class BoardPages:
         if not results.source.folder:  # an arena's end is not for its readers to declare
             votes = replace(votes, final=query.choice("final") == "yes")
         ranking = query.ranking(self._config.ranking, results.get(Analyses.summary, now=now).value)
+        return self._board(ranking, votes, query, now)
+
+    def _board(
+        self, ranking: Ranking, votes: VoteQuery, query: UrlQuery, now: Revision | None = None
+    ) -> Result[RankingResult]:
+        """An arena that is set to reweight or assist has a page before its votes allow that."""
         try:
-            return results.get(Analyses.board, ranking, votes, now=now)
+            return self._results.get(Analyses.board, ranking, votes, now=now)
         except ArenaError as error:
-            if query.get("people") or not ranking.reweight or isinstance(error, NotReady):
+            if error.code in CANNOT_ASSIST and not query.get("assist"):
+                plain = ranking.model_copy(update={"assist": None})
+                code, said = "not_assisted", "No judge assists this board."
+            elif ranking.reweight and not query.get("people") and not isinstance(error, NotReady):
+                plain = ranking.model_copy(update={"reweight": False})
+                code = "not_reweighted"
+                said = "This board is not reweighted to the target population."
+            else:
                 raise
-            # An arena that reweights by default still has a page before every group has voted.
-            plain = ranking.model_copy(update={"reweight": False})
-            found = results.get(Analyses.board, plain, votes)
-            said = f"This board is not reweighted to the target population. {explain(error)[0]}"
-            notes = (Note(said, code="not_reweighted", cause=error.code), *found.value.notes)
-            return replace(found, value=replace(found.value, notes=notes))
+            found = self._board(plain, votes, query)
+            note = Note(f"{said} {explain(error)[0]}", code=code, cause=error.code)
+            return replace(found, value=replace(found.value, notes=(note, *found.value.notes)))
 
     def show(self, tab: str, content: Callable[[BoardView], Markup], query: UrlQuery) -> Response:
         """A whole page, or one that says why not and still offers the switches and filters."""
@@ -141,8 +154,8 @@ class BoardPages:
         def draw() -> Markup:
             board, known = advised(found.value, page_advice), summary.value
             switches = self._switches(board.ranking, known, query, board)
-            if history:  # it is always Bradley-Terry, and has no verdict
-                switches = [one for one in switches if one.name not in ("method", "final")]
+            if history:  # it is always Bradley-Terry, with no verdict and no judge
+                switches = [one for one in switches if one.name not in _NOT_OVER_TIME]
             form = filter_form(known.facets, query, tab)
             controls = render(
                 "controls.html",

@@ -94,6 +94,11 @@ class UrlQuery:
             changes["style"] = style == "on"
         if people := self.choice("people"):
             changes["reweight"] = people == "population"
+        if assist := self.get("assist"):
+            if assist not in (choices := _assist_choices(summary)):
+                message = f"There is no such choice of assist. Use {' or '.join(choices)}."
+                raise ArenaError(message, code="no_such_choice", switch="assist")
+            changes["assist"] = None if assist == "none" else assist
         scopes = {noun: self.choice(f"{noun}s") for noun in ("voter", "prompt")}
         if any(scopes.values()):
             changes["cluster"] = "auto"
@@ -105,10 +110,16 @@ class Switch(NamedTuple):
     name: str
     label: str
     chosen: str
+    own_choices: Mapping[str, str] | None = None
+    """Where they depend on the votes."""
 
     @property
     def choices(self) -> Mapping[str, str]:
-        return _CHOICES[self.name]
+        return self.own_choices or _CHOICES[self.name]
+
+
+def _assist_choices(summary: VoteSummary) -> dict[str, str]:
+    return {"none": "People alone", **{name: f"Assisted by {name}" for name in summary.judges}}
 
 
 def fit_switches(ranking: Ranking, summary: VoteSummary, config: Config) -> list[Switch]:
@@ -117,6 +128,9 @@ def fit_switches(ranking: Ranking, summary: VoteSummary, config: Config) -> list
         switches.append(Switch("graded", "What a vote counts", "on" if ranking.graded else "off"))
     if ranking.method == "bt" and summary.has_style:
         switches.append(Switch("style", "Style", "on" if ranking.style else "off"))
+    if ranking.method == "bt" and summary.judges:
+        chosen, choices = ranking.assist or "none", _assist_choices(summary)
+        switches.append(Switch("assist", "Whether an LLM judge assists", chosen, choices))
     if ranking.method == "bt" and config.population:
         chosen = "population" if ranking.reweight else "voters"
         switches.append(Switch("people", "The ranking speaks for", chosen))
