@@ -31,6 +31,8 @@ from ratings.internal import Note
 if TYPE_CHECKING:
     from fastapi import FastAPI
 
+    from arena.generate.functions import Function
+
 FilePath = str | PathLike[str]
 
 
@@ -135,6 +137,36 @@ class Arena:
                 to_pool=pool,
             ).lines
         return [*lines, *[NOTHING_STORED] * dry_run]
+
+    def generate(
+        self,
+        prompts: pd.DataFrame | FilePath | Iterable[str] | None = None,
+        *,
+        models: "Mapping[str, Function] | Iterable[str] | None" = None,
+        versions: Mapping[str, object] | None = None,
+        samples: int = 1,
+        concurrency: int = 4,
+        encoding: str | None = None,
+    ) -> list[str]:
+        """Fill the pool, asking only for what is missing. Returns the account of the run.
+
+        An answer that fails is logged, and left for the next call. Ctrl-C keeps what is done.
+
+        Args:
+            prompts: A prompts file, a DataFrame or a list of texts. By default, the pool's.
+            models: A plain or async ``function(prompt, attributes) -> text`` for each name, or
+                names of endpoints. By default, every endpoint in ``arena.toml``. A function whose
+                code or constants have changed is a new contestant, such as ``name (v2)``.
+            versions: For a function's name, anything else whose change makes it a new contestant,
+                such as a commit or the text of a file that it reads.
+            samples: Responses to have from each model to each prompt.
+            concurrency: Calls at once to each model. Plain functions are called in threads.
+        """
+        from arena.generate.blocking import generate
+
+        return generate(
+            self._folder, prompts, models, versions or {}, samples, concurrency, encoding
+        )
 
     def votes(self, *, metric: str | None = None, judges: str | None = None) -> pd.DataFrame:
         """The votes that count. The options and ``.attrs`` are as in :func:`read_votes`."""

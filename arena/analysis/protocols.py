@@ -54,7 +54,9 @@ def model_protocols(source: VoteSource) -> dict[str, ModelProtocol]:
         return {name: ModelProtocol(name) for side in sides for name in sides[side].unique()}
     with source.folder.db.read() as connection:
         stored, samples = all_contestants(connection), samples_per_prompt(connection)
-    protocols: dict[str, Mapping[str, Any] | None] = {one.name: one.protocol for one in stored}
+    protocols: dict[str, Mapping[str, Any] | None] = {
+        one.name: one.request_settings for one in stored
+    }
     renamed = set(source.config.aliases.values()) - protocols.keys()
     for name, model in source.config.models.items():
         # An entry that only gives a price or terms says nothing of how the responses were made.

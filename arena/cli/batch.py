@@ -19,10 +19,12 @@ async def interruptible(run: "BatchRun", concurrency: int) -> None:
     import asyncio
     import signal
 
+    from arena.llm.batch import FINISHING
+
     def interrupt() -> None:
         run.interrupt()
         if run.interruptions == 1:
-            note("Finishing the answers under way. Press Ctrl-C again to abandon them.")
+            note(FINISHING)
 
     # Windows has no loop.add_signal_handler.
     loop = asyncio.get_running_loop()

@@ -1,1 +1,1 @@
-"""``arena generate``: fill the pool from model endpoints."""
+"""``arena generate``: fill the pool from model endpoints or Python functions."""

@@ -2,15 +2,18 @@
 
 import random
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+import pandas as pd
 
 from arena.config import FILE_NAME, Model
 from arena.errors import ArenaError
 from arena.files.responses import PoolFile, read_pool_file
 from arena.files.table import read_table
 from arena.folder import Folder
+from arena.generate.functions import Function, FunctionModel
 from arena.generate.templates import require_attributes
 from arena.importing.prompts import PromptIndex
 from arena.importing.responses import load_pool
@@ -63,19 +66,27 @@ class ModelJobs:
     contestant: StoredContestant
     jobs: deque[GenerationJob]
     stats: GenerationStats
+    function: Function | None = None
+    """What answers in place of an endpoint."""
 
 
 def plan(
     folder: Folder,
-    path: Path | None,
+    table: Path | pd.DataFrame | None,
     names: Sequence[str],
     wanted: int,
     encoding: str | None = None,
+    functions: Mapping[str, FunctionModel] | None = None,
 ) -> tuple[list[ModelJobs], list[str]]:
-    """Store the file's prompts and enrol the models. Returns the jobs, and notes on them."""
-    models = _chosen_models(folder, names)
-    require_keys(models)
-    file = _read_prompts(path, encoding) if path else None
+    """Store the file's prompts and enrol the models. Returns the jobs, and notes on them.
+
+    Given any ``functions``, no endpoint is asked.
+    """
+    functions = functions or {}
+    endpoints = {} if functions else _chosen_models(folder, names)
+    require_keys(endpoints)
+    models = endpoints | {name: one.model for name, one in functions.items()}
+    file = None if table is None else _read_prompts(table, encoding)
     with folder.db.write() as connection:
         texts = _load(connection, file) if file else pool.pool_prompts(connection)
         if not texts:
@@ -87,10 +98,12 @@ def plan(
         texts, with_media = _plain_texts(connection, texts)
         texts, skipped = _single_turns(connection, texts)
         skipped += with_media
+        protocols = {name: one.protocol for name, one in functions.items()}
         enrolled = contestants.enrol(connection, folder.config)
+        enrolled |= contestants.enrol_functions(connection, protocols)
         taken = {name: pool.taken(connection, enrolled[name].id) for name in models}
         prompts = [prompt for prompt in content.all_prompts(connection) if prompt.id in texts]
-        for name, model in models.items():  # in here, so that a mistake retires no contestant
+        for name, model in endpoints.items():  # in here, so that a mistake retires no contestant
             require_attributes(name, model, [p for p in prompts if taken[name][p.id] < wanted])
     # In a fixed order, a few prompts that always fail would end every run at the same place.
     random.shuffle(prompts)
@@ -101,9 +114,15 @@ def plan(
         stats = GenerationStats(
             enrolled[name].name, wanted=sum(len(job.samples) for job in missing)
         )
-        work.append(ModelJobs(name, model, enrolled[name], missing, stats))
+        function = functions[name].function if functions else None
+        work.append(ModelJobs(name, model, enrolled[name], missing, stats, function))
     lines = [*(file.table.notes if file else ()), *skipped, _overview(work, len(texts), wanted)]
-    return work, lines + [_new_version(one) for one in work if one.contestant.name != one.name]
+    for one in work:
+        if one.function and (kept := len(prompts) * wanted - one.stats.wanted):
+            lines.append(_reused(one, kept))
+        elif one.contestant.name != one.name:
+            lines.append(_new_version(one))
+    return work, lines
 
 
 def _chosen_models(folder: Folder, names: Sequence[str]) -> dict[str, Model]:
@@ -124,8 +143,8 @@ def _chosen_models(folder: Folder, names: Sequence[str]) -> dict[str, Model]:
     return {name: endpoints[name] for name in names or endpoints}
 
 
-def _read_prompts(path: Path, encoding: str | None) -> PoolFile:
-    file = read_pool_file(read_table(path, encoding=encoding))
+def _read_prompts(table: Path | pd.DataFrame, encoding: str | None) -> PoolFile:
+    file = read_pool_file(read_table(table, encoding=encoding))
     if file.models is not None:
         raise ArenaError(
             f"{file.table.name} holds responses.",
@@ -182,10 +201,22 @@ def _overview(work: list[ModelJobs], prompts: int, wanted: int) -> str:
 
 
 def _new_version(work: ModelJobs) -> str:
+    what = "code or version" if work.function else "model, system prompt, template or parameters"
+    advice = "To compare two versions, give each a name of its own." if work.function else ""
     return Note(
-        f"{work.name} has changed its model, system prompt, template or parameters, so it answers "
-        f"as a new contestant, {work.contestant.name}. Earlier versions are retired and keep their "
-        "votes.",
+        f"{work.name} has changed its {what}, so it answers as a new contestant, "
+        f"{work.contestant.name}. Earlier versions are retired and keep their votes.",
         code="new_contestant",
+        advice=advice,
         contestant=work.contestant.name,
+    )
+
+
+def _reused(work: ModelJobs, kept: int) -> str:
+    return Note(
+        f"{work.contestant.name} keeps {counted(kept, 'answer')} from before.",
+        code="answers_reused",
+        advice=f"If a file or service behind it changed, set versions={{{work.name!r}: ...}}.",
+        contestant=work.contestant.name,
+        count=kept,
     )

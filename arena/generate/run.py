@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from arena.config import Model
 from arena.domain import Reply
 from arena.folder import Folder
+from arena.generate.functions import ask_function
 from arena.generate.jobs import GenerationJob, GenerationStats, ModelJobs
 from arena.generate.templates import filled
 from arena.llm.batch import BatchRun, Worker
@@ -57,10 +58,16 @@ class GenerationRun(BatchRun):
     ) -> Reply:
         with self._folder.db.write() as connection:
             call_id = calls.start(connection, work.contestant.id)
-        model, text = filled(_seeded(work.model, sample), job.prompt)
-        reply, messages = Reply(), [{"role": "user", "content": text}]
+        reply = Reply()
         try:
-            await self._client.ask(work.name, model, messages, reply)
+            if work.function:
+                timeout = self._folder.config.calls.timeout_seconds
+                await ask_function(work.function, job.prompt, reply, timeout)
+            else:
+                model, text = filled(_seeded(work.model, sample), job.prompt)
+                await self._client.ask(work.name, model, [{"role": "user", "content": text}], reply)
+        except KeyboardInterrupt:  # raised by a function
+            self.interruptions = self.interruptions or 1
         finally:
             if reply.status == "running":
                 reply.status = "stopped"

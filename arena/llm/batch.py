@@ -18,6 +18,7 @@ from ratings.internal import Note
 
 GIVE_UP_AFTER = 10
 """This many failures in a row are the fault of the settings rather than of the prompts."""
+FINISHING = "Finishing the answers under way. Press Ctrl-C again to abandon them."
 _CAUSES_SHOWN = 3
 _PAUSE_NOTE_SECONDS = 60
 

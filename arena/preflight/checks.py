@@ -239,7 +239,7 @@ def _families(config: Config, pool: PoolSnapshot) -> re.Pattern[str]:
 
 
 def protocols(pool: PoolSnapshot) -> Iterator[PreflightFinding]:
-    known = {one.name: one.protocol for one in pool.active if one.protocol}
+    known = {one.name: own for one in pool.active if (own := one.request_settings)}
     yield from _differences("System prompts differ", {n: p["system"] for n, p in known.items()})
     for part in ("prompt", "system"):
         templates = {name: protocol.get(f"{part}_template", "") for name, protocol in known.items()}

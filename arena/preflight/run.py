@@ -111,7 +111,7 @@ def _coverage(config: Config, pool: PoolSnapshot) -> Iterator[PreflightFinding]:
 def _gaps(pool: PoolSnapshot, answered: dict[int, set[int]]) -> Iterator[PreflightFinding]:
     for one in pool.active:
         lacking = [text for key, text in pool.prompts.items() if key not in answered[one.id]]
-        command = "generate" if one.protocol else "import"
+        command = "arena generate" if one.request_settings else "Arena.generate"
         if not answered[one.id]:
             gap = "has no response in the pool"
         elif lacking:
@@ -122,7 +122,7 @@ def _gaps(pool: PoolSnapshot, answered: dict[int, set[int]]) -> Iterator[Preflig
         yield warning(
             f"'{one.name}' {gap}.",
             code="pool_gap",
-            advice=f"`arena {command}` adds responses.",
+            advice=f"`{command if one.protocol else 'arena import'}` adds responses.",
             model=one.name,
             missing=len(lacking),
         )

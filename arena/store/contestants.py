@@ -1,5 +1,6 @@
 """Contestants: a model under one protocol. A changed protocol is a new contestant."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -10,6 +11,9 @@ from arena.config import Config
 from arena.store.engine.database import mark_changed
 from arena.store.tables import battles, contestants, responses
 
+FUNCTION = "function"
+"""The key of a Python function's fingerprint in a protocol."""
+
 
 @dataclass(frozen=True)
 class StoredContestant:
@@ -18,6 +22,11 @@ class StoredContestant:
     protocol: dict[str, Any] | None
     """Unknown for a model whose responses or votes were only imported."""
     retired: bool
+
+    @property
+    def request_settings(self) -> dict[str, Any] | None:
+        """The protocol, if it says how a model was asked. A function's does not."""
+        return None if FUNCTION in (self.protocol or {}) else self.protocol
 
 
 def all_contestants(connection: Connection) -> list[StoredContestant]:
@@ -43,12 +52,34 @@ def enrol(connection: Connection, config: Config) -> dict[str, StoredContestant]
         earlier = versions(stored, name)
         if name in config.endpoints:
             current[name] = _match_or_add(connection, name, model.protocol(name), earlier)
-        latest = current.get(name) or (earlier[-1] if earlier else None)
-        for one in earlier:
-            retired = model.retired or latest is None or one.id != latest.id
-            if one.retired != retired:
-                _update(connection, one, retired=retired)
+        latest = current.get(name) or current_version(earlier)
+        _retire_others(connection, earlier, None if model.retired else latest)
     return current
+
+
+def enrol_functions(
+    connection: Connection, protocols: Mapping[str, dict[str, Any]]
+) -> dict[str, StoredContestant]:
+    """As ``enrol``, for contestants that ``arena.toml`` cannot describe."""
+    stored, current = all_contestants(connection), {}
+    for name, protocol in protocols.items():
+        earlier = versions(stored, name)
+        current[name] = _match_or_add(connection, name, protocol, earlier)
+        _retire_others(connection, earlier, current[name])
+    return current
+
+
+def current_version(found: list[StoredContestant]) -> StoredContestant | None:
+    """Of one name's ``versions``, the one that competes, or else the last."""
+    return next(reversed([one for one in found if not one.retired] or found), None)
+
+
+def _retire_others(
+    connection: Connection, found: list[StoredContestant], kept: StoredContestant | None
+) -> None:
+    for one in found:
+        if one.retired != (retired := kept is None or one.id != kept.id):
+            _update(connection, one, retired=retired)
 
 
 def _match_or_add(
