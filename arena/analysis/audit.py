@@ -61,7 +61,7 @@ def audit_votes(votes: VoteSet, source: VoteSource, ranking: Ranking) -> AuditRe
 
 def _about_media(finding: Finding) -> Finding:
     """A check that asks for the responses' texts would send the operator looking for some."""
-    if finding.name not in ("length bias", "formatting bias"):
+    if finding.name not in ("length bias", "formatting bias", "first place under style control"):
         return finding
     said = Note("This check is for texts, and not for images or sounds.", code="not_for_media")
     return replace(finding, sentence=said)

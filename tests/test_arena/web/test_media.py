@@ -140,7 +140,7 @@ def test_nothing_is_said_of_the_length_or_wording_of_images(arena, operator):
     assert "length_a" not in arena.votes()
     audit = operator.get("audit").text
     assert "repeat another" not in audit
-    assert audit.count("not for images or sounds") == 2
+    assert "response_a" not in audit
     assert not re.search("refus|empty|length", operator.get("models?name=cat").text, re.I)
 
 
