@@ -38,8 +38,15 @@ def record_all(page):
 
 
 def found_in(received, names):
-    served = b"".join(received).lower()
-    return [n for n in names if any(n.lower().encode(e) in served for e in ("utf8", "utf-16-be"))]
+    """In any case, but for four letters, which megabytes of pixels can spell by chance."""
+    served = b"".join(received)
+    lowered = served.lower()
+
+    def holds(name):
+        text, among = (name.lower(), lowered) if len(name) > 4 else (name, served)
+        return any(text.encode(encoding) in among for encoding in ("utf8", "utf-16-be"))
+
+    return list(filter(holds, names))
 
 
 def expect_refused(page, key, why):
@@ -92,7 +99,9 @@ def test_an_image_study(tmp_path, run, visit, request, pool):
         page.keyboard.press("b")
         expect(page.locator(".arena-chosen img")).to_be_visible()
         page.keyboard.press("n")
+        expect_ready(page)
         vote(page, total=2)
+        page.unroute_all(behavior="ignoreErrors")
 
         page.goto(server.says(r"for you alone: (\S+)")[1])
         page.goto(server.url + "battles")
@@ -116,10 +125,13 @@ def test_no_byte_names_the_generator_of_a_real_image(tmp_path, run, visit, share
         page = visit(**PHONE)
         received = record_all(page)
         page.goto(server.url)
+        expect_ready(page)
         page.get_by_role("button", name="Response B").tap()
         page.get_by_role("button", name="Close").tap()
         for total in range(1, 5):
+            expect_ready(page)
             vote(page, total=total)
+        page.unroute_all(behavior="ignoreErrors")
     assert sum(b"image/png" in one[:1000] for one in received) >= 12
     assert found_in(received, [*GENERATORS, *MODELS, *(path.stem for path in files)]) == []
 
@@ -139,7 +151,7 @@ def test_a_graded_listening_study_on_a_phone(tmp_path, run, visit, request, pool
         page = visit(**PHONE)
         received, note = record_all(page), page.locator("#arena-media-note")
         page.goto(server.url)
-        expect(note).to_contain_text(re.compile(r"Still to hear.*: A\s\(\d sec\) and B"))
+        expect(note).to_contain_text(re.compile(r"Still to hear.*: A\s\(\d\ssec\) and B"))
         expect_refused(page, "1", "Still to hear")
         expect_accessible(page)
 
@@ -173,4 +185,4 @@ def test_a_graded_listening_study_on_a_phone(tmp_path, run, visit, request, pool
         page.unroute_all(behavior="ignoreErrors")
     assert stored(folder) == [("model_a", 2), ("model_b", 1)]
     assert sum(b"audio/wav" in one[:1000] for one in received) >= 4
-    assert found_in(received, [n for n in pd.read_csv(table)["model"] if len(n) > 4]) == []
+    assert found_in(received, set(pd.read_csv(table)["model"])) == []

@@ -24,7 +24,7 @@
 
   function stillToHear() {
     const time = new Intl.NumberFormat(page.dataset.language, { style: "unit", unit: "second" });
-    const each = unheard().map((clip) => `${clip.dataset.label}\u00a0(${time.format(Math.round(secondsLeft(clip)) || 1)})`);
+    const each = unheard().map((clip) => `${clip.dataset.label} (${time.format(Math.round(secondsLeft(clip)) || 1)})`.replaceAll(" ", "\u00a0"));
     return words("script.to_hear", { clips: new Intl.ListFormat(page.dataset.language).format(each) });
   }
 
