@@ -14,6 +14,7 @@ from ratings._leaderboard import share_of_votes
 from ratings._note import Note
 from ratings._plan.text import plan_as_text
 from ratings._plots.style import BAR, INK, add_grid, add_warnings, short_name
+from ratings._sequential.margin_test import GapBounds, MarginTest, are_linked, margin_test
 from ratings._sequential.verdict import PEEKING, verdict_from_fit
 from ratings._style import STYLES, style_counts
 from ratings._text import listed
@@ -34,14 +35,18 @@ __all__ = [
     "VOTER_BURST",
     "WITHOUT_FLAGGED_VOTERS",
     "Favourites",
+    "GapBounds",
+    "MarginTest",
     "ModelProfiles",
     "Note",
     "add_grid",
     "add_warnings",
+    "are_linked",
     "check_model_names",
     "fit_bradley_terry",
     "fit_history",
     "listed",
+    "margin_test",
     "plan_as_text",
     "profile_models",
     "share_of_votes",

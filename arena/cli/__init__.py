@@ -9,6 +9,7 @@ import typer
 from arena.cli.admin import copy, exclude, forget, invite
 from arena.cli.analyse import agreement, audit, groups, history, plan, rank, report
 from arena.cli.export import export
+from arena.cli.gate import gate
 from arena.cli.generate import generate
 from arena.cli.options import error_message
 from arena.cli.output import drop_unwritten_output, note
@@ -33,6 +34,7 @@ app.command()(plan)
 app.command()(invite)
 app.command()(serve)
 app.command()(rank)
+app.command()(gate)
 app.command()(history)
 app.command()(groups)
 app.command()(audit)

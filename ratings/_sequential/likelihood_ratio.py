@@ -16,13 +16,16 @@ LARGE_GAP = 300 / POINTS  # a gap that wins 85% of votes
 CLEAR_Z = 6  # a gap of this many standard errors needs no correction
 
 
-def likelihood_ratio_factors(fit: Fit, se: Floats, comparable: Bools) -> Floats:
+def likelihood_ratio_factors(
+    fit: Fit, se: Floats, comparable: Bools, leader: int | None = None
+) -> Floats:
     """Factors that make each gap's Wald test agree with the likelihood-ratio test.
 
-    They multiply the standard errors, and are below 1 only for models far behind the leader.
+    They multiply the standard errors, and are below 1 only for models far behind the ``leader``,
+    which by default is the best.
     """
     size, design = len(se), fit.cells.design
-    leader = int(fit.params[:size].argmax())
+    leader = int(fit.params[:size].argmax()) if leader is None else leader
     lead, factors = fit.params[leader] - fit.params[:size], np.ones_like(se)
     variance = gap_variances(fit.influence[:size, :size])[leader]
     doubtful = comparable[leader] & (lead > LARGE_GAP) & (lead < CLEAR_Z * se[leader])

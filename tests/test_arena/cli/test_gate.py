@@ -1,0 +1,129 @@
+import json
+
+import pandas as pd
+import pytest
+from markdown_it import MarkdownIt
+
+from arena import Arena
+
+PAIR = "--candidate", "new", "--baseline", "old"
+
+
+def record(wins, losses, ties=0, first=0, **columns):
+    winners = ["model_a"] * wins + ["model_b"] * losses + ["tie"] * ties
+    prompts = [f"Ask {first + n}" for n in range(len(winners))]
+    sides = {"model_a": "new", "model_b": "old"}
+    return pd.DataFrame(sides | {"winner": winners, "prompt": prompts} | columns)
+
+
+@pytest.fixture
+def gate(run, tmp_path):
+    def on(*parts, flags=PAIR):
+        pd.concat(parts).to_csv(tmp_path / "votes.csv", index=False)
+        done = run("gate", tmp_path / "votes.csv", *flags)
+        done.said = " ".join(done.out.split())
+        return done
+
+    return on
+
+
+@pytest.mark.parametrize(
+    ("wins", "code", "said"),
+    [
+        (70, 0, "Pass: new is not behind old by more than 20 points (47% of votes to 53%), as"),
+        (30, 3, "as it stands at -147 points (-221 to -73), or 30% of votes."),
+        (50, 4, "about 1,100 more votes between them, with new prompts, would tell."),
+    ],
+)
+def test_each_outcome_has_its_exit_code_and_sentence(gate, wins, code, said):
+    done = gate(record(wins, 100 - wins))
+    assert done.code == code
+    assert said in done.said
+
+
+@pytest.mark.parametrize(
+    ("flags", "code", "said"),
+    [
+        (("--candidate", "neww", "--baseline", "old"), 1, "Did you mean 'new'?"),
+        (("--candidate", "old", "--baseline", "old"), 1, "two different models"),
+        ((*PAIR, "--by", "topic"), 1, "no column 'topic'"),
+        ((*PAIR, "--margin", "nan"), 2, "--margin"),
+        ((*PAIR, "-o", "gate.csv"), 2, ".md"),
+        ((*PAIR, "--where", "prompt=none"), 4, ""),
+    ],
+)
+def test_a_mistake_never_passes(gate, flags, code, said):
+    done = gate(record(70, 30), flags=flags)
+    assert (done.code, said in done.err) == (code, True)
+
+
+def test_people_decide_where_they_have_voted_on_the_two_and_else_a_lone_judge(gate):
+    judge, second = record(80, 20, llm_judge="big"), record(20, 80, llm_judge="small")
+    alone = gate(judge, record(5, 5, model_a="older"), second.assign(model_a="older"))
+    assert (alone.code, alone.said.split(":")[0]) == (0, "Pass, by the LLM judge big alone")
+    few = gate(judge, record(2, 3))
+    assert (few.code, "--assist NAME" in few.err) == (4, True)
+    assert gate(judge, record(2, 3), flags=(*PAIR, "--judges", "big")).code == 0
+    assert "--judges NAME" in gate(judge, second).err
+
+
+def test_a_judge_that_assists_settles_what_people_alone_cannot(gate):
+    judge = record(1100, 900, llm_judge="big", category=["a", "b"] * 999 + ["c"] * 2)
+    people = judge.sample(100, random_state=0).drop(columns="llm_judge")
+    assert gate(judge, people).code == 4
+    helped = gate(judge, people, flags=(*PAIR, "--assist", "big"))
+    assert (helped.code, helped.said[:5], "assisted by" in helped.err) == (0, "Pass:", True)
+
+
+def test_a_judge_that_follows_the_order_passes_nothing(gate):
+    votes = record(3, 7, 990, llm_judge="big")
+    assert gate(votes).code == 0
+    done = gate(votes.assign(orders=["agree"] * 10 + ["first"] * 990))
+    assert (done.code, "in 99% of its votes the judge chose by position" in done.said) == (4, True)
+
+
+def test_the_deciding_criterion_decides(gate):
+    done = gate(record(20, 80, metric="overall"), record(300, 0, metric="tone"))
+    assert (done.code, done.said.split(":")[0]) == (3, "Fail on overall")
+
+
+def test_a_pull_request_gets_foreign_text_only_as_code_and_nothing_held_out(gate):
+    odd = "@team #1 <img src=x> [a](http://a.example) `|\\| :tada:\n# b"
+    lost = record(0, 30, first=500, category="@a|b", held_out=[True] * 28 + [False] * 2)
+    lost["prompt"] = [*(f"A secret {n}" for n in range(28)), odd, "``` www.example.org"]
+    votes = pd.concat([lost, record(200, 20, category="plain")]).assign(model_a="@new`")
+    names = "--candidate", "@new`", "--baseline", "old", "--format"
+    markdown, data = (gate(votes, flags=(*names, kind)) for kind in ("markdown", "json"))
+    tokens = MarkdownIt().enable("table").parse(markdown.out)
+    inline = [child for token in tokens for child in token.children or ()]
+    code = {one.content for one in inline if one.type == "code_inline"}
+    assert {"@new`", "@a|b", " ".join(odd.split()), "``` www.example.org"} <= code
+    assert not set("@#<`|") & set("".join(one.content for one in inline if one.type == "text"))
+    assert "secret" not in markdown.out + markdown.err + data.out + data.err
+    found = json.loads(data.out)
+    assert (markdown.code, found["format_version"], found["state"]) == (3, 1, "worse")
+    assert [one["value"] for one in found["categories"] if one["worse"]] == ["@a|b"]
+    assert [one["losses"] for one in found["worst_prompts"]] == [1, 1]
+
+
+def test_neither_old_votes_nor_failed_answers_pass_a_changed_function(folder, run):
+    def saying(word, fails=""):
+        return lambda prompt, attributes: "" if prompt == fails else word
+
+    votes = record(25, 5)
+    with Arena(folder.path) as arena:
+        arena.generate(votes["prompt"], models={"new": saying("Hi"), "old": saying("Ho")})
+        arena.add_votes(votes)
+        assert run("gate", folder.path, *PAIR).code == 0
+        arena.generate(models={"new": saying("Hey", fails="Ask 29")})
+        arena.add_votes(votes[:29].assign(model_a="new (v2)"))
+    done = run("gate", folder.path, *PAIR, "--format", "json")
+    found = json.loads(done.out)
+    assert (done.code, found["candidate"], found["obstacle"]) == (
+        4,
+        "new (v2)",
+        "prompts_unanswered",
+    )
+    assert run("gate", folder.path, "--candidate", "new (v1)", "--baseline", "old").code == 0
+    first = run("gate", folder.path, "--candidate", "new", "--baseline", "new", "--format", "json")
+    assert json.loads(first.out)["baseline"] == "new"
