@@ -13,7 +13,7 @@ from arena.cli.gate import gate
 from arena.cli.generate import generate
 from arena.cli.options import error_message
 from arena.cli.output import drop_unwritten_output, note
-from arena.cli.setup import check, demo, import_files, init, serve
+from arena.cli.setup import check, demo, import_files, init, serve, start
 from arena.errors import ArenaError
 
 _NO_MEMORY = "There is not enough memory for this. Use fewer models or votes, or a larger machine."
@@ -26,6 +26,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(demo)
+app.command()(start)
 app.command()(init)
 app.command("import")(import_files)
 app.command()(generate)

@@ -1,11 +1,13 @@
-"""The commands that set an arena up: ``init``, ``serve``, ``demo``, ``import`` and ``check``."""
+"""The commands that set an arena up: start, init, serve, demo, import and check."""
 
 import shlex
+import webbrowser
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
 from enum import StrEnum
 from pathlib import Path
+from threading import Thread
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -28,6 +30,7 @@ from arena.cli.output import note, progress_bars, write_stdout
 from arena.text import counted, printable
 
 if TYPE_CHECKING:
+    from arena.analysis.source import VoteSource
     from arena.importing.summary import Progress
 
 LOOPBACK = "127.0.0.1"
@@ -46,9 +49,40 @@ class LogLevel(StrEnum):
     DEBUG = "debug"
 
 
-def init(
-    directory: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where.")] = Path(),
+Where = Annotated[Path, typer.Argument(metavar="[DIR]", help="Where.")]
+Host = Annotated[str, typer.Option(help="The address to listen on.")]
+NewSecret = Annotated[bool, typer.Option(_NEW, help="Replace the secret of the operator's page.")]
+ProxyUrl = Annotated[
+    str | None, typer.Option(help="Behind a proxy, the address at which voters reach it.")
+]
+Logging = Annotated[LogLevel, typer.Option(help="How much to log.")]
+
+
+def start(
+    directory: Where = Path(),
+    host: Host = LOOPBACK,
+    port: Port = 7860,
+    new_secret: NewSecret = False,
+    url: ProxyUrl = None,
+    log_level: Logging = LogLevel.INFO,
 ) -> None:
+    """Set up and run a study in the browser. Makes the arena if the folder has none."""
+    from arena.analysis.arena_votes import ArenaVotes
+    from arena.config import write_template
+    from arena.folder import is_arena, open_folder
+
+    if directory.is_file():
+        raise typer.BadParameter(
+            "Name a folder. You can upload the file in the browser.", param_hint="DIR"
+        )
+    if not is_arena(directory):
+        write_template(directory)
+        note(f"Made a new arena in {directory.resolve()}")
+    opened = ArenaVotes(open_folder(directory))
+    _run_site(opened, host, port, url, log_level, new_secret=new_secret, browse=True)
+
+
+def init(directory: Where = Path()) -> None:
     """Start an arena: write a commented arena.toml."""
     from arena.config import write_template
 
@@ -61,21 +95,15 @@ def init(
 def serve(
     source: SourceArgument = Path(),
     *,
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = LOOPBACK,
+    host: Host = LOOPBACK,
     port: Port = 7860,
     opening: SourceOptions,
     dry_run: DryRun = False,
-    new_secret: Annotated[
-        bool, typer.Option(_NEW, help="Replace the secret of the operator's page.")
-    ] = False,
-    url: Annotated[
-        str | None, typer.Option(help="Behind a proxy, the address at which voters reach it.")
-    ] = None,
-    log_level: Annotated[LogLevel, typer.Option(help="How much to log.")] = LogLevel.INFO,
+    new_secret: NewSecret = False,
+    url: ProxyUrl = None,
+    log_level: Logging = LogLevel.INFO,
 ) -> None:
     """Serve the site. For a votes file, only the analysis pages."""
-    from arena.analysis.query import VoteQuery, select_votes
-
     opened = opening.open(source)
     if new_secret and (dry_run or opened.folder is None):
         opened.close()
@@ -84,6 +112,20 @@ def serve(
         with closing(opened):
             show_reading(opened)
         return
+    _run_site(opened, host, port, url, log_level, new_secret=new_secret)
+
+
+def _run_site(
+    opened: "VoteSource",
+    host: str,
+    port: int,
+    url: str | None,
+    log_level: LogLevel,
+    *,
+    new_secret: bool,
+    browse: bool = False,
+) -> None:
+    from arena.analysis.query import VoteQuery, select_votes
     from arena.web import server
 
     if url is not None:
@@ -107,6 +149,8 @@ def serve(
             link = f"{url or address}operator?secret={secret}"
             # On stdout, so that a service can keep it apart from the log.
             write_stdout(f"The operator's page, for you alone: {link}\n")
+            if browse:  # in a thread, as some browsers return only when they are closed
+                Thread(target=webbrowser.open, args=(link,), daemon=True).start()
         behind = f" for the proxy at {url}" if url else ""
         note(f"Serving at {address}{behind} (Ctrl-C stops it)")
         server.run(app, listener, root_path)
