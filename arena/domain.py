@@ -100,6 +100,16 @@ class Answer:
         return self.criteria or {"": Preference(self.choice, self.strength)}
 
 
+@dataclass(frozen=True)
+class JudgeReason:
+    """An LLM judge's reply in one order, in which "response A" is the one that came first."""
+
+    a_first: bool
+    """Whether that was the battle's response A."""
+    text: str
+    served_by: str | None = None
+
+
 @dataclass
 class Reply:
     """A model's reply to one call, filled in as it streams."""

@@ -20,6 +20,7 @@ STORE_TESTS = [
         *("store", "voting", "importing", "export", "background/test_adaptive_pairs.py"),
         *("admin/test_exclusions.py", "admin/test_prolific_payments.py", "test_privacy.py"),
         *("admin/test_invitations.py", "render/test_leaderboard.py", "web/test_operator.py"),
+        "judging/test_judge.py",
     )
 ]
 ALONE = [

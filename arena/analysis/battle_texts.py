@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from arena.analysis.anonymity import attributes, of_voters, rare_voters
-from arena.domain import Attachment, Exchange
+from arena.domain import Attachment, Exchange, JudgeReason
 from arena.files.columns import PROMPT_TEXT
 from arena.files.long_texts import LONG_PROMPT
 from arena.privacy import held_out_rows
@@ -38,6 +38,7 @@ class BattleText:
     attributes: tuple[tuple[str, str], ...] = ()
     """The name and text of each of the prompt's that voters are shown."""
     prompt_file: Attachment | None = None
+    judge_reasons: tuple[JudgeReason, ...] = ()
 
 
 class BattleTexts:

@@ -17,7 +17,7 @@ from arena.analysis.metrics import metrics_of
 from arena.analysis.query import VoteQuery, select_votes
 from arena.analysis.source import VoteSource
 from arena.config import Ranking
-from arena.domain import Attachment, Exchange
+from arena.domain import Attachment, Exchange, JudgeReason
 from arena.errors import ArenaError
 from arena.privacy import hidden_label
 from arena.vote_set import VoteSet, too_few_voters, vote_counts, voter_columns
@@ -99,6 +99,8 @@ class ShownBattle:
     strength: int = 0
     """How much better the winner was, if the vote says."""
     prompt_file: Attachment | None = None
+    judge_reasons: tuple[JudgeReason, ...] = ()
+    """They may quote the texts, and are withheld with them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +115,8 @@ class BattleSet:
     _held_out: bool
     _by_voters: bool
     _aliases: Mapping[str, str]
+    judged_too: "BattleSet | None" = None
+    """For one battle: LLM judges' other votes on its two responses."""
 
     @property
     def rows(self) -> Rows:
@@ -174,6 +178,7 @@ class BattleSet:
                 criterion=vote.get("metric", ""),
                 strength=int(vote["strength"]) if vote.get("strength") in (1, 2, 3) else 0,
                 prompt_file=text.prompt_file,
+                judge_reasons=text.judge_reasons,
             )
             shown.append(battle)
         return shown
@@ -220,7 +225,7 @@ def select_battles(
     if votes.frame.empty:
         return found
     if query.id is not None:
-        return found.only(texts.ids[found.rows] == query.id)
+        return _one_battle(found, texts.ids[found.rows] == query.id)
     # Five voters are asked of a record, or of a prompt's records, and not of each count in it.
     found = _holding(found if query.prompt else _of_models(found), texts, reasons)
     left = voter_columns(found.votes.frame)
@@ -230,6 +235,14 @@ def select_battles(
     if not query.outcome:
         return found
     return found.only(outcome_marks(found.votes.frame, query)[query.outcome])
+
+
+def _one_battle(found: BattleSet, own: Marks) -> BattleSet:
+    one, frame = found.only(own), found.votes.frame
+    if not ({"item", "llm_judge"} <= {*frame} and one.readable().any()):
+        return one
+    same = frame["item"].isin(frame["item"][own].dropna()) & frame["llm_judge"].notna()
+    return replace(one, judged_too=found.only(same.to_numpy() & ~own))
 
 
 def _holding(found: BattleSet, texts: BattleTexts, reasons: "pd.Series") -> BattleSet:
@@ -304,6 +317,8 @@ class BattlePage:
     reasons: list[str]
     """These two are the choices for the filters."""
     criterion: str
+    judged_too: list[ShownBattle] = field(default_factory=list)
+    """Those of ``BattleSet.judged_too`` that have reasons."""
 
 
 def page_bounds(size: int, page: int, per_page: int) -> tuple[slice, int, int]:
@@ -323,7 +338,11 @@ def battle_page(found: BattleSet, page: int = 1) -> BattlePage:
     battles, models = found.read(rows[::-1][part]), model_names(frame)
     total, unlisted = int(counts.sum()), int(counts[~listed].sum())
     reasons, criterion = found.reason_names, found.votes.criterion
-    return BattlePage(battles, total, unlisted, record, page, pages, models, reasons, criterion)
+    others = found.judged_too.read(found.judged_too.rows) if found.judged_too else []
+    judged = [one for one in others if one.judge_reasons]
+    return BattlePage(
+        battles, total, unlisted, record, page, pages, models, reasons, criterion, judged
+    )
 
 
 def model_names(frame: pd.DataFrame) -> list[str]:

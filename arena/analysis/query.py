@@ -16,7 +16,14 @@ from arena.analysis.source import VoteSource
 from arena.config import Config
 from arena.errors import ArenaError
 from arena.text import listed
-from arena.vote_set import MIN_VOTERS, VoteSet, people_up_to, too_few_voters, voter_columns
+from arena.vote_set import (
+    MIN_VOTERS,
+    StudyProgress,
+    VoteSet,
+    people_up_to,
+    too_few_voters,
+    voter_columns,
+)
 from ratings.internal import Note
 
 _ALIASES_SHOWN = 5
@@ -125,6 +132,9 @@ def select_votes(
         votes = _under_aliases(votes, source.config.aliases)
     everyone = votes.frame
     votes = _by_judges(votes, query.judges or source.config.ranking.judges)
+    if len(votes.frame) and "llm_judge" in votes.frame and votes.frame["llm_judge"].notna().all():
+        # The study's planned size and its end are those of people's votes.
+        votes = replace(votes, study=StudyProgress(open_access=votes.study.open_access))
     if not query.simulated and "simulated" in votes.frame:
         real = ~votes.frame["simulated"].isin([True])
         votes = replace(votes.keep_only(real, Note("simulated", code="simulated")), simulated=False)

@@ -12,7 +12,7 @@ from arena.domain import Attachment, Exchange
 from arena.files.columns import named_attributes
 from arena.store import battle_texts, content, media
 from arena.store.engine.database import Database
-from arena.store.frames import Ids
+from arena.store.engine.transfer import Ids
 from arena.vote_set import VoteSet
 
 _FEW = 3_000
@@ -57,6 +57,7 @@ class StoredTexts(BattleTexts):
             given = media.attachments(media.of_prompts(connection, prompts))
             made = media.attachments(media.of_responses(connection, responses))
             comments = battle_texts.comments(connection, ids)
+            judged = battle_texts.judge_reasons(connection, ids)
             shown = {
                 prompt: named_attributes(content.prompt_attributes(connection, prompt), self._show)
                 for prompt in (set(named.values()) if self._show else ())
@@ -73,8 +74,8 @@ class StoredTexts(BattleTexts):
             opening = (own and own[0].prompt) or asked.get(named[battle], [plain.prompt])[0]
             comment = comments.get(battle) or plain.comment
             beside = tuple(shown.get(named[battle], {}).items())
-            file = given.get(named[battle])
-            found.append(BattleText(own, opening, comment, battle in matched, beside, file))
+            file, why = given.get(named[battle]), judged.get(battle, ())
+            found.append(BattleText(own, opening, comment, battle in matched, beside, file, why))
         return found
 
     def in_pool(self, row: int) -> list[tuple[str, tuple[str, ...], Attachment | None]]:

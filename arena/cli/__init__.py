@@ -11,6 +11,7 @@ from arena.cli.analyse import agreement, audit, groups, history, plan, rank, rep
 from arena.cli.export import export
 from arena.cli.gate import gate
 from arena.cli.generate import generate
+from arena.cli.judge import judge
 from arena.cli.options import error_message
 from arena.cli.output import drop_unwritten_output, note
 from arena.cli.setup import check, demo, import_files, init, serve, start
@@ -30,6 +31,7 @@ app.command()(start)
 app.command()(init)
 app.command("import")(import_files)
 app.command()(generate)
+app.command()(judge)
 app.command()(check)
 app.command()(plan)
 app.command()(invite)

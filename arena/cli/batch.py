@@ -47,6 +47,8 @@ def progress(
 
         def show(stats: "BatchStats") -> None:
             failed = f"{stats.failures.total():,} failed" if stats.failures else ""
-            bars.update(rows[stats.name], completed=stats.answered, failed=failed)
+            bars.update(
+                rows[stats.name], total=stats.wanted, completed=stats.answered, failed=failed
+            )
 
         yield show

@@ -176,6 +176,9 @@ class Price(ConfigSection):
     input: float = Field(default=0, ge=0)
     output: float = Field(default=0, ge=0)
 
+    def of(self, input_tokens: int, output_tokens: int) -> float:
+        return (input_tokens * self.input + output_tokens * self.output) / 1e6
+
 
 class Model(ConfigSection):
     base_url: Annotated[str, AfterValidator(_address)] | None = None
@@ -220,6 +223,32 @@ class Model(ConfigSection):
         """The settings that identify a contestant. The host and the key are no part of it."""
         fixed = {"model": self.model or name, "system": self.system, "params": self.params}
         return fixed | self.templates
+
+
+def _judge_name(name: str) -> str:
+    if name.lower() in ("people", "all"):
+        raise ValueError("--judges gives that word a meaning of its own, so choose another name")
+    return name
+
+
+class JudgeSettings(Model):
+    rubric: Text = (
+        "You compare two responses to the same prompt, as a careful reader would. Put what is "
+        "correct and what the prompt asked for before style. Neither a response's length nor its "
+        "place, first or second, is a reason to prefer it."
+    )
+    """How to judge. The texts, the question and the form of the verdict are added to it."""
+
+    @model_validator(mode="after")
+    def _can_be_asked(self) -> Self:
+        if not (self.base_url or self.retired):
+            raise ValueError("give it a base_url, like http://127.0.0.1:11434/v1")
+        if self.templates or PLACEHOLDER.search(self.rubric):
+            raise ValueError(
+                "a judge takes no template and no {{placeholder}}: it is sent its rubric, then "
+                "the prompt, the attributes that show names under [voting], and both responses"
+            )
+        return self
 
 
 class Calls(ConfigSection):
@@ -433,6 +462,7 @@ class Config(ConfigSection):
     survey: dict[AttributeName, Question] = {}
     population: dict[str, dict[str, Annotated[float, Field(ge=0)]]] = {}
     models: dict[ModelName, Model] = {}
+    judges: dict[Annotated[ModelName, AfterValidator(_judge_name)], JudgeSettings] = {}
     calls: Calls = Calls()
     limits: Limits = Limits()
     guards: Guards = Guards()
@@ -492,6 +522,10 @@ class Config(ConfigSection):
     def endpoints(self) -> dict[str, Model]:
         """The models that may be called."""
         return {name: m for name, m in self.models.items() if m.base_url and not m.retired}
+
+    @property
+    def active_judges(self) -> dict[str, JudgeSettings]:
+        return {name: judge for name, judge in self.judges.items() if not judge.retired}
 
     def voting_modes(self, *, pool_is_empty: bool) -> tuple[Literal["pool", "live"], ...]:
         """The kinds of voting on offer, with ``mode = "auto"`` resolved.

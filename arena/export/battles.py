@@ -15,6 +15,8 @@ from arena.text import counted
 from ratings.internal import Note
 
 _COLUMNS = ("battle_id", *TEXTS, "reasons", "comment", "withheld")
+_JUDGE_REASONS = ("judge_reasoning", "judge_reasoning_swapped")
+"""With the responses in the row's order, and the other way round."""
 _FILES = ("prompt_file", "response_a_file", "response_b_file")
 
 
@@ -23,7 +25,8 @@ def export_battles(source: VoteSource, query: BattleQuery, *, held_out: bool = F
     found = select_battles(source, query, public=False, held_out=held_out)
     # An arena's voters have pseudonyms already.
     votes = found.votes.frame if source.folder else pseudonymous(found.votes.frame)
-    texts = pd.DataFrame(map(_cells, found.read(found.rows)), columns=list(_COLUMNS))
+    shown = found.read(found.rows)
+    texts = pd.DataFrame(map(_cells, shown), columns=list(_COLUMNS))
     texts = texts.astype(dict.fromkeys(_COLUMNS, "str") | {"battle_id": "int64"})
     votes, texts = _with_own_columns(votes.reset_index(drop=True), texts)
     notes = selection_notes(found.votes)
@@ -37,6 +40,9 @@ def export_battles(source: VoteSource, query: BattleQuery, *, held_out: bool = F
     battles = texts["battle_id"].nunique()
     media = battle_media(source.folder.db) if source.folder else {}
     frame, files = ExportedMedia.added_to(votes.join(texts), _files(texts, media) if media else {})
+    if any(one.judge_reasons for one in shown):
+        said = [[reason.text for reason in one.judge_reasons] for one in shown]
+        frame[list(_JUDGE_REASONS)] = pd.DataFrame(said, dtype="str")
     return DataExport(frame, "battle", tuple(notes), battles, files)
 
 

@@ -155,13 +155,26 @@ def _always_masked(name: str, model: Model) -> list[str]:
             patterns += _spellings(one, pieces)
         elif "_" in one:
             patterns.append(_literal(one))
-    words = {word for one in (name, model.model or "") for word in _PIECES.findall(one.lower())}
-    for maker in MAKERS:
-        if words & {word.lower() for word in maker}:
-            # In its own capitals, so that `import openai` passes.
-            sure = [word for word in maker if _UNMISTAKABLE.fullmatch(word)]
-            patterns += [f"(?-i:{word})(?! principle){VERSION}{END}" for word in sure]
+    # In its own capitals, so that `import openai` passes.
+    sure = [w for maker in _makers(name, model) for w in maker if _UNMISTAKABLE.fullmatch(w)]
+    patterns += [f"(?-i:{word})(?! principle){VERSION}{END}" for word in sure]
     return sorted(set(patterns), key=lambda pattern: (-len(pattern), pattern))
+
+
+def _makers(name: str, model: Model) -> set[tuple[str, ...]]:
+    words = {word for one in (name, model.model or "") for word in _PIECES.findall(one.lower())}
+    return {maker for maker in MAKERS if words & {word.lower() for word in maker}}
+
+
+def share_a_maker(*named: tuple[str, Model | None]) -> bool:
+    """Whether these models, each with its name, are the same or are named for the same maker."""
+    marks = []
+    for name, model in named:
+        model = model or Model()
+        served = (model.model or configured_name(name)).rpartition("/")[2].lower()
+        series = "openai" if re.match(r"o\d\b", served) else ""  # as in o3-mini
+        marks.append({served, *_makers(f"{name} {series}", model)})
+    return bool(set.intersection(*marks))
 
 
 def _masked_in_claims(name: str, model: Model) -> list[str]:

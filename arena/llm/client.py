@@ -149,8 +149,7 @@ class _Call:
         if status == "stopped" and not reply.input_tokens:
             reply.input_tokens, reply.estimated = self._estimated_input(), True
         if price := self._model.price:
-            spent = reply.input_tokens * price.input + reply.output_tokens * price.output
-            reply.cost = spent / 1e6
+            reply.cost = price.of(reply.input_tokens, reply.output_tokens)
         reply.status = status
 
     async def _wait_for_endpoint(self, timeout: float) -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from arena.config import Config, Model
-from arena.domain import Reply
+from arena.domain import Message, Reply
 from arena.errors import ArenaError
 from arena.folder import Folder
 from arena.llm.blinding import MAKERS, Blinder
@@ -94,25 +94,34 @@ def try_endpoints(folder: Folder) -> Iterator[PreflightFinding]:
     """Send one short question to every endpoint, just as a battle would."""
     if not folder.config.endpoints:
         yield ok("No model has an endpoint to try.", code="no_endpoints")
-    ready = {}
-    for name, model in folder.config.endpoints.items():
-        try:
-            read_credentials(name, model)
-        except ArenaError as error:
-            yield fault(str(error), code=error.code, **error.values)
-        else:
-            ready[name] = model
-    replies = asyncio.run(_ask(folder.config, ready))
+    ready, faults = with_keys(folder.config.endpoints)
+    yield from faults
+    messages = [{"role": "user", "content": QUESTION}]
+    replies = asyncio.run(ask_each(folder.config, {n: (m, messages) for n, m in ready.items()}))
     _record(folder, {name: reply for name, reply in replies.items() if not reply.failed})
     for name, reply in replies.items():
         yield from _assess_reply(name, ready[name], reply)
 
 
-async def _ask(config: Config, models: dict[str, Model]) -> dict[str, Reply]:
-    client, replies = ChatClient(config.calls), {name: Reply() for name in models}
-    messages = [{"role": "user", "content": QUESTION}]
+def with_keys(models: Mapping[str, Model]) -> tuple[dict[str, Model], list[PreflightFinding]]:
+    """The models whose keys are set, and a fault for each of the others."""
+    ready, faults = {}, []
+    for name, model in models.items():
+        try:
+            read_credentials(name, model)
+        except ArenaError as error:
+            faults.append(fault(str(error), code=error.code, **error.values))
+        else:
+            ready[name] = model
+    return ready, faults
+
+
+async def ask_each(
+    config: Config, requests: Mapping[str, tuple[Model, list[Message]]]
+) -> dict[str, Reply]:
+    client, replies = ChatClient(config.calls), {name: Reply() for name in requests}
     try:
-        await asyncio.gather(*(client.ask(n, models[n], messages, replies[n]) for n in models))
+        await asyncio.gather(*(client.ask(n, *requests[n], replies[n]) for n in requests))
     finally:
         await client.aclose()
     return replies

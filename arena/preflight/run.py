@@ -19,6 +19,7 @@ from arena.preflight.checks import (
     try_endpoints,
     warning,
 )
+from arena.preflight.judges import try_judges
 from arena.preflight.media import conspicuous_checks, media_leaks
 from arena.preflight.shown_attributes import shown_attributes
 from arena.store.engine.database import damage
@@ -43,6 +44,8 @@ def check(folder: Folder) -> Iterator[tuple[str, list[PreflightFinding]]]:
     cautions = [warning(str(note), code=note.code) for note in folder.db.cautions()]
     yield "Database", [ok("The database is sound.", code="database_sound"), *cautions]
     yield "Endpoints", list(try_endpoints(folder))
+    if config.active_judges:
+        yield "Judges", list(try_judges(config))
     pool = read_pool(folder)
     topics = {
         "Configuration": (

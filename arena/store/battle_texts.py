@@ -21,10 +21,19 @@ from sqlalchemy import (
     true,
 )
 
-from arena.store.frames import Ids, fetch_array
+from arena.domain import JudgeReason
+from arena.store.engine.transfer import Ids, fetch_array
 from arena.store.imported_texts import IMPORTED
 from arena.store.labels import held_out_prompts
-from arena.store.tables import battles, contestants, prompts, remarks, responses, turns
+from arena.store.tables import (
+    battles,
+    contestants,
+    judge_replies,
+    prompts,
+    remarks,
+    responses,
+    turns,
+)
 from arena.text import comparable
 
 _IDS_AT_ONCE = 5_000
@@ -167,6 +176,19 @@ def in_pool(connection: Connection, battle_id: int) -> list[tuple[int, str, tupl
 def comments(connection: Connection, battle_ids: Iterable[int]) -> dict[int, str]:
     query = select(*remarks.c["battle_id", "comment"])
     return dict(_among(connection, query, remarks.c.battle_id, battle_ids))
+
+
+def judge_reasons(
+    connection: Connection, battle_ids: Iterable[int]
+) -> dict[int, tuple[JudgeReason, ...]]:
+    """The replies behind each of these battles that `arena judge` voted on, A's order first."""
+    battle, a_first = judge_replies.c.battle_id, judge_replies.c.first_id == turns.c.response_a_id
+    query = select(battle, a_first, *judge_replies.c["text", "served_by"])
+    query = query.join_from(judge_replies, turns, turns.c.battle_id == battle)
+    found: dict[int, tuple[JudgeReason, ...]] = {}
+    for number, *reason in _among(connection, query.order_by(a_first.desc()), battle, battle_ids):
+        found[number] = *found.get(number, ()), JudgeReason(*reason)
+    return found
 
 
 def reasons(connection: Connection) -> dict[int, tuple[str, ...]]:

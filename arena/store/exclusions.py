@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, func, select
 
 from arena.errors import ArenaError
+from arena.store.judges import BY_A_JUDGE
 from arena.store.tables import battles, responses, rulings, turns
 from ratings.internal import Note
 
@@ -98,7 +99,7 @@ def apply_exclusions(
 
 def _battles_showing(connection: Connection, source_ids: list[int]) -> list[int]:
     theirs = select(responses.c.id).where(responses.c.source_id.in_(source_ids))
-    here = select(battles.c.id).where(battles.c.token.is_not(None))
+    here = select(battles.c.id).where(battles.c.token.is_not(None) | BY_A_JUDGE)
     shown = turns.c.response_a_id.in_(theirs) | turns.c.response_b_id.in_(theirs)
     return list(
         connection.scalars(select(turns.c.battle_id).where(shown, turns.c.battle_id.in_(here)))

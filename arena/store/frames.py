@@ -13,10 +13,12 @@ from sqlalchemy import Connection, String, case, cast, func, select
 from arena.config.schema import StudySettings
 from arena.domain import OUTCOMES
 from arena.privacy import hide_held_out, personal_columns
-from arena.store import attention_checks, content
+from arena.store import attention_checks, content, judges
+from arena.store.battle_texts import shown_responses
 from arena.store.content import never_stored, simulated_ids
 from arena.store.criteria import criterion_answers, with_answers
 from arena.store.engine.database import Database
+from arena.store.engine.transfer import Ids, fetch_array
 from arena.store.exclusions import apply_exclusions, excluded
 from arena.store.labels import held_out_prompts, prompt_labels, pseudonyms
 from arena.store.study import progress
@@ -34,7 +36,6 @@ ONLY_OF_VOTES = frozenset(("source", "mode", "simulated", "llm_judge", "anony"))
 _LONGEST_ATTRIBUTE = 1000
 _STYLE_COUNTS = frozenset(f"{name}_{side}" for name in STYLES for side in "ab")
 
-Ids = NDArray[np.int64]
 Columns = dict[str, pd.Series]
 
 
@@ -56,15 +57,6 @@ def vote_rows(connection: Connection, *conditions: Any) -> NDArray[np.void]:
     query = select(*(column for column, _ in fields.values())).select_from(votes.join(battles))
     kinds = [(name, kind) for name, (_, kind) in fields.items()]
     return fetch_array(connection, query.where(*conditions).order_by(votes.c.id), kinds)
-
-
-def fetch_array(
-    connection: Connection, query: Any, kinds: list[tuple[str, str]]
-) -> NDArray[np.void]:
-    """From the driver's cursor into an array, with no row objects in between."""
-    with connection.execute(query) as result:
-        cursor: Any = result.cursor
-        return np.fromiter(cursor, kinds)
 
 
 def _position(column: Any, words: tuple[str, ...]) -> Any:
@@ -93,6 +85,8 @@ def vote_set(
         made_up = simulated_ids(connection)
         source_names = content.source_names(connection)
         of_responses, pairs = _of_responses(connection, rows["battle_id"])
+        if len(pairs) and not pairs.all() and judges.all_judges(connection):
+            pairs = _matched_pairs(connection, rows["battle_id"])
         strength = _sparse(connection, rows["battle_id"], votes.c.battle_id, votes.c.strength)
         item = _sparse(connection, rows["battle_id"], battles.c.id, battles.c.item)
         answers = criterion_answers(connection, rows, criteria)
@@ -252,6 +246,13 @@ def _of_responses(connection: Connection, battle_ids: Ids) -> tuple[Columns, Ids
         for side, half in (("a", both[: len(battle_ids)]), ("b", both[len(battle_ids) :])):
             columns[f"{name}_{side}"] = half.reset_index(drop=True)
     return columns, firsts.min(axis=0) << 32 | firsts.max(axis=0)
+
+
+def _matched_pairs(connection: Connection, battle_ids: Ids) -> Ids:
+    """Those numbers, also for a vote that came without texts, so that it shares a judge's item."""
+    shown = shown_responses(connection)[1].query("number == 1").set_index("battle")
+    firsts = shown[["a", "b"]].reindex(battle_ids, fill_value=0).to_numpy(np.int64)
+    return np.asarray(firsts.min(axis=1) << 32 | firsts.max(axis=1))
 
 
 def _add_attributes(columns: Columns, owners: dict[str, Columns]) -> None:

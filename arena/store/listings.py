@@ -13,6 +13,7 @@ from arena.store.battle_texts import shown_responses
 from arena.store.battles import StoredBattle, exchanges, stored_answer
 from arena.store.calls import ANSWERED_OR_FAILED, dead_since
 from arena.store.engine.database import Database
+from arena.store.judges import BY_A_JUDGE
 from arena.store.labels import held_out_prompts
 from arena.store.tables import (
     battles,
@@ -116,7 +117,7 @@ def arrivals(connection: Connection) -> list[tuple[str, int, int]]:
 def battle_page(connection: Connection, before: int, size: int, only: str) -> list[BattleRow]:
     """A page of battles, newest first, without open ones, which would unblind their voters.
 
-    ``only`` may be ``comments`` or ``reports``.
+    Those of `arena judge` would crowd out people's. ``only`` may be ``comments`` or ``reports``.
     """
     query = (
         select(*_BATTLE, _A.c.name, _B.c.name, func.coalesce(*prompts.c["text", "outside_id"]))
@@ -128,7 +129,7 @@ def battle_page(connection: Connection, before: int, size: int, only: str) -> li
         .outerjoin(prompts, prompts.c.id == battles.c.prompt_id)
         .outerjoin(votes, votes.c.battle_id == battles.c.id)
         .outerjoin(remarks, remarks.c.battle_id == battles.c.id)
-        .where(battles.c.state != "open")
+        .where(battles.c.state != "open", ~BY_A_JUDGE)
     )
     if only:
         said = remarks.c.reported if only == "reports" else remarks.c.comment != ""

@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Result, func, select, union
 from arena.store import content
 from arena.store.content import StoredResponse
 from arena.store.exclusions import excluded
+from arena.store.judges import BY_A_JUDGE
 from arena.store.tables import battles, calls, contestants, prompts, responses, votes
 
 _BATTLE_CALLS = calls.alias()
@@ -139,5 +140,6 @@ def samples_per_prompt(connection: Connection) -> dict[str, list[int]]:
 
 
 def votes_cast(connection: Connection) -> int:
-    """The number of stored votes, whether they count or not."""
-    return int(connection.scalar(select(func.sum(votes.c["count"]))) or 0)
+    """The number of stored votes, whether they count or not, without those of `arena judge`."""
+    query = select(func.sum(votes.c["count"])).join_from(votes, battles).where(~BY_A_JUDGE)
+    return int(connection.scalar(query) or 0)

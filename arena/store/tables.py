@@ -252,6 +252,36 @@ class Receipt(Row, table=True):
     battle_id: int | None = Field(default=None, foreign_key="battle.id")
 
 
+class Judge(Row, table=True):
+    """An LLM judge under one protocol. It is the source of its votes."""
+
+    source_id: int = Field(foreign_key="source.id", primary_key=True)
+    section: str
+    """Its name in ``arena.toml``, which its versions share."""
+    name: str = Field(unique=True)
+    protocol: dict[str, Any] = Field(sa_type=JSON)
+
+
+class JudgeReply(Row, table=True):
+    """A judge's reply on two of the pool's responses, in one order and on one criterion."""
+
+    source_id: int = Field(foreign_key="judge.source_id", primary_key=True)
+    first_id: int = Field(foreign_key="response.id", primary_key=True)
+    second_id: int = Field(foreign_key="response.id", primary_key=True)
+    metric: str = Field(primary_key=True)
+    """Empty in an arena without criteria."""
+    verdict: str
+    """``A`` for the first response, ``B``, ``TIE``, ``unreadable`` or ``failed``."""
+    text: str
+    battle_id: int | None = Field(default=None, foreign_key="battle.id", index=True)
+    """That of the vote, once both orders have a verdict."""
+    input_tokens: int = Field(sa_type=_WIDE)
+    output_tokens: int = Field(sa_type=_WIDE)
+    cost: float | None = Field(default=None, sa_type=Double)
+    served_by: str | None = None
+    created_at: float = Field(sa_type=Double)
+
+
 class Remark(Row, table=True):
     """Feedback: a voter's reasons, comment or report on a battle."""
 
@@ -309,6 +339,8 @@ calls = _table("call")
 votes = _table("vote")
 criterion_votes = _table("criterionvote")
 receipts = _table("receipt")
+judges = _table("judge")
+judge_replies = _table("judgereply")
 remarks = _table("remark")
 check_items = _table("checkitem")
 rulings = _table("ruling")

@@ -39,8 +39,10 @@ class ShownAttributes:
         return shown
 
     def masked(self, text: str) -> str:
-        if column_name(text) in self._columns:
-            return MARK
+        """An attribute's text, which may be nothing but a contestant's name."""
+        return MARK if column_name(text) in self._columns else self.without_names(text)
+
+    def without_names(self, text: str) -> str:
         lowered = text.lower()
         for words, blinder in self._blinders:
             if any(word in lowered for word in words):  # far quicker than masking a long document

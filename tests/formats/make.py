@@ -9,9 +9,9 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from arena.domain import Answer, Feedback
+from arena.domain import Answer, Feedback, Reply
 from arena.folder import open_folder
-from arena.store import tables
+from arena.store import judges, tables
 from arena.store.engine import migrate
 from arena.voting.pool import PoolVoting
 from tests.imports import import_responses
@@ -41,6 +41,8 @@ def fill(folder):
         connection.execute(tables.criterion_votes.insert().values(answer))
         receipt = {"key": "of an id", "digest": "of a vote", "battle_id": 3}
         connection.execute(tables.receipts.insert().values(receipt))
+        judge = judges.save(connection, judges.StoredJudge(0, "big", "big", {"rubric": "Be fair."}))
+        judges.put_reply(connection, judge, (1, 2, ""), "A", Reply("Shorter. [[A]]"))
         for table, row in rows.items():
             connection.execute(table.insert().values(**row, created_at=1_700_000_000))
 

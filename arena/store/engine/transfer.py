@@ -1,18 +1,30 @@
-"""Bulk inserts, and copying every row into a database of either kind under the same ids."""
+"""Bulk reads and inserts, and copying every row into another database under the same ids."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import JSON, Connection, LargeBinary, MetaData, String, Table, cast, func, select
 
 from arena.errors import StorageError
 from arena.store.tables import Row, settings
 
+Ids = NDArray[np.int64]
 Batch = tuple[Table, dict[str, Sequence[Any]]]
 
 _ROWS_AT_ONCE = 5_000
 _FIRST_SETTINGS = {"signing_key", "edition"}
 _ROWS_A_STATEMENT = 1_000
+
+
+def fetch_array(
+    connection: Connection, query: Any, kinds: list[tuple[str, str]]
+) -> NDArray[np.void]:
+    """From the driver's cursor into an array, with no row objects in between."""
+    with connection.execute(query) as result:
+        cursor: Any = result.cursor
+        return np.fromiter(cursor, kinds)
 
 
 def insert_columns(

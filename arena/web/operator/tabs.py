@@ -14,6 +14,8 @@ from markupsafe import Markup
 from arena.admin.exclusions import list_exclusions
 from arena.admin.prolific_payments import approval_frame, ids_to_approve
 from arena.analysis.first_place import burst_warnings
+from arena.analysis.leaderboard import RankingResult
+from arena.analysis.query import VoteQuery
 from arena.background.cache import Analyses
 from arena.background.results import Results
 from arena.errors import ArenaError, NotReady
@@ -117,23 +119,28 @@ class OperatorViews:
             }
         behind = found.staleness is not None and found.staleness.sentence.code == "stale"
         counting = behind and bool(arrivals) and all(size == done for _, size, done in arrivals)
-        undecided = board.verdict is not None and board.verdict.state == "undecided"
+        people = self._board_of_people() if board.llm_judge else board
+        undecided = people.verdict is not None and people.verdict.state == "undecided"
         return stored | {
             "headline": verdict_wording.headline(board),
             "explanation": verdict_wording.explanation(board),
             "burst": bool(board.verdict and burst_warnings(board.verdict)),
             "account": wording.account(board),
-            "counted": board.counts.counted,
-            "planned": board.planned_votes,
-            "finished": board.finished,
-            "counting": counting and not board.finished and board.planned_votes is not None,
-            "needed": board.verdict.votes_needed if board.verdict and undecided else None,
+            "counted": people.counts.counted,
+            "planned": people.planned_votes,
+            "finished": people.finished,
+            "counting": counting and not people.finished and people.planned_votes is not None,
+            "needed": people.verdict.votes_needed if people.verdict and undecided else None,
             "call_stats": call_stats_html(board),
             "reasons": self._results.get(Analyses.reasons, False).value,
             "freshness": freshness(found),
             "to_approve": ids_to_approve(approval_frame(self._folder)) if paid else {},
             "downloads": on_offer(self._folder),
         }
+
+    def _board_of_people(self) -> RankingResult:
+        ranking = self._folder.config.ranking.model_copy(update={"reweight": False})
+        return self._results.get(Analyses.board, ranking, VoteQuery(judges="people")).value
 
     def _voters(self, only: str, before: int) -> dict[str, object]:
         try:

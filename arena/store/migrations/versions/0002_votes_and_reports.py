@@ -19,6 +19,7 @@ def upgrade() -> None:
     _add_criteria()
     _add_media()
     _add_receipts()
+    _add_judges()
 
 
 def _spare_votes_the_voters_history() -> None:
@@ -82,6 +83,37 @@ def _add_receipts() -> None:
         sa.Column("battle_id", sa.Integer, sa.ForeignKey("battle.id", name="fk_receipt_battle_id")),
         sa.PrimaryKeyConstraint("key", name="pk_receipt"),
     )
+
+
+def _add_judges() -> None:
+    def refers(table: str, name: str, target: str, *, nullable: bool = False) -> sa.Column[int]:
+        key = sa.ForeignKey(target, name=f"fk_{table}_{name}")
+        return sa.Column(name, sa.Integer, key, nullable=nullable)
+
+    op.create_table(
+        "judge",
+        refers("judge", "source_id", "source.id"),
+        *(sa.Column(name, sa.String, nullable=False) for name in ("section", "name")),
+        sa.Column("protocol", sa.JSON, nullable=False),
+        sa.PrimaryKeyConstraint("source_id", name="pk_judge"),
+        sa.UniqueConstraint("name", name="uq_judge_name"),
+    )
+    wide = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+    op.create_table(
+        "judgereply",
+        refers("judgereply", "source_id", "judge.source_id"),
+        *(refers("judgereply", name, "response.id") for name in ("first_id", "second_id")),
+        *(sa.Column(name, sa.String, nullable=False) for name in ("metric", "verdict", "text")),
+        refers("judgereply", "battle_id", "battle.id", nullable=True),
+        *(sa.Column(name, wide, nullable=False) for name in ("input_tokens", "output_tokens")),
+        sa.Column("cost", sa.Double),
+        sa.Column("served_by", sa.String),
+        sa.Column("created_at", sa.Double, nullable=False),
+        sa.PrimaryKeyConstraint(
+            "source_id", "first_id", "second_id", "metric", name="pk_judgereply"
+        ),
+    )
+    op.create_index("ix_judgereply_battle_id", "judgereply", ["battle_id"])
 
 
 def _make_append_only(table: str) -> None:

@@ -1,0 +1,1 @@
+"""``arena judge``: LLM judges vote on the pool."""

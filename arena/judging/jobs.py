@@ -1,0 +1,195 @@
+"""Planning ``arena judge``: what each judge has yet to be asked, and its likely cost."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from arena.analysis.arena_votes import ArenaVotes
+from arena.config import FILE_NAME, Config
+from arena.config.schema import JudgeSettings
+from arena.domain import Exchange, estimate_tokens
+from arena.errors import ArenaError
+from arena.folder import Folder
+from arena.judging.items import Item, PoolItems, sides
+from arena.judging.verdicts import FAILED, UNREADABLE, VERDICTS, JudgingStats
+from arena.judging.versions import TOKEN_LIMITS, current_version
+from arena.llm.blinding import share_a_maker
+from arena.llm.judge_prompt import judge_messages
+from arena.llm.secrets import require_keys
+from arena.store import judges
+from arena.store.judges import Showing, StoredJudge
+from arena.text import counted, listed
+from arena.voting.ballot import Ballot
+from ratings.internal import Note
+
+_USUAL_REPLY = 200
+"""The tokens expected of a judge that has yet to reply."""
+
+
+@dataclass(frozen=True)
+class JudgingJob:
+    """One vote: an item on one criterion."""
+
+    item: Item
+    sides: Showing
+    """The vote's responses A and B."""
+    missing: tuple[Showing, ...]
+    """The orders that have no verdict yet."""
+
+
+@dataclass
+class JudgeJobs:
+    """One judge's share of a run."""
+
+    judge: StoredJudge
+    settings: JudgeSettings
+    jobs: deque[JudgingJob]
+    stats: JudgingStats
+
+
+@dataclass(frozen=True)
+class JudgingPlan:
+    items: PoolItems
+    work: list[JudgeJobs]
+    """Of the judges that have something to do."""
+    notes: list[Note]
+
+
+def plan(
+    folder: Folder, names: Sequence[str], limit: int, *, unreadable: bool = False
+) -> JudgingPlan:
+    """What to ask: at most ``limit`` items of each judge. Nothing is stored.
+
+    With ``unreadable``, only what has had a reply without a verdict, which is otherwise left alone.
+    """
+    config, chosen = folder.config, _chosen_judges(folder, names)
+    require_keys(chosen)
+    votes = ArenaVotes(folder).unselected().with_battle_ids().frame
+    cast_by = votes.reindex(columns=["llm_judge"])["llm_judge"]
+    with folder.db.read() as connection:
+        items = PoolItems(connection, config, votes["battle_id"][cast_by.isna()].to_numpy())
+        found = [current_version(connection, config, n, {*cast_by.dropna()}) for n in chosen]
+        earlier = [judges.verdicts(connection, one.source_id) for one in found]
+        usual = [judges.usual_output(connection, one.source_id) for one in found]
+    work, notes = [], items.notes()
+    if items.is_empty:
+        fact = "No prompt has text responses from two models, so there is nothing to judge."
+        advice = "Add some with `arena import` or `arena generate`."
+        raise ArenaError(" ".join([*notes, fact]), code="no_pairs", advice=advice)
+    for judge, verdicts, output in zip(found, earlier, usual, strict=True):
+        backlog = _Backlog(items, config, verdicts)
+        jobs, left = backlog.jobs(limit, unreadable=unreadable)
+        stats = JudgingStats(judge.name, wanted=sum(len(job.missing) for job in jobs))
+        one = JudgeJobs(judge, chosen[judge.section], deque(jobs), stats)
+        notes += [*_renamed(judge), _overview(one, items, len(backlog.done), left)]
+        notes += [] if unreadable else _left_unreadable(judge, len(backlog.unreadable))
+        if jobs:
+            notes += [_likely_cost(one, items, output), *_cautions(one, items)]
+            work.append(one)
+    return JudgingPlan(items, work, notes)
+
+
+def _chosen_judges(folder: Folder, names: Sequence[str]) -> dict[str, JudgeSettings]:
+    if not (active := folder.config.active_judges):
+        raise ArenaError(
+            f"{folder.path / FILE_NAME} has no judge to ask. "
+            "Add a [judges.NAME] section with a base_url, and do not retire it.",
+            code="no_judges",
+        )
+    if unknown := [name for name in names if name not in active]:
+        raise ArenaError(
+            f"Cannot ask {listed(unknown)}: not under [judges] in {FILE_NAME}, or retired. "
+            f"Choose from {listed(active)}.",
+            code="unknown_judge",
+            judges=unknown,
+        )
+    return {name: active[name] for name in names or active}
+
+
+class _Backlog:
+    """What one judge has made of the items so far."""
+
+    def __init__(self, items: PoolItems, config: Config, verdicts: Mapping[Showing, str]) -> None:
+        self._items, self._verdicts = items, verdicts
+        self._metrics = list(Ballot(config).questions)
+        self._results = defaultdict[tuple[Item, str], list[str]](list)
+        for (first, second, metric), verdict in verdicts.items():
+            if (item := (min(first, second), max(first, second))) in items:
+                self._results[item, metric].append(verdict)
+        asked = {key: found for key, found in self._results.items() if key[1] in self._metrics}
+        self.unreadable = {key for key, found in asked.items() if UNREADABLE in found}
+        self._voted = {
+            key for key, found in asked.items() if len(found) == 2 and {*found} <= VERDICTS
+        }
+        ended = Counter(item for item, _ in self._voted | self.unreadable)
+        self.done = {item for item, number in ended.items() if number == len(self._metrics)}
+
+    def jobs(self, limit: int, *, unreadable: bool) -> tuple[list[JudgingJob], int]:
+        """The jobs on at most so many items, and how many items that leaves for later."""
+        if unreadable:
+            again = {item for item, _ in self.unreadable}
+            chosen, total = self._items.in_order(again)[:limit], len(again)
+        else:
+            chosen, total = self._items.first(limit, self.done)
+        keys = ((item, metric) for item in chosen for metric in self._metrics)
+        wanted = [k for k in keys if k not in self._voted and (k in self.unreadable) == unreadable]
+        # At the front, a few that always fail would end every run before it began.
+        wanted.sort(key=lambda key: FAILED in self._results.get(key, ()))
+        return [self._job(*key) for key in wanted], total - len(chosen)
+
+    def _job(self, item: Item, metric: str) -> JudgingJob:
+        a, b = sides(item)
+        both = (a, b, metric), (b, a, metric)
+        missing = tuple(one for one in both if self._verdicts.get(one) not in VERDICTS)
+        return JudgingJob(item, both[0], missing)
+
+
+def _renamed(judge: StoredJudge) -> Iterator[Note]:
+    if judge.name != judge.section:
+        said = (
+            f"[judges.{judge.section}] votes as {judge.name}, since {judge.section} names a judge "
+            "that was imported, or had another model, rubric, question or parameters."
+        )
+        yield Note(said, code="new_judge", judge=judge.name)
+
+
+def _overview(work: JudgeJobs, items: PoolItems, done: int, left: int) -> Note:
+    chosen = {job.item for job in work.jobs}
+    said = f"{work.judge.name}: {counted(len(chosen), 'item')} to judge"
+    if shared := len(chosen & items.of_people.keys()):
+        said += f", of which people have voted on {shared:,}"
+    said += f". Done before: {done:,}." if done else "."
+    said += f" Left for another run: {left:,}." if left else ""
+    name = work.judge.name
+    return Note(said, code="judging_plan", judge=name, items=len(chosen), done=done, left=left)
+
+
+def _left_unreadable(judge: StoredJudge, number: int) -> list[Note]:
+    said = f"  Not asked again, after a reply with no verdict: {number:,}."
+    advice = "--retry-unreadable asks for those."
+    note = Note(said, code="left_unreadable", advice=advice, judge=judge.name, count=number)
+    return [note] if number else []
+
+
+def _likely_cost(work: JudgeJobs, items: PoolItems, usual_output: float | None) -> Note:
+    settings, calls = work.settings, work.stats.wanted
+    question = max(work.judge.protocol["questions"].values(), key=len)
+    (bare,) = judge_messages(settings.rubric, question, [Exchange("", "", "")], {})
+    sent = calls * estimate_tokens(settings.system + bare["content"])
+    sent += sum(len(job.missing) * items.tokens(job.item) for job in work.jobs)
+    caps = [cap for key in TOKEN_LIMITS if type(cap := settings.params.get(key)) is int and cap > 0]
+    written = round(calls * min([usual_output or _USUAL_REPLY, *caps]))
+    cost = settings.price.of(sent, written) if settings.price else None
+    said = f"  {counted(calls, 'call')}, about {sent:,} tokens in and {written:,} out. "
+    said += "Set its price to see the cost." if cost is None else f"Likely cost: {cost:,.4f}."
+    return Note(said, code="likely_cost", calls=calls, tokens=sent + written, cost=cost)
+
+
+def _cautions(work: JudgeJobs, items: PoolItems) -> Iterator[Note]:
+    own = work.judge.section, work.settings
+    if kin := [one[0] for one in items.contestants.items() if share_a_maker(own, one)]:
+        said = f"  Warning: it shares a maker with {listed(kin)}. Judges tend to favour their own."
+        yield Note(said, code="shared_maker", judge=work.judge.name, models=kin)
+    if held := len({job.item for job in work.jobs if items.is_held_out(job.item)}):
+        said = f"  Warning: its server will be sent held-out text, in {counted(held, 'item')}."
+        yield Note(said, code="held_out_sent", judge=work.judge.name, items=held)
