@@ -22,6 +22,7 @@ from arena.store.tables import (
     contestants,
     prompts,
     remarks,
+    responses,
     voters,
     votes,
 )
@@ -70,6 +71,19 @@ class Endpoint:
     time: float
 
 
+@dataclass(frozen=True)
+class Contents:
+    """Whether the arena holds any of each."""
+
+    pool: bool
+    battles: bool
+    """Those that have ended."""
+    votes: bool
+    voters: bool
+    invitees: bool
+    feedback: bool
+
+
 _CAST = select(cast(func.coalesce(func.sum(votes.c["count"]), 0), BigInteger)).join_from(
     battles, votes
 )
@@ -88,6 +102,21 @@ _TOOK_PART = or_(
     .where(check_items.c.voter_id == voters.c.id, check_items.c.answer.is_not(None))
     .exists(),
 )
+
+
+def contents(connection: Connection) -> Contents:
+    queries = (
+        select(responses.c.id).where(responses.c.status == "pool"),
+        select(battles.c.id).where(battles.c.state != "open"),
+        select(votes.c.id),
+        select(voters.c.id).where(_TOOK_PART),
+        select(voters.c.id).where(voters.c.channel.is_not(None)),
+    )
+    on_checks = select(check_items.c.id).where(
+        check_items.c.reported | (check_items.c.comment != "")
+    )
+    said = or_(select(remarks).exists(), on_checks.exists())
+    return Contents(*connection.execute(select(*(q.exists() for q in queries), said)).one())
 
 
 def voter_ids(connection: Connection) -> list[int]:

@@ -16,7 +16,8 @@ from arena.store.content import any_simulated
 from arena.store.exclusions import KINDS
 from arena.web.layout import Form, page, render
 from arena.web.middleware.operator_cookie import OperatorAuth, OperatorMiddleware, is_operator
-from arena.web.operator.tabs import TABS, OperatorViews, download
+from arena.web.operator.navigation import TABS, Navigation
+from arena.web.operator.tabs import OperatorViews, download
 from arena.web.results.board import explain, refreshing_if_unavailable
 
 _WRONG = "That is not this arena's secret."
@@ -101,12 +102,14 @@ class OperatorPage:
         refused_form: Mapping[str, str] | None = None,
     ) -> Response:
         query, token = request.query_params, self._auth.form_token(request)
-        tab = query["view"] if query.get("view") in TABS else "progress"
+        navigation = Navigation.of(self._folder)
+        tab = query["view"] if query.get("view") in TABS else navigation.first_tab
         try:
             content = self._views.show(tab, query, token, refused_form or {})
         except ArenaError as error:
             content, (problem, status) = Markup(), explain(error, reloads=True)
         values = {"tabs": TABS, "tab": tab, "token": token, "problem": problem, "content": content}
+        values |= {"navigation": navigation, "next_step": navigation.after(tab)}
         html, simulated = render("operator/frame.html", **values), any_simulated(self._folder.db)
         shown = page(
             self._folder.config,

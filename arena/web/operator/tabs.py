@@ -73,9 +73,6 @@ def download(folder: Folder, name: str) -> Response:
     return Response(data, headers=headers, media_type="text/csv")
 
 
-TABS = MappingProxyType(
-    {"progress": "Progress", "voters": "Voters", "battles": "Battles", "aside": "Set aside"}
-)
 PAGE_SIZE = 25
 CHECK_NOTES = 5
 """Notes on check items that stand above the battles. More would push those out of sight."""
@@ -101,7 +98,7 @@ class OperatorViews:
             )
         lists = {"voters": self._voters, "battles": self._battles, "aside": self._aside}
         gather = partial(lists[tab], only, int(before or _NEWEST)) if tab in lists else None
-        values = gather() if gather else self._progress()
+        values = gather() if gather else self._progress() if tab == "progress" else {}
         shared = {"tab": tab, "choices": choices, "only": only, "token": token, "when": _when}
         return render(f"operator/{tab}.html", **shared, **values, typed=typed)
 

@@ -22,8 +22,9 @@ from arena.store import attention_checks, calls, feedback, voters
 from arena.store.settings import operator_secret
 from arena.voting.live.battles import LiveVoting
 from arena.voting.pool import PoolVoting
+from arena.web.operator.navigation import TABS
 from arena.web.operator.routes import add_operator, recognise_operator
-from arena.web.operator.tabs import TABS, on_offer
+from arena.web.operator.tabs import on_offer
 from ratings import simulate
 from tests.imports import import_votes
 from tests.pools import pool, sql, stocked
