@@ -3,17 +3,22 @@
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
 import pandas as pd
+from pydantic import ValidationError
 
 from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.battles import BattleQuery
 from arena.analysis.leaderboard import rank_votes
 from arena.analysis.query import VoteQuery, label_if_llm_judged, select_votes
 from arena.analysis.source import FileVotes, VoteSource
+from arena.application.fields import SentVote, invalid_fields
+from arena.application.voters import KnownVoters
+from arena.application.votes import VoteRecorder
 from arena.config import with_settings, write_template
 from arena.domain import RECORDED
 from arena.errors import ArenaError
@@ -23,7 +28,7 @@ from arena.files.options import ReadOptions
 from arena.folder import is_arena, open_folder
 from arena.importing.run import NOTHING_STORED, dry_run_copy, import_tables
 from arena.privacy import hide_held_out
-from arena.store.settings import operator_secret
+from arena.store.settings import api_token, operator_secret
 from arena.vote_set import VoteSet
 from ratings import Leaderboard
 from ratings.internal import Note
@@ -168,6 +173,55 @@ class Arena:
             self._folder, prompts, models, versions or {}, samples, concurrency, encoding
         )
 
+    def record_vote(
+        self,
+        *,
+        id: str | int,
+        model_a: str,
+        model_b: str,
+        winner: str | Mapping[str, str],
+        voter: str | int | None = None,
+        prompt: str | list[str] | None = None,
+        response_a: str | list[str] | None = None,
+        response_b: str | list[str] | None = None,
+        prompt_id: str | int | None = None,
+        blind: bool = True,
+        llm_judge: str | None = None,
+        strength: int | Mapping[str, int | None] | None = None,
+        reasons: Iterable[str] = (),
+        comment: str = "",
+        attributes: Mapping[str, str | float | bool] | None = None,
+        consent: str | None = None,
+    ) -> bool:
+        """Store one vote from your own application, under the study's rules.
+
+        It is on disk when this returns: True, or False if it was there already.
+
+        Args:
+            id: Yours for this vote, and the same in a retry. Another vote under it is an error.
+            winner: ``"model_a"``, ``"model_b"``, ``"tie"`` or ``"both_bad"``. With criteria, one
+                for each by name, and likewise the ``strength`` of a win on a scale.
+            prompt: Its text. For a conversation, it and each response are lists of turns.
+            blind: False if the voter could know the models. Such a vote is kept, and never ranked.
+            llm_judge: The model that voted, in place of ``voter``.
+            attributes: Further columns, as in ``{"category": "code"}``.
+            consent: The version of the consent text, once the voter has agreed. The error that
+                asks for it has both in its ``values``.
+        """
+        fields = {name: value for name, value in locals().items() if name != "self"}
+        try:
+            vote = SentVote.model_validate(fields | {"attributes": attributes or {}})
+        except ValidationError as error:
+            raise invalid_fields(error.errors()) from None
+        (recorded,) = self._recorder.record([vote])
+        if isinstance(recorded, ArenaError):
+            raise recorded
+        return recorded.new
+
+    @cached_property
+    def _recorder(self) -> VoteRecorder:
+        return VoteRecorder(self._folder, KnownVoters(self._folder))
+
     def votes(self, *, metric: str | None = None, judges: str | None = None) -> pd.DataFrame:
         """The votes that count. The options and ``.attrs`` are as in :func:`read_votes`."""
         from arena.export.battle_columns import with_texts
@@ -239,6 +293,10 @@ class Arena:
     def operator_secret(self, *, new: bool = False) -> str:
         """What opens ``/operator`` on the site. A ``new`` one signs everybody out."""
         return operator_secret(self._folder.db, new=new)
+
+    def api_token(self, *, new: bool = False) -> str:
+        """What opens ``/api/v1``, which is off until this is called. A ``new`` one ends the old."""
+        return api_token(self._folder.db, new=new)
 
     def close(self) -> None:
         """Release the database's connections."""

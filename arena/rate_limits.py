@@ -15,6 +15,8 @@ from arena.config import Guards
 
 MINUTE, HOUR = 60, 3600
 MOST_KEYS = 20_000
+CROWD = 10
+"""People who cannot be told apart, as by a cookie, share the limit of this many."""
 _PAGE_LOADS = 200
 """Requests a minute for opening pages, however low the other limits are set."""
 _POLLS = 1200

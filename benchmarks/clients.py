@@ -15,7 +15,8 @@ import numpy as np
 class Connection:
     """One kept-alive connection. A general client would cost more than the server under test."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, api_token: str = "") -> None:
+        self._login = f"Authorization: Bearer {api_token}\r\n" if api_token else ""
         self._host, self._port = urlsplit(url).hostname, urlsplit(url).port
         self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
         self.cookie = ""
@@ -31,7 +32,7 @@ class Connection:
         data = b"" if body is None else json.dumps(body).encode()
         writer.write(
             f"{'POST' if data else 'GET'} {path} HTTP/1.1\r\nHost: {self._host}:{self._port}\r\n"
-            f"Cookie: {self.cookie}\r\nContent-Type: application/json\r\n"
+            f"{self._login}Cookie: {self.cookie}\r\nContent-Type: application/json\r\n"
             f"Content-Length: {len(data)}\r\n\r\n".encode()
             + data
         )

@@ -1,7 +1,7 @@
 """Two hundred voters over HTTP on loopback, beside a bare Gradio handler. All are simulated.
 
-Run ``python -m benchmarks.load [--keep FOLDER] [small] [big] [history] [readers] [memory]``.
-It needs Linux.
+Run ``python -m benchmarks.load [--keep FOLDER] [small] [big] [history] [readers] [memory]
+[api]``. It needs Linux.
 """
 
 import argparse
@@ -15,9 +15,11 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 
-from benchmarks import load_arenas, load_readers
+from arena import Arena
+from benchmarks import load_api, load_arenas, load_readers
 from benchmarks.big_votes import source
 from benchmarks.clients import Connection, milliseconds
 from benchmarks.load_crowd import VOTERS, Crowd
@@ -25,7 +27,7 @@ from benchmarks.load_history import history
 from benchmarks.servers import Server
 from benchmarks.studies import print_row
 
-PARTS = ("small", "big", "history", "readers", "memory")
+PARTS = ("small", "big", "history", "readers", "memory", "api")
 LOOSE = """
 [voting]
 click_guard_seconds = 0.0001
@@ -167,6 +169,23 @@ def memory(folder: Path) -> None:
     print("\n{:,} errors; {:,} votes acknowledged and {:,} stored.".format(*counts))
 
 
+def api(folder: Path, seconds: float) -> None:
+    """The ways in take turns in one server, so that other programs slow each of them alike."""
+    load_arenas.small(folder)
+    with Arena(folder) as arena:
+        token = arena.api_token()
+    with served(folder) as server:
+        spent = partial(processor_seconds, server.process.pid)
+        arms = asyncio.run(load_api.take_turns(server.url, token, seconds, spent))
+    print_row(["Way in", "Votes/s", "Times the page", "Server's time a vote"])
+    print_row(["---"] * 4)
+    for arm in arms:
+        cost = f"{1000 * arm.processor_seconds / arm.votes:.2f} ms"
+        print_row([arm.name, f"{arm.rate:.0f}", f"{arm.rate / arms[0].rate:.1f}", cost])
+    counts = sum(arm.votes + arm.untimed for arm in arms), stored(folder / "arena.db")
+    print("\n{:,} votes acknowledged and {:,} stored.".format(*counts))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=PARTS, help=f"any of: {', '.join(PARTS)}")
@@ -185,6 +204,8 @@ def main() -> None:
             readers(Path(name))
         if "memory" in asked.parts:
             memory(Path(name, "memory"))
+        if "api" in asked.parts:
+            api(Path(name, "api"), asked.seconds)
 
 
 if __name__ == "__main__":

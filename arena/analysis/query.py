@@ -70,6 +70,8 @@ class VoteQuery:
     every_metric: bool = False
     """Keep the votes on every metric, for a use that tells them apart."""
     simulated: bool = True
+    not_blind: bool = False
+    """Keep the votes that were not blind, for a use that marks them."""
     aliases: bool = True
     planned_votes: int | None = None
     """The planned size, for votes that have none stored."""
@@ -117,8 +119,8 @@ def select_votes(
 ) -> VoteSet:
     """The votes that count, with the others counted as left out under the first reason that fits.
 
-    The order is fixed, so that every way in gives one account: aliases, judges, simulated votes,
-    dates, conditions by column, and metric.
+    The order is fixed, so that every way in gives one account: blindness, aliases, judges,
+    simulated votes, dates, conditions by column, and metric.
 
     ``public`` votes are for readers or for publication. They can be filtered only by attributes,
     and neither here nor later narrowed to fewer than five voters picked out of more.
@@ -128,6 +130,8 @@ def select_votes(
     votes = replace(votes, public=public, planned_votes=query.planned_votes, final=query.final)
     if votes.frame.empty:
         return votes
+    if "anony" in votes.frame and not query.not_blind:  # a file's are left out as it is read
+        votes = votes.keep_only(~votes.frame["anony"].isin(["false"]), "not blind")
     if query.aliases:
         votes = _under_aliases(votes, source.config.aliases)
     everyone = votes.frame

@@ -25,6 +25,7 @@ from arena.analysis.models import ProfilesResult, profile_votes
 from arena.analysis.prompts import PromptAnswers, PromptPage, prompt_answers, prompt_page
 from arena.analysis.query import VoteQuery, select_votes
 from arena.analysis.source import VoteSource
+from arena.analysis.vote_records import vote_records
 from arena.config import Ranking
 from arena.errors import ArenaError
 from arena.vote_set import MIN_VOTERS, VoteSet
@@ -92,13 +93,16 @@ class Analyses:
 
         return self._cached("summary", None, summarise)
 
-    def board(self, ranking: Ranking, query: VoteQuery) -> RankingResult:
+    def board(self, ranking: Ranking, query: VoteQuery, public: bool = True) -> RankingResult:
         def rank(votes: VoteSet) -> RankingResult:
             return rank_votes(votes, ranking, self.source.config.population)
 
-        compute = partial(rank_with_criteria, self.source, query, rank, public=True)
-        board = self._cached("board", (ranking, query), compute)
-        return with_call_stats(board, self.source, public=True)  # calls change without the votes
+        compute = partial(rank_with_criteria, self.source, query, rank, public=public)
+        board = self._cached("board", (ranking, query, public), compute)
+        return with_call_stats(board, self.source, public=public)  # calls change without the votes
+
+    def vote_records(self, battle_ids: tuple[int, ...]) -> list[dict[str, Any]]:
+        return vote_records(self.source, battle_ids)
 
     def history(self, ranking: Ranking, query: VoteQuery) -> HistoryResult:
         def compute() -> HistoryResult:

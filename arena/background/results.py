@@ -103,7 +103,7 @@ class Results:
         return Result(value)
 
     def wait_for(self, function: Callable[..., T], *arguments: Hashable, after: float) -> T:
-        """For work that no page waits on. Its votes were read later than ``after``."""
+        """For work that can wait, as no page can. Its votes were read later than ``after``."""
         job, fitter = Job(function, arguments), self._fitter
         if fitter and (now := self.now()) and _is_heavy(now):
             return cast(T, _value(fitter.process.run(job, after)))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
-from arena.cli.admin import copy, exclude, forget, invite
+from arena.cli.admin import copy, exclude, forget, invite, token
 from arena.cli.analyse import agreement, audit, groups, history, plan, rank, report
 from arena.cli.export import export
 from arena.cli.gate import gate
@@ -36,6 +36,7 @@ app.command()(check)
 app.command()(plan)
 app.command()(invite)
 app.command()(serve)
+app.command()(token)
 app.command()(rank)
 app.command()(gate)
 app.command()(history)

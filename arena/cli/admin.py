@@ -1,4 +1,4 @@
-"""The operator's commands: ``invite``, ``exclude``, ``forget`` and ``copy``."""
+"""The operator's commands: ``invite``, ``exclude``, ``forget``, ``token`` and ``copy``."""
 
 import re
 import sys
@@ -134,7 +134,7 @@ def _exclude_burst(directory: Path, names: list[str] | None, reason: str, *, und
 
 def forget(
     person: Annotated[
-        str, typer.Argument(metavar="PERSON", help="A pseudonym, invitation name or Prolific id.")
+        str, typer.Argument(metavar="PERSON", help="A pseudonym, or the name or id they came by.")
     ],
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
     directory: Dir = Path(),
@@ -155,6 +155,18 @@ def forget(
                     advice="To go on, answer yes or add --yes.",
                 )
         erasure.forget(folder, found, note)
+
+
+def token(
+    new: Annotated[bool, Option("--new", help="Replace it. The old one stops at once.")] = False,
+    directory: Dir = Path(),
+) -> None:
+    """Print the token of the JSON API, which is off until one is made."""
+    from arena.folder import open_folder
+    from arena.store.settings import api_token
+
+    with closing(open_folder(directory).db) as db:
+        write_stdout(api_token(db, new=new) + "\n")
 
 
 class DatabaseKind(StrEnum):

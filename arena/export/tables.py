@@ -89,7 +89,7 @@ def write_with_media(db: Database, data: DataExport, path: Path) -> list[Note]:
 
 def export_votes(folder: Folder, options: ExportOptions) -> DataExport:
     """Every judge's votes on every metric, marked, so that the file ranks as the arena does."""
-    query = replace(options.query, judges="all", every_metric=True, aliases=False)
+    query = replace(options.query, judges="all", every_metric=True, not_blind=True, aliases=False)
     votes = select_votes(ArenaVotes(folder, private=True), query)
     return _votes_table(folder, with_unnamed_labelled(votes, folder.config), options)
 

@@ -32,6 +32,27 @@ def address_columns(names: Iterable[str]) -> list[str]:
     return [name for name in names if re.fullmatch(_ADDRESS_COLUMN, name)]
 
 
+def may_hold_addresses(column: str) -> bool:
+    return not re.fullmatch(_NOT_ADDRESSES, column)
+
+
+def without_addresses(text: str, secret: str | bytes) -> str:
+    """The text with a hash in place of each address."""
+
+    def if_address(match: re.Match[str]) -> str:
+        try:
+            return _hashed(str(ipaddress.ip_address(match[0])), secret)
+        except ValueError:
+            return re.sub(_IPV4, if_address, match[0]) if ":" in match[0] else match[0]
+
+    return _ADDRESS.sub(if_address, text) if re.search(_MAYBE_ADDRESS, text) else text
+
+
+def _hashed(text: str, secret: str | bytes) -> str:
+    key = secret.encode() if isinstance(secret, str) else secret
+    return "net-" + hmac.new(key, f"address {text}".encode(), "sha256").hexdigest()[:16]
+
+
 def hide_addresses(data: dict[str, Any], table: Table, key: str | None) -> list[Note]:
     """Hash or drop the IP addresses in ``data``, in place. Returns a note if there were any."""
 
@@ -41,23 +62,14 @@ def hide_addresses(data: dict[str, Any], table: Table, key: str | None) -> list[
         # the file. It is not the file's SHA-256, which reports publish.
         return key.encode() if key else hashlib.blake2b(table.content).digest()
 
-    def hashed(text: str) -> str:
-        return "net-" + hmac.new(secret(), f"address {text}".encode(), "sha256").hexdigest()[:16]
-
-    def if_address(match: re.Match[str]) -> str:
-        try:
-            return hashed(str(ipaddress.ip_address(match[0])))
-        except ValueError:
-            return re.sub(_IPV4, if_address, match[0]) if ":" in match[0] else match[0]
-
     whole = address_columns(table.cells.columns)
     found = bool(whole)
     for name, values in data.items():
-        if isinstance(values, pd.Categorical) and not re.fullmatch(_NOT_ADDRESSES, name):
+        if isinstance(values, pd.Categorical) and may_hold_addresses(name):
             texts = pd.Series(values.categories, dtype="str")
             if name not in whole and (likely := texts.str.contains(_MAYBE_ADDRESS)).any():
                 hidden = texts.copy()
-                hidden[likely] = [_ADDRESS.sub(if_address, text) for text in texts[likely]]
+                hidden[likely] = [without_addresses(text, secret()) for text in texts[likely]]
                 if not hidden.equals(texts):
                     data[name] = labels(hidden).take(values.codes, allow_fill=True)
                     found = True
@@ -67,7 +79,7 @@ def hide_addresses(data: dict[str, Any], table: Table, key: str | None) -> list[
     if whole and "voter" not in data:
         values = labels(table.cells[whole[0]])
         if len(values.categories):
-            hidden = pd.Series([hashed(text) for text in values.categories], dtype="str")
+            hidden = pd.Series([_hashed(text, secret()) for text in values.categories], dtype="str")
             data["voter"] = labels(hidden).take(values.codes, allow_fill=True)
             fact += " A hash of each stands for a voter, though people may share an address."
     return [Note(fact, code="addresses_hidden", file=table.name)] if found else []

@@ -26,6 +26,7 @@ _JUDGE_COLUMN = (
     r"|(?:judging|eval|evaluation|grading)_?model"
 )
 _KIND_COLUMN = rf"(?:{columns.PERSON})_?(?:type|kind)"
+_FLAG_COLUMN = r"is_?(?:(human)|llm|ai)(?:_?judge)?"
 _PEOPLE = (
     rf"(?i)humans?(?:[ _-]?(?:[0-9]+|expert|{columns.PERSON})s?)?|people|person|crowd"
     r"|none|n/?a|null|nan|-|false|no"
@@ -100,6 +101,16 @@ def read_judges(
     if "llm_judge" not in data:
         notes += _from_sources(table, data) or _from_titles(table, data, roles["winner"])
     return notes
+
+
+def marks_judge(column: str) -> bool:
+    """Whether a column of this name is taken to say which votes an LLM cast."""
+    return bool(re.fullmatch(f"{_JUDGE_COLUMN}|{_KIND_COLUMN}|{_FLAG_COLUMN}", column))
+
+
+def is_judge_name(name: str) -> bool:
+    """False for a word that stands for people, in a file or in a choice of judges."""
+    return not (re.fullmatch(_PEOPLE, name) or name.lower() == "all")
 
 
 def names_llm(text: str) -> bool:
@@ -181,7 +192,7 @@ def _from_judge_columns(table: Table, data: dict[str, Any]) -> list[Note]:
         cells = table.cells[column]
         if re.fullmatch(_KIND_COLUMN, column):
             rows = cells.str.strip().str.fullmatch(_MACHINE)
-        elif marked := re.fullmatch(r"is_?(?:(human)|llm|ai)(?:_?judge)?", column):
+        elif marked := re.fullmatch(_FLAG_COLUMN, column):
             rows = cells.str.fullmatch("(?i)false|no|0" if marked[1] else "(?i)true|yes|1")
         else:
             continue

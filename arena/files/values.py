@@ -87,17 +87,17 @@ def refuse_lookalikes(
 ) -> None:
     """Refuse model names that differ only in case or spacing: they may be one model or two."""
     known = set(known)
-    spellings = {_folded(name): name for name in sorted(known)}
+    spellings = {folded(name): name for name in sorted(known)}
     for column, names in columns.items():
         for name in pd.Series(names).value_counts().index:
-            other = spellings.setdefault(_folded(name), name)
+            other = spellings.setdefault(folded(name), name)
             if other != name and name not in known:
                 fault = f"differs from {quoted(other)} only in letter case, spacing or a last mark"
                 fix = "Spell one model one way, or give two models clearly different names."
                 table.refuse(names == name, column, fault, fix, code="similar_model_names")
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".\ufffd").split())
 
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from arena.errors import ArenaError
 from arena.files.responses import PoolFile
-from arena.files.table import Table
 from arena.privacy import text_label
 from arena.store import content, media
 from arena.store.battles import FOLLOWS
@@ -32,35 +31,41 @@ class PromptIndex:
     """The arena's prompts during one import. Ids given in this import outrank older ones."""
 
     def __init__(self, connection: Connection) -> None:
-        stored = content.all_prompts(connection)
-        self.by_id = {prompt.id: prompt for prompt in stored}
-        self.by_text = {prompt.text_key: prompt for prompt in stored if prompt.text_key}
+        self.by_id: dict[int, StoredPrompt] = {}
+        self.by_text: dict[str, StoredPrompt] = {}
         """The prompts of the pool and of live battles."""
-        self._alike = {_likeness(p.turns, p.media_id): p for p in self.by_text.values()}
+        self._alike: dict[str, StoredPrompt] = {}
         self.media_ids = media.ids_by_hash(connection)
         self._with_media: dict[str, list[StoredPrompt]] = {}
         """The prompts that have an image or a sound, by their text alone."""
-        for prompt in stored:
-            if prompt.media_id:
-                self._with_media.setdefault(_likeness(prompt.turns), []).append(prompt)
-        others = [p for p in stored if not p.text_key and FOLLOWS not in p.attributes]
-        self._of_votes = {_likeness(prompt.turns): prompt for prompt in others if prompt.text}
+        self._of_votes: dict[str, StoredPrompt] = {}
         """The prompts whose text came with imported votes."""
-        self._named_by_text = {
-            comparable(p.outside_id): p
-            for p in others
-            if p.outside_id and reads_as_text(p.outside_id)
-        }
+        self._named_by_text: dict[str, StoredPrompt] = {}
         self.changed: list[StoredPrompt] = []
-        self._without_text = {p.outside_id: p for p in stored if not p.text_key}
-        self.bare_ids = {p.id: p.outside_id for p in stored if not p.text_key}
+        self._without_text: dict[str | None, StoredPrompt] = {}
+        self.bare_ids: dict[int, str | None] = {}
         """The outside id of each prompt that had no text when this import began, or has none."""
         self._given_now: dict[str, dict[str, StoredPrompt]] = {}
         self._given_before: dict[str, dict[str, StoredPrompt]] = {}
-        for key, prompt in self.by_text.items():
-            for name in (prompt.outside_id, text_label(key)):
-                if name:
-                    self._given_before.setdefault(name, {})[key] = prompt
+        self.catch_up(connection)
+
+    def catch_up(self, connection: Connection) -> None:
+        """Read the prompts that have been added since the last reading, by any process."""
+        for prompt in content.all_prompts(connection, after=next(reversed(self.by_id), 0)):
+            self.by_id[prompt.id], name = prompt, prompt.outside_id
+            if prompt.media_id:
+                self._with_media.setdefault(_likeness(prompt.turns), []).append(prompt)
+            if key := prompt.text_key:
+                self.by_text[key] = self._alike[_likeness(prompt.turns, prompt.media_id)] = prompt
+                for id_ in filter(None, (name, text_label(key))):
+                    self._given_before.setdefault(id_, {})[key] = prompt
+                continue
+            self._without_text[name], self.bare_ids[prompt.id] = prompt, name
+            if FOLLOWS not in prompt.attributes:
+                if prompt.text:
+                    self._of_votes[_likeness(prompt.turns)] = prompt
+                if name and reads_as_text(name):
+                    self._named_by_text[comparable(name)] = prompt
 
     def add_file(self, file: PoolFile) -> list[str]:
         """Add the prompts whose text a file gives, and return any cautions."""
@@ -156,26 +161,29 @@ class PromptIndex:
     def knows(self, id_: str) -> bool:
         return id_ in self._given_now or id_ in self._given_before
 
-    def with_id(self, id_: str, table: Table) -> StoredPrompt | None:
+    def with_id(self, id_: str, file: str) -> StoredPrompt | None:
         """The prompt with a text that has this id."""
         found = self._given_now.get(id_) or self._given_before.get(id_, {})
         if len(found) > 1:
             message = (
-                f"{table.name}: the id {quoted(id_)} belongs to {len(found)} different prompts. "
+                f"{file}: the id {quoted(id_)} belongs to {len(found)} different prompts. "
                 "Import this file in one command with its own prompts file and no other, or give "
                 "each prompt's text in place of its id."
             )
-            raise ArenaError(message, code="ambiguous_prompt_id", file=table.name, id=id_)
+            raise ArenaError(message, code="ambiguous_prompt_id", file=file, id=id_)
         return next(iter(found.values()), None)
 
-    def for_vote(self, reference: str, table: Table) -> StoredPrompt:
-        """The prompt with this id or text; failing that, one that is known by the id alone."""
+    def named_by(self, reference: str, file: str) -> StoredPrompt | None:
+        """The prompt with this id or text."""
         found = None
         if self.by_text:
-            found = self.with_id(reference, table) or self.with_text([reference])
-        if self._of_votes and not found and reference not in self._without_text:
-            found = self._of_votes.get(_likeness([reference]))
-        return found or self.without_text(reference)
+            found = self.with_id(reference, file) or self.with_text([reference])
+        found = found or self._without_text.get(reference)
+        return found or (self._of_votes.get(_likeness([reference])) if self._of_votes else None)
+
+    def for_vote(self, reference: str, file: str) -> StoredPrompt:
+        """That prompt; failing that, one that is known by the id alone."""
+        return self.named_by(reference, file) or self.without_text(reference)
 
     def twins(self) -> dict[int, int]:
         """For each prompt that earlier votes named, the pool's that they would be joined to now."""

@@ -141,7 +141,7 @@ def _prompts_of(file: PoolFile, index: PromptIndex, *, may_wait: bool) -> list[S
     waits = may_wait and not any(index.knows(id_ or "") for text, _, id_ in rows if text is None)
 
     def by_id(id_: str) -> StoredPrompt | None:
-        return index.without_text(id_) if waits else index.with_id(id_, file.table)
+        return index.without_text(id_) if waits else index.with_id(id_, file.table.name)
 
     found = [
         by_id(id_ or "") if text is None else index.of_row(file, row, sha256)

@@ -126,7 +126,7 @@ def store_texts(
         texts = texts.only(~np.isin(battles, imported_texts.battles_with_texts(connection)))
     if not texts.asked:
         return []
-    known = imported_texts.response_ids(connection, "pool", "unblind", IMPORTED)
+    known = imported_texts.response_ids(connection, *imported_texts.SHARED)
     models = content.contestant_ids(connection)
     sides = [frame[f"model_{side}"].map(models).tolist() for side in "ab"]
     for batch in texts.batches():

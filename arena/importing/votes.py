@@ -192,11 +192,11 @@ def _prompts(index: PromptIndex, frame: pd.DataFrame, table: Table) -> list[Stor
     if "prompt" not in frame:
         return []
     if LONG_PROMPT not in frame:
-        return [index.for_vote(reference, table) for reference in frame["prompt"].cat.categories]
+        return [index.for_vote(name, table.name) for name in frame["prompt"].cat.categories]
     found: dict[int, StoredPrompt] = {}
     for code, text in zip(frame["prompt"].cat.codes, as_labels(frame[LONG_PROMPT]), strict=True):
         if text and code not in found:
-            found[code] = index.for_vote(text, table)
+            found[code] = index.for_vote(text, table.name)
     return [found[code] for code in range(len(found))]
 
 

@@ -174,11 +174,20 @@ def add_vote(
     vote = {"battle_id": battle.id, "winner": winner, "strength": strength, "count": 1, "time": now}
     seconds = max(0.0, round(now - battle.created_at, 3))  # the clock may have gone back
     vote_id = connection.execute(_NEW_VOTE, vote | {"seconds": seconds}).inserted_primary_key[0]  # type: ignore[index]
-    if criteria:
-        rows = [{"battle_id": battle.id, "metric": n, **vars(one)} for n, one in criteria.items()]
-        connection.execute(criterion_votes.insert(), rows)
+    add_criteria(connection, battle.id, criteria or {})
     connection.execute(_UPDATE, {"battle": battle.id, "state": "voted", "revealed": revealed})
     voters.count_vote(connection, battle.voter_id, vote_id)
+
+
+def add_criteria(connection: Connection, battle_id: int, given: Mapping[str, Preference]) -> None:
+    if rows := [{"battle_id": battle_id, "metric": n, **vars(one)} for n, one in given.items()]:
+        connection.execute(criterion_votes.insert(), rows)
+
+
+def votes_after(connection: Connection, vote_id: int, limit: int) -> dict[int, int]:
+    """The battle of each of the next votes, by the vote's id."""
+    query = select(votes.c.id, votes.c.battle_id).where(votes.c.id > vote_id)
+    return {row.id: row.battle_id for row in connection.execute(query.order_by("id").limit(limit))}
 
 
 def close(connection: Connection, battle: StoredBattle, state: str) -> None:

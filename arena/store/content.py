@@ -14,12 +14,24 @@ from sqlalchemy import JSON, Connection, Table, bindparam, func, select
 
 from arena.store.engine.database import Database
 from arena.store.engine.transfer import insert_columns
-from arena.store.tables import battles, contestants, prompts, responses, sources, voters, votes
+from arena.store.tables import (
+    battles,
+    contestants,
+    prompts,
+    responses,
+    sources,
+    text_key,
+    voters,
+    votes,
+)
 from arena.store.voters import clear_vote_counts
 from ratings.internal import STYLES, Note, style_counts
 
 VOTES, OLDER_VOTES = "table of votes", "votes"
 """The kinds of a source of votes. The first release gave the second, and read less from a file."""
+
+SENT_BY_PEOPLE, SENT_BY_JUDGES = "api", "api (LLM judges)"
+"""The sources of the votes that an application sends. Each has the hash of its name."""
 
 _ROWS_AT_ONCE = 50_000
 _RECORDS_AT_ONCE = 2_000
@@ -68,6 +80,11 @@ class StoredVoter:
 
 StoredContent = StoredPrompt | StoredResponse | StoredVoter
 _TABLES = {StoredPrompt: prompts, StoredResponse: responses, StoredVoter: voters}
+_PROMPTS_AFTER = (
+    select(*prompts.c[*StoredPrompt.__dataclass_fields__])
+    .where(prompts.c.id > bindparam("after"))
+    .order_by(prompts.c.id)
+)
 
 
 def source_name(connection: Connection, sha256: str) -> str | None:
@@ -80,6 +97,11 @@ def source_id(connection: Connection, sha256: str, kind: str | None = None) -> i
     query = select(sources.c.id).where(sources.c.sha256 == sha256)
     number: int | None = connection.scalar(query.where(sources.c.kind == kind) if kind else query)
     return number
+
+
+def cast_here(connection: Connection, source_ids: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """Which votes people cast under this arena's rules: on its page, or in an application."""
+    return np.isin(source_ids, [0, source_id(connection, text_key(SENT_BY_PEOPLE)) or 0])
 
 
 def update_source(connection: Connection, number: int, **values: Any) -> None:
@@ -115,8 +137,8 @@ def contestant_names(connection: Connection) -> dict[int, str]:
     return {number: name for name, number in contestant_ids(connection).items()}
 
 
-def all_prompts(connection: Connection) -> list[StoredPrompt]:
-    return _all(connection, StoredPrompt)
+def all_prompts(connection: Connection, *, after: int = 0) -> list[StoredPrompt]:
+    return [StoredPrompt(*row) for row in connection.execute(_PROMPTS_AFTER, {"after": after})]
 
 
 def prompt_attributes(connection: Connection, prompt_id: int) -> dict[str, Any]:
@@ -151,7 +173,10 @@ def save(connection: Connection, records: Sequence[StoredContent]) -> None:
     records = list({id(record): record for record in records}.values())
     if stored := [_values(record) | {"which": record.id} for record in records if record.id]:
         connection.execute(table.update().where(table.c.id == bindparam("which")), stored)
-    if new := [record for record in records if not record.id]:
+    new = [record for record in records if not record.id]
+    if len(new) == 1:  # a third of the queries
+        new[0].id = connection.execute(table.insert(), _values(new[0])).inserted_primary_key[0]  # type: ignore[index]
+    elif new:
         last = _last_id(connection, table)
         for start in range(0, len(new), _RECORDS_AT_ONCE):
             _insert_records(connection, table, new[start : start + _RECORDS_AT_ONCE])

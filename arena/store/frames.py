@@ -83,6 +83,7 @@ def vote_set(
         voters, prompts = content.all_voters(connection), content.all_prompts(connection)
         columns = _sides(connection, rows)
         made_up = simulated_ids(connection)
+        cast_here = bool(content.cast_here(connection, rows["source_id"]).any())
         source_names = content.source_names(connection)
         of_responses, pairs = _of_responses(connection, rows["battle_id"])
         if len(pairs) and not pairs.all() and judges.all_judges(connection):
@@ -128,7 +129,6 @@ def vote_set(
     frame = frame if answers is None else with_answers(frame, answers)
     if not private:
         frame = hide_held_out(frame.drop(columns=personal_columns(frame)))
-    cast_here = not rows["source_id"].all()
     ids = answered["battle_id"].copy()  # a view would keep all the rows alive
     return VoteSet(
         frame,

@@ -5,6 +5,7 @@ both out of the pool.
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, case, select, union
@@ -14,6 +15,8 @@ from arena.store.engine.transfer import insert_columns
 from arena.store.tables import battles, prompts, responses, sources, text_key, turns, voters
 
 IMPORTED = "imported"
+SHARED = "pool", "unblind", IMPORTED
+"""The statuses of the responses that a vote's own may turn out to be."""
 WITH_RESPONSES = "votes and responses"
 """The kind of source that is a plain table of votes with columns for the responses."""
 
@@ -21,6 +24,10 @@ ResponseKey = tuple[int, int, str, int | None]
 """A response's identity: its prompt, its contestant, a hash of its text, and its media."""
 
 _ROWS_AT_ONCE = 1_000
+_ALIKE = select(*responses.c["id", "text", "follow_ups", "status"]).where(
+    *(responses.c[name] == bindparam(name) for name in ("prompt_id", "contestant_id", "length")),
+    responses.c.media_id.is_(None),
+)
 
 
 def response_key(response: StoredResponse) -> ResponseKey:
@@ -40,6 +47,16 @@ def response_ids(connection: Connection, *statuses: str) -> dict[ResponseKey, in
             response = StoredResponse(prompt, contestant, None, text, follow_ups=later)
             ids.setdefault(response_key(response), number)
     return ids
+
+
+def response_id(connection: Connection, response: StoredResponse) -> int:
+    """The id of one text response, or 0 if it is not stored. Only those of its length are read."""
+    key, length = response_key(response), sum(len(text.strip()) for text in response.turns)
+    alike = {"prompt_id": response.prompt_id, "contestant_id": response.contestant_id}
+    for number, text, later, status in connection.execute(_ALIKE, alike | {"length": length}).all():
+        if status in SHARED and response_key(replace(response, text=text, follow_ups=later)) == key:
+            return int(number)
+    return 0
 
 
 def add_turns(connection: Connection, rows: Sequence[tuple[int, int, int]]) -> None:

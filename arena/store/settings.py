@@ -17,8 +17,8 @@ CLOSED = "closed"
 BACKUPS = "backups"
 """A list of the files and folders that backups went to, absolute or from the arena's folder."""
 
-_OPERATOR_SECRET = "operator_secret"
-"""It lives in the database, so that processes and restarts share it."""
+_OPERATOR_SECRET, API_TOKEN = "operator_secret", "api_token"
+"""They live in the database, so that processes and restarts share them."""
 
 _SIGNED_OUT = "operator_signed_out"
 """The sessions that were signed out, each with the time at which its cookie expires anyway."""
@@ -70,19 +70,28 @@ def put_pair_targets(
     put(connection, _COMPUTED_FROM, basis)
 
 
-def stored_secret(db: Database) -> str | None:
+def stored_secret(db: Database, key: str = _OPERATOR_SECRET) -> str | None:
     with db.read() as connection:
-        secret: str | None = get(connection, _OPERATOR_SECRET)
+        secret: str | None = get(connection, key)
     return secret
 
 
 def operator_secret(db: Database, *, new: bool = False) -> str:
     """Made when it is first asked for. A ``new`` one signs everybody out."""
+    return _secret(db, _OPERATOR_SECRET, new=new)
+
+
+def api_token(db: Database, *, new: bool = False) -> str:
+    """Made when it is first asked for, which turns the API on."""
+    return _secret(db, API_TOKEN, new=new)
+
+
+def _secret(db: Database, key: str, *, new: bool) -> str:
     with db.write() as connection:
-        secret = None if new else get(connection, _OPERATOR_SECRET)
+        secret = None if new else get(connection, key)
         if secret is None:
             secret = secrets.token_hex(20)
-            put(connection, _OPERATOR_SECRET, secret)
+            put(connection, key, secret)
     return str(secret)
 
 

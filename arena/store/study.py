@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, Select, func, or_, select
 
 from arena.config.schema import StudySettings
-from arena.store import settings
+from arena.store import content, settings
 from arena.store.engine.database import mark_changed
 from arena.store.tables import battles, sources, voters, votes
 from arena.store.voters import INVITATION, VOTED, VOTES
@@ -67,7 +67,7 @@ def progress(connection: Connection, study: StudySettings, rows: NDArray[np.void
     end = settings.get(connection, _END) if quota or plan.quota else None
     if end is None and quota and _all_finished(connection, plan.quota or quota, plan):
         end = math.inf
-    imported, by_the_end = rows["source_id"] > 0, None
+    imported, by_the_end = ~content.cast_here(connection, rows["source_id"]), None
     if end is not None:
         by_the_end = int(np.flatnonzero(~imported & (rows["time"] <= end)).max(initial=-1)) + 1
     return StudyProgress(

@@ -76,13 +76,26 @@ _ONE_MORE = (
     .where(voters.c.id == bindparam("voter"))
     .values(vote_count=func.coalesce(voters.c.vote_count + 1, _COUNTED))
 )
-_STATE = select(_CLOSED.c.closed, *voters.c[*VoterState._fields[1:-1]], VOTES).select_from(
-    _CLOSED.outerjoin(voters, voters.c.token_hash == bindparam("token_hash"))
+_STATE, _STATE_OF_KNOWN = (
+    select(_CLOSED.c.closed, *voters.c[*VoterState._fields[1:-1]], VOTES).select_from(
+        _CLOSED.outerjoin(voters, voters.c[name] == bindparam(name))
+    )
+    for name in ("token_hash", "outside_id")
 )
+_HASH_OF_KNOWN = select(voters.c.token_hash).where(voters.c.outside_id == bindparam("outside_id"))
 
 
 def state(connection: Connection, token_hash: str) -> VoterState:
     return VoterState._make(connection.execute(_STATE, {"token_hash": token_hash}).one())
+
+
+def state_of_known(connection: Connection, outside_id: str | None) -> VoterState:
+    return VoterState._make(connection.execute(_STATE_OF_KNOWN, {"outside_id": outside_id}).one())
+
+
+def hash_of_known(connection: Connection, outside_id: str) -> str | None:
+    hashed: str | None = connection.scalar(_HASH_OF_KNOWN, {"outside_id": outside_id})
+    return hashed
 
 
 def count_vote(connection: Connection, voter_id: int, vote_id: int) -> None:

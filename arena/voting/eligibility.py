@@ -72,7 +72,9 @@ class Eligibility:
 
     def look_up(self, connection: Connection, voter: str) -> VoterAccess:
         """The voter's access, without storing anything."""
-        state = voters.state(connection, voter)
+        return self.access_of(voters.state(connection, voter))
+
+    def access_of(self, state: VoterState) -> VoterAccess:
         return VoterAccess(state, self._barred(state), self._study.quota)
 
     def admit(self, connection: Connection, voter: str) -> VoterAccess:

@@ -29,7 +29,7 @@ class Onboarding:
         self._survey = folder.config.survey
         self._from_link = folder.config.voting.link_attributes
         self._study, self._eligibility = folder.config.study, Eligibility(folder.config)
-        self.consent_version = hashlib.sha256(self._study.consent.encode()).hexdigest()[:12]
+        self.consent_version = consent_version(self._study.consent)
 
     def follow_link(self, link: Mapping[str, str]) -> str | None:
         """The token of the person whom the link names, if it names one."""
@@ -64,10 +64,9 @@ class Onboarding:
             return False
         with self._db.write() as connection:
             if self._eligibility.look_up(connection, voter).stop is StopReason.NO_CONSENT:
-                profile = voters.profile(connection, voters.find_or_add(connection, voter))
-                details = {**(profile.details or {}), "consent": version}
-                voters.update(connection, profile.id, consented_at=time.time(), details=details)
-                settings.put(connection, f"consent {version}", self._study.consent)
+                store_consent(
+                    connection, voters.find_or_add(connection, voter), self._study.consent
+                )
         return True
 
     def needs_welcome(self, voter: str) -> bool:
@@ -149,6 +148,17 @@ class Onboarding:
             if _may_return(connection, access.state, ids):
                 return token
         raise Refusal("took_part_before")
+
+
+def consent_version(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def store_consent(connection: Connection, voter_id: int, text: str) -> None:
+    version = consent_version(text)
+    details = {**(voters.profile(connection, voter_id).details or {}), "consent": version}
+    voters.update(connection, voter_id, consented_at=time.time(), details=details)
+    settings.put(connection, f"consent {version}", text)
 
 
 def _add_participant(

@@ -72,6 +72,8 @@ class VoteScreen:
     """The answer to this pair that the voter has just taken back."""
     listen_seconds: float = 0
     """How much of each clip must be heard before the vote."""
+    recorded: bool = field(default=False, compare=False)
+    """Whether the answer was stored just now. One that is sent again has the same status."""
 
     @property
     def written(self) -> int:

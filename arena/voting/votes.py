@@ -62,8 +62,10 @@ class VotingMode(ABC, Generic[PairT]):
             if saved and saved.reveals:
                 votes_cast = battles.votes_of(connection, access.voter_id)
                 self._eligibility.end_study_if_last(connection, access.with_votes(votes_cast))
-                return replace(self._revealed(connection, saved, votes_cast), status=status)
-            screen = replace(self._screen(connection, access, moved_on=recorded), status=status)
+                screen = self._revealed(connection, saved, votes_cast)
+                return replace(screen, status=status, recorded=recorded)
+            screen = self._screen(connection, access, moved_on=recorded)
+            screen = replace(screen, status=status, recorded=recorded)
             if saved and recorded:
                 return screen if _is_final(access, screen) else replace(screen, undo=saved.token)
             # After a skip, Undo would seem to take the skip back.

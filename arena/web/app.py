@@ -17,6 +17,7 @@ from arena.errors import StorageError
 from arena.folder import Folder
 from arena.rate_limits import RateLimiter, RateLimits, RejectionLog
 from arena.services import Services
+from arena.web.api.routes import add_api
 from arena.web.media import media_router
 from arena.web.middleware.rate_limits import limit_visitor
 from arena.web.middleware.requests import RequestGuard
@@ -91,6 +92,7 @@ def create_app(source: VoteSource, url: str | None = None) -> FastAPI:
         add_operator(app, services)
         add_voting(app, services, voter_pages)
         recognise_operator(app, services)
+        add_api(app, services)
     words = source.config.catalogue
     app.add_middleware(RequestGuard, rules=rules, rejections=limits.rejections, words=words)
     return app

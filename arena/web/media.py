@@ -61,14 +61,14 @@ def media_router(services: Services, pages: VoterPages) -> APIRouter:
         limit_visitor(limiter, request.scope, "requests")
         asked = request.state.voter, battle, side
         file = await anyio.to_thread.run_sync(services.files.get, *asked, limiter=for_voters)
-        return _response(file, request)
+        return file_response(file, request)
 
     @routes.get("/battle-media", dependencies=[Depends(pages.guard_results)])
     async def of_shown_battle(request: Request, file: str = "", small: str = "") -> Response:
         limit_visitor(limiter, request.scope, "requests")
         asked = services.folder, request, small or file, bool(small)
         found = await anyio.to_thread.run_sync(_for_reader, *asked, limiter=for_readers)
-        return _response(found, request)
+        return file_response(found, request)
 
     return routes
 
@@ -83,7 +83,7 @@ def _for_reader(folder: Folder, request: Request, signed: str, small: bool) -> S
     return give(folder.db, number, level=folder.config.voting.level_loudness)
 
 
-def _response(file: ShownFile | None, request: Request) -> Response:
+def file_response(file: ShownFile | None, request: Request) -> Response:
     """The file, or the one range of it that was asked for. Any other ``Range`` is ignored."""
     if file is None:
         raise HttpRefusal(404, "no such file", "request.not_found")

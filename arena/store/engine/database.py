@@ -119,6 +119,10 @@ class Database:
         with self._writer, self._checked(), self.engine.connect() as connection:
             self._backend.scrub(connection)
 
+    async def read_async(self, act: Callable[[], T]) -> T:
+        """Run one short ``read`` for an event loop. In a local file it waits for no writer."""
+        return await asyncio.to_thread(act) if self.remote else act()
+
     async def write_async(self, act: Callable[[], T]) -> T:
         """Run one short ``write`` for an event loop: in place, or in a thread if it must wait.
 

@@ -6,13 +6,12 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import Scope
 
-from arena.rate_limits import RateLimiter
+from arena.rate_limits import CROWD, RateLimiter
 from arena.words import Catalogue
 
-CROWD = 10
-"""People without a cookie are known only by address, so they share the limit of this many."""
 _TOO_MANY = {
     "requests": "request.too_many",
+    "wrong tokens": "request.too_many",
     "requests for results": "request.too_many_results",
     "new voters from one network": "request.too_many_voters",
 }

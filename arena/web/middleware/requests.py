@@ -4,16 +4,19 @@ import logging
 import time
 
 from starlette.requests import ClientDisconnect
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from arena.config import Guards
 from arena.errors import StorageError
 from arena.rate_limits import RejectionLog
+from arena.web.api.problems import refusal_problem
 from arena.web.middleware.origins import Origins, refuse_other_sites
 from arena.web.middleware.rate_limits import HttpRefusal
 from arena.words import Catalogue
 
 MOST_HEAD_BYTES = 64_000
+API = "/api/v1"
 
 _SECURITY_HEADERS = (
     (b"x-frame-options", b"DENY"),
@@ -53,11 +56,16 @@ class RequestGuard:
             pass
         except HttpRefusal as refusal:
             self._rejections.add(refusal.reason)
-            await refusal.response(scope, self._words)(scope, receive, send)
+            await self._response(scope, refusal)(scope, receive, send)
         except StorageError as error:
             log.error("%s", error)
             failure = HttpRefusal(503, "", "failure.database")
-            await failure.response(scope, self._words)(scope, receive, send)
+            await self._response(scope, failure)(scope, receive, send)
+
+    def _response(self, scope: Scope, refusal: HttpRefusal) -> Response:
+        return (
+            refusal_problem(refusal) if is_for_api(scope) else refusal.response(scope, self._words)
+        )
 
     async def _body(self, declared: bytes, receive: Receive) -> bytes:
         """The whole body, before anything acts on a part. A chunked one declares no length."""
@@ -92,6 +100,10 @@ def route_path(scope: Scope) -> str:
     """The path without the sub-path under which the site is served."""
     path: str = scope["path"].removeprefix(scope.get("root_path", ""))
     return path
+
+
+def is_for_api(scope: Scope) -> bool:
+    return f"{route_path(scope)}/".startswith(f"{API}/")
 
 
 def _headers(scope: Scope) -> dict[bytes, bytes]:

@@ -38,7 +38,7 @@ def add_operator(app: FastAPI, services: Services) -> None:
 
 
 def recognise_operator(app: FastAPI, services: Services) -> None:
-    """Call it last, as the middleware that is added last runs first."""
+    """Call it after the pages are added, as the middleware that is added last runs first."""
     app.add_middleware(OperatorMiddleware, auth=OperatorAuth(services))
 
 

@@ -1,0 +1,1 @@
+"""The user's own application: the votes and responses that it sends, and its voters."""

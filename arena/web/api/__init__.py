@@ -1,0 +1,1 @@
+"""The JSON API, for the user's own application."""
