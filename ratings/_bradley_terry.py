@@ -13,6 +13,7 @@ from ratings._data.columns import (
     check_frame,
     column_names,
     judge_notes,
+    pooled_notes,
     read_times,
     row_counts,
     sides_recorded,
@@ -272,6 +273,7 @@ def fit_bradley_terry(
     found = map_in_threads(clusterings, [used], rows=len(used.row))
     fit = fit_votes(used, position=position)
     groups, cautions = next(found)
+    cautions = [*pooled_notes(votes), *cautions]
     settings = {
         "method": "bradley_terry",
         "controls": [name for name in controls if name in fit.cells.features],

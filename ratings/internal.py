@@ -4,6 +4,7 @@ from ratings._audit.bursts import VOTER_BURST, voter_burst
 from ratings._audit.fragility import WITHOUT_FLAGGED_VOTERS
 from ratings._audit.voters import suspect_voters
 from ratings._bradley_terry import fit_bradley_terry
+from ratings._data.columns import pooled_notes
 from ratings._data.encode import check_model_names
 from ratings._groups.attribute import MISSING, OTHER
 from ratings._groups.profile import ModelProfiles, profile_models, slice_names, slices_in_words
@@ -48,6 +49,7 @@ __all__ = [
     "listed",
     "margin_test",
     "plan_as_text",
+    "pooled_notes",
     "profile_models",
     "share_of_votes",
     "short_name",

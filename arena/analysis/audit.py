@@ -56,7 +56,8 @@ def audit_votes(votes: VoteSet, source: VoteSource, ranking: Ranking) -> AuditRe
     if not has_style(votes.frame) and source.has_media_responses():
         findings = tuple(map(_about_media, findings))
     conclusion = label_if_llm_judged(result.conclusion, judged_by(votes.frame))
-    return AuditResult(conclusion, findings, counts, (*votes.notes, *result.notes), votes.simulated)
+    notes = tuple(dict.fromkeys([*votes.notes, *result.notes]))
+    return AuditResult(conclusion, findings, counts, notes, votes.simulated)
 
 
 def _about_media(finding: Finding) -> Finding:

@@ -195,7 +195,7 @@ def rank_votes(
     if leaderboard and ranking.style:
         quick = options.model_copy(update={"resamples": 0})
         without_style, _ = fit(votes.frame, quick, judged=votes.judged)
-    notes = [*votes.notes, *(leaderboard.notes if leaderboard else ())]
+    notes = [*dict.fromkeys([*votes.notes, *(leaderboard.notes if leaderboard else ())])]
     notes += [*burst_warnings(verdict), *on_the_plan] if verdict else []
     notes += [_OPEN_ACCESS] if leaderboard and votes.collecting and votes.study.open_access else []
     if ranking.method == "bt" and not ranking.graded and has_strengths(votes.frame):

@@ -11,7 +11,7 @@ from arena.domain import overall_criteria
 from arena.errors import ArenaError
 from arena.text import counted, listed
 from arena.vote_set import StudyProgress, VoteSet
-from ratings.internal import Note
+from ratings.internal import Note, pooled_notes
 
 NO_CRITERION = "(no criterion)"
 POOLED = "all the criteria pooled"
@@ -83,15 +83,11 @@ def on_one_metric(votes: VoteSet, config: Config, *, among_several: bool) -> Vot
 
 def pooled(votes: VoteSet) -> VoteSet:
     """The votes on every metric at once, with a warning. No study was planned for that."""
-    if len(metrics := metrics_of(votes.frame)) < 2:
+    if not (notes := pooled_notes(votes.frame)):
         return votes
-    said = (
-        f"{_questions(metrics)} A rating from all of them pools those questions and answers none, "
-        "and counts a pair once for each."
-    )
     study = StudyProgress(open_access=votes.study.open_access)
     votes = replace(votes, criterion=POOLED, study=study if votes.by_criterion else votes.study)
-    return votes.with_note(Note(said, code="metrics_pooled", metrics=metrics))
+    return votes.with_note(notes[0])
 
 
 def _on_deciding(votes: VoteSet, config: Config, metrics: list[str]) -> VoteSet:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ratings._data.columns import as_floats, column, factorise
+from ratings._data.columns import as_floats, column, factorise, metric_names
 from ratings._data.encode import TIE, Votes, encode, item_codes
 from ratings._errors import RatingsError
 from ratings._note import Note
@@ -67,10 +67,7 @@ def item_votes(frame: pd.DataFrame) -> tuple[ItemVotes, list[str], list[Note]]:
 
 
 def _require_one_metric(frame: pd.DataFrame) -> None:
-    if "metric" not in frame:
-        return
-    metrics = sorted(filter(None, map(str, factorise(column(frame, "metric"))[1])))
-    if len(metrics) > 1:
+    if len(metrics := metric_names(frame)) > 1:
         raise RatingsError(
             f"The votes answer {len(metrics):,} different questions ({listed(metrics)}), and "
             "agreement is measured on one at a time.",

@@ -1,6 +1,7 @@
 """Reading the columns of a votes frame, with errors that name the row and the fix."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -171,6 +172,24 @@ def simulated_notes(votes: pd.DataFrame) -> list[Note]:
             Note("Simulated votes: this board includes made-up voters.", code="simulated_votes")
         ]
     return []
+
+
+def metric_names(votes: pd.DataFrame) -> list[str]:
+    """The questions that the votes answer. A column of numbers or lists is a measurement."""
+    with suppress(RatingsError):
+        if not pd.api.types.is_numeric_dtype(values := column(votes, "metric")):
+            return sorted(filter(None, map(str, factorise(values)[1])))
+    return []
+
+
+def pooled_notes(votes: pd.DataFrame) -> list[Note]:
+    if "metric" not in votes.columns or len(metrics := metric_names(votes)) < 2:
+        return []
+    said = (
+        f"The votes answer {len(metrics):,} different questions: {listed(metrics)}. A rating from "
+        "all of them pools those questions and answers none, and counts a pair once for each."
+    )
+    return [Note(said, code="metrics_pooled", metrics=metrics)]
 
 
 def by_llm_judge(votes: pd.DataFrame) -> Bools:

@@ -7,7 +7,14 @@ from math import tanh
 import numpy as np
 import pandas as pd
 
-from ratings._data.columns import check_frame, column, judge_notes, read_times, simulated_notes
+from ratings._data.columns import (
+    check_frame,
+    column,
+    judge_notes,
+    pooled_notes,
+    read_times,
+    simulated_notes,
+)
 from ratings._data.design import collapse, components
 from ratings._data.encode import Votes, encode, in_time_order
 from ratings._data.options import check_inference, is_number
@@ -106,7 +113,7 @@ def elo(
             )
         )
     estimate = Estimate(strength, components(cells.design), covariance, unordered=unordered)
-    notes = [*simulated_notes(votes), *notes, *cautions]
+    notes = [*simulated_notes(votes), *notes, *pooled_notes(votes), *cautions]
     board = leaderboard(encoded, estimate, inference, settings, notes)
     return replace(board, _judged=judge_notes(votes))
 

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from ratings import RatingsError, bradley_terry, compare_criteria, elo
+from ratings import RatingsError, bradley_terry, compare_criteria, elo, verdict
 from tests.test_arena.analysis.samples import records
 
 
@@ -55,3 +55,13 @@ def test_anything_but_boards_is_refused(given):
     with pytest.raises(RatingsError) as caught:
         compare_criteria(given)
     assert caught.value.code == "not_boards"
+
+
+@pytest.mark.parametrize("method", [bradley_terry, elo, verdict])
+def test_votes_on_several_metrics_are_pooled_only_with_a_note(method):
+    def pooled(*metrics):
+        found = method(records(("a", "b", 6, 4)).assign(metric=[*metrics] * 5))
+        return [note.values["metrics"] for note in found.notes if note.code == "metrics_pooled"]
+
+    assert pooled("tone", "facts") == [["facts", "tone"]]
+    assert pooled("tone", None) == pooled(0.5, 0.7) == pooled([1], [2]) == []

@@ -153,10 +153,13 @@ def test_votes_on_other_questions_are_kept_apart_and_said(folder):
     assert (plain.counts.counted, codes(plain)) == (8, ["criteria_not_asked"])
 
 
-def test_pooling_is_warned_of_and_so_are_votes_that_name_no_metric(tmp_path):
+def test_pooling_is_warned_of_and_so_are_votes_that_name_no_metric(tmp_path, run):
     votes = records(("ant", "bee", 4, 2)).assign(metric=["overall", "tone", None] * 2)
     votes.to_csv(path := tmp_path / "votes.csv", index=False)
     assert read_votes(path, metric="all").attrs["notes"][-1].code == "metrics_pooled"
+    for command in ("rank", "history", "audit"):
+        said = run(command, path, "--where", "metric=all", "--format", "markdown").out
+        assert said.count("pools those questions") == 1, command
     assert read_votes(path).attrs["notes"][-1].values == {"metric": "overall", "votes": 2}
 
 
