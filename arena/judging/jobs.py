@@ -22,6 +22,8 @@ from arena.text import counted, listed
 from arena.voting.ballot import Ballot
 from ratings.internal import Note
 
+_MARKUP = 80
+"""The tokens of a chat template, and those of the codes beyond what their length suggests."""
 _USUAL_REPLY = 200
 """The tokens expected of a judge that has yet to reply."""
 
@@ -175,7 +177,7 @@ def _likely_cost(work: JudgeJobs, items: PoolItems, usual_output: float | None) 
     settings, calls = work.settings, work.stats.wanted
     question = max(work.judge.protocol["questions"].values(), key=len)
     (bare,) = judge_messages(settings.rubric, question, [Exchange("", "", "")], {})
-    sent = calls * estimate_tokens(settings.system + bare["content"])
+    sent = calls * (_MARKUP + estimate_tokens(settings.system + bare["content"]))
     sent += sum(len(job.missing) * items.tokens(job.item) for job in work.jobs)
     caps = [cap for key in TOKEN_LIMITS if type(cap := settings.params.get(key)) is int and cap > 0]
     written = round(calls * min([usual_output or _USUAL_REPLY, *caps]))
