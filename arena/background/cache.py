@@ -24,10 +24,12 @@ from arena.analysis.model_stats import Reasons, reasons_by_model
 from arena.analysis.models import ProfilesResult, profile_votes
 from arena.analysis.prompts import PromptAnswers, PromptPage, prompt_answers, prompt_page
 from arena.analysis.query import VoteQuery, select_votes
+from arena.analysis.report import make_report
 from arena.analysis.source import VoteSource
 from arena.analysis.vote_records import vote_records
 from arena.config import Ranking
 from arena.errors import ArenaError
+from arena.render.report.page import report_html
 from arena.vote_set import MIN_VOTERS, VoteSet
 
 CACHE_SIZE = 16
@@ -138,6 +140,12 @@ class Analyses:
             return replace(found, agreement=shared)
 
         return self._cached("audit", on, run)
+
+    def report(self) -> str:
+        """The one-file report, with the arena's own settings."""
+        config = self.source.config
+        data = make_report(self.source, _DEFAULT, config.ranking, config.population)
+        return str(report_html(data, bundled=False))
 
     def battles(self, query: BattleQuery, public: bool, page: int) -> BattlePage:
         return battle_page(self._battles(query, public), page)

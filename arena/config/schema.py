@@ -105,6 +105,8 @@ class Guards(ConfigSection):
     """For each address."""
     wrong_secrets_per_hour: int = Field(default=20, ge=1)
     request_bytes: int = Field(default=256_000, ge=10_000)
+    upload_bytes: int = Field(default=500_000_000, ge=10_000)
+    """For the operator's uploads, both as they are sent and once a zip is unpacked."""
     proxies: tuple[Annotated[str, AfterValidator(_network)], ...] = ("127.0.0.0/8", "::1/128")
     """Whose X-Forwarded headers are believed."""
     hosts: tuple[Annotated[str, AfterValidator(_host_name)], ...] = ()

@@ -264,10 +264,10 @@ def _mark(data: dict[str, Any], judges: "pd.Series[str]", column: str) -> None:
 def _from_user(table: Table, data: dict[str, Any], given: str) -> list[Note]:
     name = given.strip()
     if not name or not name.isprintable() or len(name) > MAX_NAME_LENGTH:
-        message = "Give the LLM judge a short name, as in --llm-judge gpt-4o."
-        raise ArenaError(message, code="invalid_judge_name", name=name)
+        fact, advice = "Give the LLM judge a short name.", "An example is --llm-judge gpt-4o."
+        raise ArenaError(fact, code="invalid_judge_name", advice=advice, name=name)
     if name.lower() in ("people", "all"):
-        message = f"--llm-judge takes the name of the model that voted, not {name!r}."
+        message = f"An LLM judge takes the name of the model that voted, not {name!r}."
         raise ArenaError(message, code="invalid_judge_name", name=name)
     own = pd.Series(data.get("llm_judge"), range(len(table.cells)), dtype="str")
     data["llm_judge"] = labels(own.replace(_UNNAMED, name).fillna(name))

@@ -181,8 +181,9 @@ def read_pool_files(tables: Sequence[Table], wide: list[str] | None = None) -> l
         if not any(may_be_wide(table) and table.find([name]) for table in tables):
             found = listed((name for table in tables for name in table.cells.columns), limit=15)
             message = (
-                f"--column models names {quoted(name)}, but no file has that column beside a "
-                f"prompt column and without a model column. The columns are {found or 'of votes'}."
+                f"{quoted(name)} is given as a model's column, but no file has that column beside "
+                "a prompt column and without a model column. "
+                f"The columns are {found or 'of votes'}."
             )
             raise ArenaError(message, code="unknown_model_column", column=name)
     files = []

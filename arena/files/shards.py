@@ -41,6 +41,11 @@ def tables_in(folder: Path) -> list[Path]:
     return shards or data or here
 
 
+def tables_below(folder: Path) -> list[Path]:
+    """Every table in a folder, however deep."""
+    return _tables(folder, "**/*")
+
+
 def _tables(folder: Path, pattern: str) -> list[Path]:
     return sorted(
         path

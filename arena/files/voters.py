@@ -1,6 +1,7 @@
 """Readers for tables of people: voter attributes, Prolific's demographics, and invitees."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,10 +10,11 @@ import pandas as pd
 
 from arena.errors import ArenaError
 from arena.files import columns
+from arena.files.options import MAX_NAME_LENGTH
 from arena.files.table import Table
 from arena.files.values import attribute, identifiers, labels, plain_values, stray_text_notes
 from arena.privacy import personal_columns
-from arena.text import listed
+from arena.text import listed, quoted
 from ratings.internal import Note
 
 _OF_OTHER_FILES = (
@@ -147,6 +149,17 @@ def read_invitees(table: Table) -> tuple[list[Invitee], list[Note]]:
     fact = f"Attributes, which go with each vote: {listed(shared)}."
     notes += [Note(fact, code="voter_attributes", columns=shared)] if shared else []
     return people, [*table.notes, *notes]
+
+
+def invitees_named(lines: Sequence[str]) -> list[Invitee]:
+    """The people in a typed list, with a name or an email address on each line."""
+    names = [" ".join(line.split()) for line in lines if line.strip()]
+    names = [name.lower() if "@" in name else name for name in names]  # as a table's emails are
+    for name, times in Counter(names).items():
+        if times > 1 or len(name) > MAX_NAME_LENGTH or "\0" in name:
+            fault = "is listed twice. Tell the two apart" if times > 1 else "is no name. Shorten it"
+            raise ArenaError(f"{quoted(name)} {fault}.", code="bad_invitee", name=name)
+    return [Invitee(name, {}, {}) for name in names]
 
 
 def _identifies(name: str, cells: "pd.Series[str]") -> bool:

@@ -1,6 +1,6 @@
 """The entry point for imports: tables of any kind, in one transaction."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +12,7 @@ from arena.config.schema import StudySettings
 from arena.errors import ArenaError
 from arena.files.columns import VOTER
 from arena.files.options import ReadOptions
-from arena.files.responses import may_be_wide, read_pool_files, tables_and_models
+from arena.files.responses import PoolFile, may_be_wide, read_pool_files, tables_and_models
 from arena.files.several import judge_of_each, merged_notes, with_file_voters
 from arena.files.shards import expand_folders
 from arena.files.suggestions import seems_to_hold_votes
@@ -61,12 +61,14 @@ def import_tables(
     to_pool: bool = False,
     study: StudySettings | None = None,
     progress: Progress = no_progress,
+    on_read: Callable[[list[PoolFile], list[VoteFile]], None] | None = None,
 ) -> Imported:
     """Import tables of prompts, responses, votes or voters: all of them, or none.
 
     Each table's kind is told from its columns, unless ``expect`` gives it. ``models`` supply
     terms for blinding. The first votes fix any planned size that ``study`` sets. With
-    ``to_pool``, the texts that come with votes join the pool.
+    ``to_pool``, the texts that come with votes join the pool. ``on_read`` is shown the files
+    before they are stored.
     """
     key = db.signing_key
     # With the arena's key, an address hashes alike in all of its files.
@@ -80,8 +82,8 @@ def import_tables(
         fact, advice = "No file is known to hold votes.", "Name its columns, or drop --winner."
         raise ArenaError(fact, code="winners_without_votes", advice=advice)
     if options.llm_judge is not None and not of_votes:
-        message = "--llm-judge says who cast the votes, but no file holds votes. Drop it."
-        raise ArenaError(message, code="judge_without_votes")
+        fact = "Who cast the votes is given, but no file holds votes."
+        raise ArenaError(fact, code="judge_without_votes", advice="Drop --llm-judge.")
     pool = read_pool_files(of_pool, wide)
     vote_files = [
         _read_votes(table, replace(options, llm_judge=judge), expect, simulated=simulated)
@@ -90,6 +92,8 @@ def import_tables(
         )
     ]
     del tables, of_votes  # so that the texts are held only by the votes
+    if on_read:
+        on_read(pool, vote_files)
     pool, media = stage_media(db, pool, progress)
     with db.bulk_write(sum(len(file.votes.frame) for file in vote_files)) as connection:
         store_media(connection, media, progress)

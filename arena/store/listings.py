@@ -76,14 +76,31 @@ class Contents:
     """Whether the arena holds any of each."""
 
     pool: bool
+    pairs: bool
+    """Prompts of the pool that two models have answered."""
     battles: bool
     """Those that have ended."""
+    own_battles: bool
+    """Those of them that were held here."""
     votes: bool
     voters: bool
     invitees: bool
     feedback: bool
 
 
+@dataclass(frozen=True)
+class PoolSize:
+    usable_prompts: int
+    responses: dict[str, int]
+    """By model."""
+
+
+_USABLE_PROMPTS = (
+    select(responses.c.prompt_id)
+    .where(responses.c.status == "pool")
+    .group_by(responses.c.prompt_id)
+    .having(func.count(responses.c.contestant_id.distinct()) > 1)
+)
 _CAST = select(cast(func.coalesce(func.sum(votes.c["count"]), 0), BigInteger)).join_from(
     battles, votes
 )
@@ -107,7 +124,9 @@ _TOOK_PART = or_(
 def contents(connection: Connection) -> Contents:
     queries = (
         select(responses.c.id).where(responses.c.status == "pool"),
+        _USABLE_PROMPTS,
         select(battles.c.id).where(battles.c.state != "open"),
+        select(battles.c.id).where(battles.c.token.is_not(None), battles.c.state != "open"),
         select(votes.c.id),
         select(voters.c.id).where(_TOOK_PART),
         select(voters.c.id).where(voters.c.channel.is_not(None)),
@@ -117,6 +136,13 @@ def contents(connection: Connection) -> Contents:
     )
     said = or_(select(remarks).exists(), on_checks.exists())
     return Contents(*connection.execute(select(*(q.exists() for q in queries), said)).one())
+
+
+def pool_size(connection: Connection) -> PoolSize:
+    usable = connection.scalar(select(func.count()).select_from(_USABLE_PROMPTS.subquery()))
+    query = select(contestants.c.name, func.count()).join_from(responses, contestants)
+    query = query.where(responses.c.status == "pool").group_by(contestants.c.name)
+    return PoolSize(usable or 0, dict(sorted(connection.execute(query).tuples())))
 
 
 def voter_ids(connection: Connection) -> list[int]:

@@ -22,6 +22,7 @@ from arena.web.media import media_router
 from arena.web.middleware.rate_limits import limit_visitor
 from arena.web.middleware.requests import RequestGuard
 from arena.web.operator.routes import add_operator, recognise_operator
+from arena.web.operator.uploads import expiring_uploads
 from arena.web.results import routes
 from arena.web.voter_pages import ResultsHidden, VoterPages
 
@@ -51,7 +52,8 @@ async def _running(
     source: VoteSource, results: Results, rejections: RejectionLog
 ) -> AsyncIterator[None]:
     with PairUpdater(source, results).running() if source.folder else nullcontext():
-        yield
+        async with expiring_uploads(source.folder) if source.folder else nullcontext():
+            yield
     if source.folder:
         source.folder.db.close()  # a signal ends the process next, and would leave its log behind
     rejections.report()
@@ -89,7 +91,7 @@ def create_app(source: VoteSource, url: str | None = None) -> FastAPI:
         from arena.web.vote.pages import add_voting  # late: Gradio takes seconds to import
 
         app.include_router(media_router(services, voter_pages))
-        add_operator(app, services)
+        add_operator(app, services, url)
         add_voting(app, services, voter_pages)
         recognise_operator(app, services)
         add_api(app, services)

@@ -73,6 +73,7 @@ def page(
     operator: bool = False,
     status_code: int = 200,
     words: Catalogue | None = None,
+    scripts: bool = False,
 ) -> HTMLResponse:
     """A whole page around ``content``. Only a voter's page has ``words``: the rest are English."""
     name = words(f"masthead.{current}") if words else current.capitalize()
@@ -92,12 +93,13 @@ def page(
         ),
         content=content,
     )
-    headers = {"Content-Security-Policy": _CONTENT_POLICY, "Cache-Control": "no-cache"}
+    policy = _CONTENT_POLICY + "; script-src 'self'" * scripts
+    headers = {"Content-Security-Policy": policy, "Cache-Control": "no-cache"}
     return HTMLResponse(html, status_code, headers)
 
 
-async def _read_form(request: Request) -> dict[str, str]:
+async def read_form(request: Request) -> dict[str, str]:
     return dict(parse_qsl((await request.body()).decode(errors="replace")))
 
 
-Form = Annotated[dict[str, str], Depends(_read_form)]
+Form = Annotated[dict[str, str], Depends(read_form)]

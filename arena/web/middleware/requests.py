@@ -2,7 +2,9 @@
 
 import logging
 import time
+from collections.abc import Callable
 
+from starlette.datastructures import QueryParams
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -17,6 +19,8 @@ from arena.words import Catalogue
 
 MOST_HEAD_BYTES = 64_000
 API = "/api/v1"
+UPLOAD_TOKEN = "files"
+"""In an upload's address: the form's token, which is checked before the body is read."""
 
 _SECURITY_HEADERS = (
     (b"x-frame-options", b"DENY"),
@@ -50,8 +54,10 @@ class RequestGuard:
             refuse_other_sites(scope["method"], headers, host)
             kept = [header for header in scope["headers"] if header[0] != b"host"]
             scope["headers"] = [(b"host", host), *kept]
-            body = await self._body(headers.get(b"content-length", b""), receive)
-            await self._app(scope, replaying(body, receive), send)
+            if not is_upload(scope):
+                body = await self._body(headers.get(b"content-length", b""), receive)
+                receive = replaying(body, receive)
+            await self._app(scope, receive, send)
         except ClientDisconnect:
             pass
         except HttpRefusal as refusal:
@@ -69,21 +75,42 @@ class RequestGuard:
 
     async def _body(self, declared: bytes, receive: Receive) -> bytes:
         """The whole body, before anything acts on a part. A chunked one declares no length."""
-        if declared.isdigit() and (len(declared) > 18 or int(declared) > self._most_bytes):
-            raise self._too_large()
+        receive = limited(receive, declared, self._most_bytes, self._too_large)
         body, more = bytearray(), True
         while more:
             message = await receive()
             if message["type"] == "http.disconnect":
                 raise ClientDisconnect
             body += message.get("body", b"")
-            if len(body) > self._most_bytes:
-                raise self._too_large()
             more = message.get("more_body", False)
         return bytes(body)
 
     def _too_large(self) -> HttpRefusal:
         return HttpRefusal(413, "too large", "request.too_large", limit=self._most_bytes)
+
+
+def is_upload(scope: Scope) -> bool:
+    """Whether the body is left to the operator's page, which first checks who is sending it."""
+    is_form = scope["method"] == "POST" and route_path(scope) == "/operator"
+    return is_form and UPLOAD_TOKEN in QueryParams(scope["query_string"])
+
+
+def limited(
+    receive: Receive, declared: bytes, most_bytes: int, too_large: Callable[[], Exception]
+) -> Receive:
+    """A ``receive`` that fails past ``most_bytes``. A declared length past it fails at once."""
+    if declared.isdigit() and (len(declared) > 18 or int(declared) > most_bytes):
+        raise too_large()
+    size = 0
+
+    async def receiving() -> Message:
+        nonlocal size
+        message = await receive()
+        if (size := size + len(message.get("body", b""))) > most_bytes:
+            raise too_large()
+        return message
+
+    return receiving
 
 
 def replaying(body: bytes, receive: Receive) -> Receive:

@@ -40,7 +40,7 @@ class Navigation:
         with folder.db.read() as connection:
             contents = listings.contents(connection)
         modes = folder.config.voting_modes(pool_is_empty=not contents.pool)
-        return cls(contents, contents.pool or "live" in modes)
+        return cls(contents, contents.pairs or "live" in modes)
 
     @property
     def first_tab(self) -> str:
@@ -61,10 +61,13 @@ class Navigation:
         return offered if self.contents.battles else []
 
     def after(self, tab: str) -> tuple[str, str] | None:
-        """The step that follows this one and what it is for, while the arena is being set up."""
-        if self.contents.battles or tab not in _SET_UP:
+        """The step that follows this one and what it is for, until somebody has voted here."""
+        if self.contents.own_battles:
             return None
         if not self.can_vote:
-            return None if tab == "responses" else ("responses", "add the responses to compare")
+            waiting = tab != "responses" and not self.contents.battles
+            return ("responses", "add the responses to compare") if waiting else None
+        if tab not in _SET_UP:
+            return None if self.contents.invitees else ("invite", _NEXT["invite"])
         following = (*_SET_UP, "progress")[_SET_UP.index(tab) + 1]
         return following, _NEXT[following]

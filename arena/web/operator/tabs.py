@@ -1,14 +1,11 @@
 """What each tab of the operator's page shows."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import partial
-from pathlib import Path
 from types import MappingProxyType
-from typing import NamedTuple
 
-from fastapi import Response
 from markupsafe import Markup
 
 from arena.admin.exclusions import list_exclusions
@@ -19,9 +16,6 @@ from arena.analysis.query import VoteQuery
 from arena.background.cache import Analyses
 from arena.background.results import Results
 from arena.errors import ArenaError, NotReady
-from arena.export import tables
-from arena.export.tables import DataExport, ExportOptions
-from arena.files.write import encoder_for
 from arena.folder import Folder
 from arena.render import verdict_wording, wording
 from arena.render.leaderboard import call_stats_html
@@ -31,47 +25,9 @@ from arena.store.exclusions import UNDONE
 from arena.store.labels import pseudonyms
 from arena.web.layout import render
 from arena.web.media import FileAddresses
+from arena.web.operator.downloads import on_offer
 from arena.web.results.board import BoardPages, freshness
 from arena.web.results.controls import UrlQuery
-
-
-class OfferedDownload(NamedTuple):
-    about: str
-    gather: Callable[[], DataExport]
-
-
-def on_offer(folder: Folder) -> dict[str, OfferedDownload]:
-    db = folder.db
-    offers = {
-        "votes.csv": OfferedDownload(
-            "The votes that count.", partial(tables.export_votes, folder, ExportOptions())
-        ),
-        "voters.csv": OfferedDownload(
-            "Pseudonyms and attributes.", partial(tables.export_voters, db)
-        ),
-        "comments.csv": OfferedDownload(
-            "As voters typed them.", partial(tables.export_comments, db)
-        ),
-        "responses.csv": OfferedDownload(
-            "The pool, without held-out prompts.",
-            partial(tables.export_responses, db, ExportOptions()),
-        ),
-    }
-    if folder.config.study.access == "prolific":
-        about = "Whom to pay, by Prolific id. Keep it to yourself."
-        offers["approvals.csv"] = OfferedDownload(about, partial(tables.export_approvals, folder))
-    return offers
-
-
-def download(folder: Folder, name: str) -> Response:
-    if (offer := on_offer(folder).get(name)) is None:
-        raise ArenaError(
-            "There is no such download. Choose one from the list.", code="no_such_download"
-        )
-    data = offer.gather().encoded(encoder_for(Path(name)))
-    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-    return Response(data, headers=headers, media_type="text/csv")
-
 
 PAGE_SIZE = 25
 CHECK_NOTES = 5
@@ -98,7 +54,7 @@ class OperatorViews:
             )
         lists = {"voters": self._voters, "battles": self._battles, "aside": self._aside}
         gather = partial(lists[tab], only, int(before or _NEWEST)) if tab in lists else None
-        values = gather() if gather else self._progress() if tab == "progress" else {}
+        values = gather() if gather else self._progress()
         shared = {"tab": tab, "choices": choices, "only": only, "token": token, "when": _when}
         return render(f"operator/{tab}.html", **shared, **values, typed=typed)
 
@@ -108,7 +64,7 @@ class OperatorViews:
         closing = self._folder.config.study.close_when_decided
         paid = self._folder.config.study.access == "prolific"
         with self._db.read() as connection:
-            arrivals = listings.arrivals(connection)
+            arrivals, contents = listings.arrivals(connection), listings.contents(connection)
             stored = {
                 "closed": settings.get(connection, settings.CLOSED) if closing else None,
                 "arrivals": arrivals,
@@ -133,6 +89,7 @@ class OperatorViews:
             "freshness": freshness(found),
             "to_approve": ids_to_approve(approval_frame(self._folder)) if paid else {},
             "downloads": on_offer(self._folder),
+            "voted": contents.votes,
         }
 
     def _board_of_people(self) -> RankingResult:

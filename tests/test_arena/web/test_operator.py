@@ -22,9 +22,9 @@ from arena.store import attention_checks, calls, feedback, voters
 from arena.store.settings import operator_secret
 from arena.voting.live.battles import LiveVoting
 from arena.voting.pool import PoolVoting
+from arena.web.operator.downloads import on_offer
 from arena.web.operator.navigation import TABS
 from arena.web.operator.routes import add_operator, recognise_operator
-from arena.web.operator.tabs import on_offer
 from ratings import simulate
 from tests.imports import import_votes
 from tests.pools import pool, sql, stocked
@@ -105,6 +105,7 @@ def test_nobody_else_can_read_or_change_anything(site, operator, who):
             client.cookies.set(next(n for n in operator.cookies if "operator" in n), own)
     extra = {"secret": right[:-1] + "é"} if who == "wrong secret" else {}
     queries = [{"view": tab} for tab in TABS] + [{"download": n} for n in on_offer(site.folder)]
+    queries += [{"download": "report.html"}, {"download": "links.csv"}]
     form = {"token": operator.token, "action": "exclude", "kind": "model", "name": "ant"}
     before = site.folder.db.version()
     for method in ("GET", "POST", "HEAD", "PUT", "PATCH", "DELETE", "OPTIONS"):

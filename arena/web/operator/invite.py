@@ -1,0 +1,42 @@
+"""The Invite tab: the one link of an open study, or a personal link for each person."""
+
+import re
+from collections.abc import Mapping
+from urllib.parse import urlsplit
+
+from markupsafe import Markup
+
+from arena.admin.invitations import MOST_AT_ONCE, invitation_frame, invite
+from arena.errors import ArenaError
+from arena.files.voters import invitees_named
+from arena.folder import Folder
+from arena.web.layout import render
+from arena.web.middleware.origins import is_loopback
+
+MOST_LISTED = 200
+_PROLIFIC = "?PROLIFIC_PID={{%PROLIFIC_PID%}}&STUDY_ID={{%STUDY_ID%}}&SESSION_ID={{%SESSION_ID%}}"
+
+
+def invite_typed(folder: Folder, typed: str) -> None:
+    """Invite a number of people, or those who are named one to a line."""
+    if not (typed := typed.strip()):
+        message = f"Give a name on each line, or a number up to {MOST_AT_ONCE:,}."
+        raise ArenaError(message, code="bad_invitee_count", count=0)
+    is_number = re.fullmatch("-?[0-9]{1,18}", typed)
+    invite(folder.db, int(typed) if is_number else invitees_named(typed.splitlines()))
+
+
+def invite_tab(folder: Folder, base: str, token: str, typed: Mapping[str, str]) -> Markup:
+    """``base`` is the address at which voters reach the arena."""
+    access, host = folder.config.study.access, urlsplit(base).hostname or ""
+    people = invitation_frame(folder.db, base).to_dict("records")
+    return render(
+        "operator/invite.html",
+        token=token,
+        typed=typed,
+        access=access,
+        shared=base + _PROLIFIC * (access == "prolific"),
+        local=is_loopback(host) or host in ("0.0.0.0", "::") or f".{host}".endswith(".localhost"),
+        people=people[-MOST_LISTED:],
+        invited=len(people),
+    )
