@@ -142,7 +142,7 @@ def pool_size(connection: Connection) -> PoolSize:
     usable = connection.scalar(select(func.count()).select_from(_USABLE_PROMPTS.subquery()))
     query = select(contestants.c.name, func.count()).join_from(responses, contestants)
     query = query.where(responses.c.status == "pool").group_by(contestants.c.name)
-    return PoolSize(usable or 0, dict(sorted(connection.execute(query).tuples())))
+    return PoolSize(usable or 0, dict(sorted(map(tuple, connection.execute(query)))))
 
 
 def voter_ids(connection: Connection) -> list[int]:
