@@ -22,6 +22,8 @@ _TEXT = re.compile(
     r"|explanation|rationale|reasoning|judgment|title|summary)s?(?:_?[ab]|_?[0-9]+)?"
 )
 _LONGEST_LABEL = 80
+# A space, or a run of Thai, Lao, Burmese, Khmer, Japanese or Chinese, which are written with none.
+_SEVERAL_WORDS = " |[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3001-\u30ff\u3400-\u9fff]{4}"
 _PERSON = "voter|user|worker|judge|annotator|participant|rater|respondent|visitor|session|account"
 _PERSONAL = re.compile(
     _OWNER + rf"(?:(?:{_PERSON}|prolific|outside|external|assignment|employee|student|device)"
@@ -102,7 +104,7 @@ def _gives_away(frame: pd.DataFrame, name: str, held: NDArray[np.bool_]) -> bool
     if cells.dtype.kind != "O" or _MARK.fullmatch(name):
         return False
     texts = _distinct(cells[held])
-    phrases = texts[texts.str.contains(" ", regex=False) & ~texts.isin(_distinct(cells[~held]))]
+    phrases = texts[texts.str.contains(_SEVERAL_WORDS) & ~texts.isin(_distinct(cells[~held]))]
     if len(phrases) and "prompt" in frame:
         prompts = frame["prompt"][held].groupby(cells[held].astype("str")).nunique()
         phrases = phrases[phrases.map(prompts) <= 1]

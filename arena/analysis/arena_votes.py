@@ -6,6 +6,7 @@ import pandas as pd
 
 from arena.analysis.source import VoteSource
 from arena.analysis.stored_texts import StoredTexts
+from arena.files.columns import column_name
 from arena.folder import Folder
 from arena.store import feedback, labels, listings, media
 from arena.store.calls import ended_calls
@@ -29,7 +30,10 @@ class ArenaVotes(VoteSource):
     def _read(self) -> VoteSet:
         config = self.config
         criteria = sorted(config.criteria, key=lambda name: name != config.deciding_criterion)
-        return vote_set(self._db, private=self._private, study=config.study, criteria=criteria)
+        shown = {column_name(name) for name in config.voting.show}
+        return vote_set(
+            self._db, private=self._private, study=config.study, criteria=criteria, shown=shown
+        )
 
     def _texts_of(self, votes: VoteSet) -> StoredTexts:
         return StoredTexts(votes, self._db, self.config.voting.show)

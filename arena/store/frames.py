@@ -2,7 +2,7 @@
 
 import hmac
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -69,18 +69,20 @@ def vote_set(
     private: bool = False,
     study: StudySettings | None = None,
     criteria: Sequence[str] = (),
+    shown: Collection[str] = (),
 ) -> VoteSet:
     """The votes that no exclusion sets aside, in the order in which they were stored.
 
     Only ``private`` votes have held-out text, and columns that may identify a person. With
     ``study``, they also say how they stand to its plan. A vote on several criteria has a row for
-    each, in the order of ``criteria``.
+    each, in the order of ``criteria``. ``shown`` are the attributes that voters see beside a prompt.
     """
     key = db.signing_key
     with db.read() as connection:
         rows, left_out = apply_exclusions(connection, vote_rows(connection))
         left_out = {**never_stored(connection), **left_out}
         voters, prompts = content.all_voters(connection), content.all_prompts(connection)
+        described = _prompt_attributes(connection, prompts, shown)
         columns = _sides(connection, rows)
         made_up = simulated_ids(connection)
         cast_here = bool(content.cast_here(connection, rows["source_id"]).any())
@@ -115,7 +117,7 @@ def vote_set(
     if simulated.any():
         columns["simulated"] = pd.Series(simulated)
     people = of_voters(voters, rows["voter_id"])
-    of_prompts = _spread(_without_documents(prompts), rows["prompt_id"])
+    of_prompts = _spread(described, rows["prompt_id"])
     owners = {"vote": of_votes, "voter": people, "prompt": of_prompts, "response": of_responses}
     for name in _STYLE_COUNTS & of_votes.keys() & of_responses.keys():
         # A file's own counts stand, as they may be in tokens.
@@ -142,15 +144,24 @@ def vote_set(
     )
 
 
-def _without_documents(prompts: list[content.StoredPrompt]) -> dict[int, dict[str, Any]]:
-    """Each prompt's attributes, but for long texts, which an export would repeat for every vote."""
-    long = {
-        name
-        for prompt in prompts
-        for name, value in prompt.attributes.items()
-        if isinstance(value, str) and len(value) > _LONGEST_ATTRIBUTE
-    }
-    return {p.id: {n: v for n, v in p.attributes.items() if n not in long} for p in prompts}
+def _prompt_attributes(
+    connection: Connection, prompts: list[content.StoredPrompt], shown: Collection[str]
+) -> dict[int, dict[str, Any]]:
+    """Each prompt's attributes, without the ``shown`` ones that are texts rather than labels.
+
+    An export would repeat a long one for every vote. One that only held-out prompts have is part
+    of their text, however short.
+    """
+    found = {prompt.id: dict(prompt.attributes) for prompt in prompts}
+    held = held_out_prompts(connection) if shown else set()
+    for name in shown:
+        texts = {number: str(own[name]) for number, own in found.items() if name in own}
+        is_long = any(len(text) > _LONGEST_ATTRIBUTE for text in texts.values())
+        known = {text for number, text in texts.items() if number not in held}
+        for number, text in texts.items():
+            if is_long or text not in known:
+                del found[number][name]
+    return found
 
 
 def _sparse(connection: Connection, battle_ids: Ids, battle: Any, column: Any) -> Columns:

@@ -8,8 +8,9 @@ from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.battles import select_battles
 from arena.config import Config
 from arena.domain import Answer
+from arena.export.tables import ExportOptions, export_votes
 from arena.preflight.run import check
-from arena.store.frames import response_frame, vote_set
+from arena.store.frames import response_frame
 from arena.voting.pool import PoolVoting
 from tests.imports import import_responses
 from tests.pools import pool, stocked
@@ -29,7 +30,9 @@ def test_a_long_document_is_shown_whole_and_stays_out_of_the_votes(folder):
     screen = voting.show("v")
     assert screen.attributes == {"Source text": DOCUMENT}
     voting.vote("v", screen.token, Answer("tie"))
-    assert {"topic", "source_text"} & set(vote_set(folder.db).frame) == {"topic"}
+    assert {"topic", "source_text"} & set(ArenaVotes(folder).unselected().frame) == {"topic"}
+    not_shown = ArenaVotes(replace(folder, config=Config()))
+    assert not_shown.unselected().frame["source_text"].tolist() == [DOCUMENT]
     assert set(response_frame(folder.db)["source_text"]) == {DOCUMENT}
 
 
@@ -54,6 +57,28 @@ def test_a_battle_has_its_attributes_unless_its_prompt_is_held_out(folder, held_
     voting.vote("v", voting.show("v").token, Answer("tie"))
     found = select_battles(ArenaVotes(folder), public=False)
     assert found.read(found.rows)[0].attributes == shown
+
+
+def test_a_held_out_prompts_short_source_stays_out_of_the_votes(folder):
+    columns = {
+        "held_out": [True, True, False, False],
+        "source": ["Bonjour", "Bonjour", "Salut", "Salut"],
+        "gloss": ["秘密的句子。", "秘密的句子。", "别的句子。", "别的句子。"],
+        "topic": "greetings",
+    }
+    folder = stocked(
+        folder, pool(MODELS, 2).assign(**columns), voting={"show": ["Source", "topic"]}
+    )
+    voting = PoolVoting(folder)
+    for _ in range(2):
+        voting.vote("v", voting.show("v").token, Answer("tie"))
+    for frame in (
+        ArenaVotes(folder).unselected().frame,
+        export_votes(folder, ExportOptions()).frame,
+    ):
+        assert {"Salut", "别的句子。"} <= set(cells := frame.astype("str").to_numpy().ravel())
+        assert not {"Bonjour", "秘密的句子。"} & set(cells)
+        assert frame["topic"].tolist() == ["greetings"] * 2
 
 
 def test_a_check_item_must_have_what_other_pairs_show(folder):
