@@ -4,6 +4,7 @@ The copy is stored as loud as its peak allows, so that levelling only ever turns
 """
 
 import math
+import re
 import struct
 from dataclasses import dataclass
 from io import BytesIO
@@ -21,6 +22,9 @@ _SUFFIXES = {"WAV": "wav", "WAVEX": "wav", "RF64": "wav", "AIFF": "aiff"}
 _SUFFIXES |= {"FLAC": "flac", "OGG": "ogg", "MP3": "mp3"}
 _HEADER = struct.Struct("<4sI8sIHHIIHH4sI")
 _SAMPLES_AT_ONCE = 1 << 20
+_MP3_LENGTH = re.compile(rb"\0{7}(?:Xing|Info)")
+_LAST_MP3_FRAME = 2_000
+"""Bytes. With a tag, so much of a whole file may stay unread."""
 # ITU-R BS.1770-4, tables 1 and 2: the K-weighting at 48 kHz, as second-order sections.
 _K_WEIGHTING = (
     (1.53512485958697, -2.69169618940638, 1.19839281085285, 1, -1.69065929318241, 0.73248077421585),
@@ -38,6 +42,12 @@ class BlindSound:
     seconds: float
     gain: float
     loudness: float | None
+
+
+class _SoundBytes(BytesIO):
+    def seek(self, offset: int, whence: int = 0, /) -> int:
+        """A damaged file may lead before its start, and an error here would print a traceback."""
+        return super().seek(offset if whence else max(offset, 0), whence)
 
 
 def blind_sound(data: bytes) -> BlindSound | None:
@@ -65,7 +75,7 @@ def _decoded(data: bytes) -> tuple[Samples, int, str] | None:
     import soundfile
 
     try:
-        file = soundfile.SoundFile(BytesIO(data))
+        file = soundfile.SoundFile(source := _SoundBytes(data))
     except soundfile.LibsndfileError:
         return None
     with file:
@@ -79,11 +89,17 @@ def _decoded(data: bytes) -> tuple[Samples, int, str] | None:
         except soundfile.LibsndfileError:
             raise _damaged() from None
         # An MP3 that does not state its length has it estimated.
-        stated = file.format != "MP3" or b"Xing" in data or b"Info" in data
+        stated = file.format != "MP3" or _MP3_LENGTH.search(data)
         if not len(samples) or (stated and len(samples) < file.frames):
             raise _damaged()
         if not np.abs(samples).max() < 1e6:
             raise _damaged()
+        if _goes_on(data, file.format, source.tell()):
+            fault = (
+                "is longer than it says, so only its start would play. It may have been streamed, "
+                "or joined from parts. Convert it to WAV or FLAC."
+            )
+            raise ArenaError(fault, code="sound_goes_on")
         return samples, file.samplerate, _SUFFIXES[file.format]
 
 
@@ -115,6 +131,14 @@ def _is_cut_short(data: bytes) -> bool:
     stated = int.from_bytes(data[4:8], "little" if data.startswith(b"RIFF") else "big")
     # A server that streams speech cannot know the length, and writes a huge one.
     return len(data) < stated < 0x7F00_0000
+
+
+def _goes_on(data: bytes, form: str, read: int) -> bool:
+    """Whether more sound follows the bytes that were ``read``. libsndfile would pass over it."""
+    if form == "OGG":
+        return data.count(b"OggS\0\2") > 1  # the first page of a stream
+    more = len(data) - read > _LAST_MP3_FRAME + len(data) // 200
+    return form == "MP3" and more and data.startswith((b"\xff", b"ID3", b"TAG"), read)
 
 
 def _damaged() -> ArenaError:

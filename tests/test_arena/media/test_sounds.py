@@ -1,11 +1,13 @@
 """The blind copies of sounds, and their loudness."""
 
+from contextlib import suppress
 from io import BytesIO
 
 import numpy as np
 import pytest
 import soundfile
 
+from arena.errors import ArenaError
 from arena.media.blind import blind_copy
 from arena.media.shown import LOUDNESS, LOWEST_LOUDNESS, shown_alone, shown_pair
 from arena.media.sounds import RATE, loudness
@@ -54,6 +56,37 @@ def test_a_wav_that_was_streamed_with_no_length_is_read():
     data = clip()
     streamed = data[:4] + b"\xff" * 4 + data[8:40] + b"\xff" * 4 + data[44:]
     assert blind_copy(streamed)[1] == blind_copy(data)[1]
+
+
+def streamed_mp3(mode, rate=44_100):
+    """Three seconds that begin loudly, without the first frame, which would state their length."""
+    sound, file = np.zeros(3 * rate), BytesIO()
+    sound[: rate // 2] = np.random.default_rng(0).normal(0, 0.2, rate // 2)
+    soundfile.write(file, sound, rate, format="MP3", bitrate_mode=mode, compression_level=0.5)
+    data = file.getvalue()
+    return data[data.index(b"\xff\xfb", 200) :]
+
+
+def test_an_mp3_that_was_streamed_at_one_bit_rate_is_read_whatever_its_tags_say():
+    tag = b"ID3\3\0\0\0\0\x10\0" + b"TIT2\0\0\0\5\0\0\0Info".ljust(2_048, b"\0")
+    data = streamed_mp3("CONSTANT")
+    for one in (data, tag + data + b"TAG".ljust(128, b"\0")):
+        assert blind_copy(one)[0].seconds == pytest.approx(3, abs=0.1)
+
+
+def test_a_clip_that_would_be_cut_off_is_refused():
+    joined = (clip(0, 3, form=form) + clip(1, 3, form=form) for form in ("MP3", "OGG"))
+    for data in (streamed_mp3("VARIABLE"), *joined):
+        with pytest.raises(ArenaError, match="longer than it says"):
+            blind_copy(data)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_damaged_header_prints_no_traceback():
+    data = clip(form="AIFF")
+    for at in range(12, 54):
+        with suppress(ArenaError):
+            assert blind_copy(data[:at] + b"\xff" + data[at + 1 :])[0].kind == "sound"
 
 
 def test_a_pair_has_one_length_and_one_loudness_unless_that_is_turned_off(folder, add):
