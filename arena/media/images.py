@@ -6,15 +6,28 @@ from contextlib import suppress
 from io import BytesIO
 
 import numpy as np
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from arena.errors import ArenaError
 
 MAX_PIXELS = 50_000_000
+MAX_SIDE = 65_535
+"""Each row costs memory too, so a column of pixels would take gigabytes."""
 LONGEST_SIDE = 4_096
 """A larger image is reduced to this in its blind copy."""
 
 _FORMATS = ("PNG", "JPEG", "WEBP", "AVIF", "GIF", "BMP", "TIFF")
+# Pillow has no one error for a file that it cannot decode.
+_DAMAGE = (
+    OSError,
+    SyntaxError,
+    ValueError,
+    TypeError,
+    EOFError,
+    RuntimeError,
+    LookupError,
+    struct.error,
+)
 _MARGIN = (128, 128, 128)
 # Data hidden in alpha's low bits would pass into the colours when the image is flattened.
 _COARSE_ALPHA = [round((value >> 2) * 255 / 63) for value in range(256)]
@@ -30,7 +43,7 @@ def blind_image(data: bytes) -> tuple[bytes, str, tuple[int, int]] | None:
             opened.verify()  # a PNG's checksums, which decoding passes over
         with Image.open(BytesIO(data), formats=_FORMATS) as opened:
             suffix = "jpg" if opened.format in ("JPEG", "MPO") else str(opened.format).lower()
-            ImageOps.exif_transpose(opened, in_place=True)
+            _turn_upright(opened)
             image = _without_hidden_text(_flattened(opened))
             image.thumbnail((LONGEST_SIDE, LONGEST_SIDE), Image.Resampling.LANCZOS)
             return _png(image), suffix, image.size
@@ -38,14 +51,14 @@ def blind_image(data: bytes) -> tuple[bytes, str, tuple[int, int]] | None:
         return None
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise _too_many_pixels() from None
-    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, LookupError, struct.error):
+    except _DAMAGE:
         fault = "is damaged or cut short. Save or download it again."
         raise ArenaError(fault, code="damaged_media") from None
 
 
 def _check(image: Image.Image) -> None:
     """Refuse by the header alone, before any pixel is decoded."""
-    if image.width * image.height > MAX_PIXELS:
+    if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE:
         raise _too_many_pixels()
     # The second picture of a camera's JPEG is a preview or a depth map.
     if getattr(image, "is_animated", False) and image.format != "MPO":
@@ -57,8 +70,18 @@ def _check(image: Image.Image) -> None:
 
 
 def _too_many_pixels() -> ArenaError:
-    fault = f"has over the limit of {MAX_PIXELS:,} pixels. Make it smaller."
+    fault = (
+        f"has over the limit of {MAX_PIXELS:,} pixels, or {MAX_SIDE:,} on a side. Make it smaller."
+    )
     return ArenaError(fault, code="too_many_pixels", limit=MAX_PIXELS)
+
+
+def _turn_upright(image: Image.Image) -> None:
+    image.load()
+    tags = image.getexif()
+    for tag in set(tags) - {ExifTags.Base.Orientation}:  # Pillow would fail to rewrite an odd one
+        del tags[tag]
+    ImageOps.exif_transpose(image, in_place=True)
 
 
 def _flattened(image: Image.Image) -> Image.Image:

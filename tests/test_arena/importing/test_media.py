@@ -24,7 +24,7 @@ from arena.store import media
 from arena.store.frames import vote_set
 from arena.voting.pool import PoolVoting
 from tests.imports import import_responses
-from tests.media import clip, image, media_table, recorded, stocked_with_media
+from tests.media import clip, image, media_table, recorded, saved, stocked_with_media
 from tests.pools import sql
 
 
@@ -239,6 +239,11 @@ BAD_FILES = {
     "bomb": ("too_many_pixels", lambda: png_claiming(8_000)),
     "large bomb": ("too_many_pixels", lambda: png_claiming(12_000)),
     "huge bomb": ("too_many_pixels", lambda: png_claiming(60_000)),
+    "thread": ("too_many_pixels", lambda: saved(Image.new("1", (1, 70_000)))),
+    "tiff with a text for a number": (
+        "damaged_media",
+        lambda: image(form="TIFF").replace(b"\x11\1\4\0", b"\x11\1\2\0"),
+    ),
     "long": (
         "sound_too_long",
         lambda: recorded(np.zeros(8_000 * (sounds.MAX_SECONDS + 1), np.int16), 8_000, "FLAC"),

@@ -55,10 +55,20 @@ def test_real_generators_leave_no_trace_but_pixels(shared_data):
     assert len(paths) == 7
 
 
-def test_orientation_is_applied():
+@pytest.mark.parametrize("form", ["PNG", "TIFF"])
+def test_orientation_is_applied(form):
     exif = Image.Exif()
     exif[0x0112] = 6
-    assert (shown(image(exif=exif)) == np.rot90(pixels(image()), -1)).all()
+    assert (shown(image(form=form, exif=exif)) == np.rot90(pixels(image()), -1)).all()
+
+
+def test_a_photograph_with_a_tag_of_the_wrong_type_is_read():
+    exif = Image.Exif()
+    exif[0x0112], exif[0x011A] = 6, 72.0
+    data = image(form="JPEG", exif=exif)
+    odd = data.replace(b"\1\x1a\0\5", b"\1\x31\0\5")  # the software's name is a fraction
+    assert odd != data
+    assert (shown(odd) == np.rot90(pixels(data), -1)).all()
 
 
 def test_a_colour_profile_is_applied():
