@@ -59,4 +59,5 @@ class BattleFiles:
 
 
 def _size(files: tuple[ShownFile, ...]) -> int:
-    return sum(len(file.content) for file in files)
+    """A larger pair has the cache to itself, or it would be made again for every range."""
+    return min(sum(len(file.content) for file in files), CACHE_BYTES)

@@ -14,12 +14,13 @@ from tests.pools import sql
 def test_a_vote_waits_until_the_clips_could_have_been_heard(folder, monkeypatch):
     now = [time.time()]
     monkeypatch.setattr(time, "time", lambda: now[0])
-    voting = PoolVoting(stocked_with_media(folder, "sound"))
+    voting = PoolVoting(folder := stocked_with_media(folder, "sound"))
     screen = voting.vote("me", voting.show("me").token, Answer(SKIP))
     assert (screen.status, screen.listen_seconds) == (VoteStatus.SKIPPED, media.LISTEN_SECONDS)
     first, second = (file.seconds for file in screen.exchanges[0].files)
     now[0] += max(first, second)
-    assert voting.vote("me", screen.token, Answer("tie")).status is VoteStatus.UNHEARD
+    for process in (voting, PoolVoting(folder)):
+        assert process.vote("me", screen.token, Answer("tie")).status is VoteStatus.UNHEARD
     assert sql(folder, "SELECT * FROM vote") == []
     now[0] += min(first, second)
     assert voting.vote("me", screen.token, Answer("tie")).status is VoteStatus.SAVED
@@ -46,3 +47,10 @@ def test_a_pair_has_one_length_which_differs_when_it_comes_again(folder, monkeyp
         voting.vote("me", token, Answer("tie"))
         token = voting.undo("me", token).token
     assert len(lengths) > 1
+
+
+def test_a_pair_larger_than_the_cache_is_made_once(folder, monkeypatch):
+    monkeypatch.setattr(media, "CACHE_BYTES", 100)
+    folder = stocked_with_media(folder, "sound")
+    files, token = BattleFiles(folder), PoolVoting(folder).show("me").token
+    assert files.get("me", token, "a") is files.get("me", token, "a")
