@@ -97,6 +97,8 @@ class VoteSet:
     """These two are copied from the ``VoteQuery``."""
     by_criterion: bool = False
     """Whether any was cast on this arena's criteria: as one vote, with a row for each."""
+    has_media: bool = False
+    """Whether any of the arena's responses is an image or a sound, which has no style."""
     criterion: str = ""
     """The criterion that these votes are on, where there is a choice of them."""
     narrowed: bool = False

@@ -8,7 +8,7 @@ from arena.analysis.source import VoteSource
 from arena.analysis.stored_texts import StoredTexts
 from arena.files.columns import column_name
 from arena.folder import Folder
-from arena.store import feedback, labels, listings, media
+from arena.store import feedback, labels, listings
 from arena.store.calls import ended_calls
 from arena.store.contestants import all_contestants, versions
 from arena.store.frames import vote_set
@@ -40,10 +40,6 @@ class ArenaVotes(VoteSource):
 
     def prompt_texts(self) -> tuple[dict[str, str], frozenset[str]]:
         return labels.prompt_texts(self._db)
-
-    def has_media_responses(self) -> bool:
-        with self._db.read() as connection:
-            return media.any_response(connection)
 
     def calls(self, *, open_battles: bool) -> pd.DataFrame:
         with self._db.read() as connection:

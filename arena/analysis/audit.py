@@ -53,7 +53,7 @@ def audit_votes(votes: VoteSet, source: VoteSource, ranking: Ranking) -> AuditRe
         shown = {name: _for_readers(one, votes, pool) for name, one in result.findings.items()}
         result = replace(result, findings=shown)
     findings = tuple(result.findings.values())
-    if not has_style(votes.frame) and source.has_media_responses():
+    if votes.has_media and not has_style(votes.frame):
         findings = tuple(map(_about_media, findings))
     conclusion = label_if_llm_judged(result.conclusion, judged_by(votes.frame))
     notes = tuple(dict.fromkeys([*votes.notes, *result.notes]))

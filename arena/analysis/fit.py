@@ -153,11 +153,14 @@ def has_style(frame: pd.DataFrame) -> bool:
 def with_style(votes: VoteSet) -> tuple[VoteSet, pd.DataFrame]:
     """The votes whose style is known, and their features."""
     if not has_style(votes.frame):
-        raise ArenaError(
-            "Style control needs the responses, and these votes carry neither texts nor counts. "
-            "Add the columns response_a and response_b, or counts such as length_a and length_b.",
-            code="no_style",
+        message = (
+            "Style control is for texts, and not for images or sounds. Rank these without it."
+            if votes.has_media
+            else "Style control needs the responses, and these votes carry neither texts nor "
+            "counts. Add the columns response_a and response_b, or counts such as length_a and "
+            "length_b."
         )
+        raise ArenaError(message, code="no_style")
     with as_arena_errors():
         features = ratings.style_features(votes.frame).dropna(axis=1, how="all")
     known = features.notna().all(axis=1) & (not features.empty)

@@ -69,9 +69,6 @@ class VoteSource(ABC):
         """Each text that is not held out, by its id in the votes frame, and the ids in the pool."""
         return {}, frozenset()
 
-    def has_media_responses(self) -> bool:
-        return False
-
     def calls(self, *, open_battles: bool) -> pd.DataFrame | None:
         """A row for each call to a model that gave an answer or failed."""
         return None

@@ -13,7 +13,7 @@ from sqlalchemy import Connection, String, case, cast, func, select
 from arena.config.schema import StudySettings
 from arena.domain import OUTCOMES
 from arena.privacy import hide_held_out, personal_columns
-from arena.store import attention_checks, content, judges
+from arena.store import attention_checks, content, judges, media
 from arena.store.battle_texts import shown_responses
 from arena.store.content import never_stored, simulated_ids
 from arena.store.criteria import criterion_answers, with_answers
@@ -86,7 +86,7 @@ def vote_set(
         columns = _sides(connection, rows)
         made_up = simulated_ids(connection)
         cast_here = bool(content.cast_here(connection, rows["source_id"]).any())
-        source_names = content.source_names(connection)
+        source_names, has_media = content.source_names(connection), media.any_response(connection)
         of_responses, pairs = _of_responses(connection, rows["battle_id"])
         if len(pairs) and not pairs.all() and judges.all_judges(connection):
             pairs = _matched_pairs(connection, rows["battle_id"])
@@ -141,6 +141,7 @@ def vote_set(
         battle_ids=ids,
         study=stands,
         by_criterion=answers is not None,
+        has_media=has_media,
     )
 
 

@@ -54,3 +54,10 @@ def test_a_pair_larger_than_the_cache_is_made_once(folder, monkeypatch):
     folder = stocked_with_media(folder, "sound")
     files, token = BattleFiles(folder), PoolVoting(folder).show("me").token
     assert files.get("me", token, "a") is files.get("me", token, "a")
+
+
+def test_nobody_is_sent_looking_for_the_texts_of_images(folder, run):
+    voting = PoolVoting(stocked_with_media(folder))
+    voting.vote("me", voting.show("me").token, Answer("model_a"))
+    for said in (run("rank", folder.path, "--style").err, run("audit", folder.path).out):
+        assert ("not for images" in " ".join(said.split()), "response_a" in said) == (True, False)
