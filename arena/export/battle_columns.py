@@ -18,6 +18,16 @@ def with_texts(db: Database, frame: pd.DataFrame, *, held_out: bool) -> pd.DataF
     return filled_by_battle(frame, texts) if shown else frame
 
 
+def with_originals(votes: pd.DataFrame, ours: pd.DataFrame) -> pd.DataFrame:
+    """The votes, with a copy of what a file had under a name that an export fills from ``ours``."""
+    kept = {
+        f"original_{name}": votes[name]
+        for name in votes.columns.intersection(ours.columns)
+        if not votes[name].astype("str").equals(ours[name].astype("str"))
+    }
+    return votes.assign(**{name: cells for name, cells in kept.items() if name not in votes})
+
+
 def filled_by_battle(frame: pd.DataFrame, by_battle: pd.DataFrame) -> pd.DataFrame:
     """The votes with these columns of their battles, laid over any that they have."""
     found = frame[["battle_id"]].join(by_battle.set_index("battle_id"), on="battle_id")

@@ -7,6 +7,7 @@ import pandas as pd
 from arena.analysis.anonymity import pseudonymous
 from arena.analysis.battles import BattleQuery, ShownBattle, select_battles
 from arena.analysis.source import VoteSource
+from arena.export.battle_columns import with_originals
 from arena.export.media import BattleMedia, ExportedMedia, battle_media
 from arena.export.tables import DataExport, selection_notes
 from arena.files.columns import TEXTS
@@ -52,14 +53,7 @@ def _with_own_columns(
     """The two parts of the table, with what a votes file had under the export's own names."""
     if "reasons" in votes:
         texts = texts.assign(reasons=texts["reasons"].fillna(votes["reasons"].astype("str")))
-    differing = [
-        name
-        for name in votes.columns.intersection(["battle_id", "withheld"])
-        if not votes[name].astype("str").equals(texts[name].astype("str"))
-    ]
-    votes = votes.rename(
-        columns={n: f"original_{n}" for n in differing if f"original_{n}" not in votes}
-    )
+    votes = with_originals(votes, texts[["battle_id", "withheld"]])
     return votes.drop(columns=list(_COLUMNS), errors="ignore"), texts
 
 

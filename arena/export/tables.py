@@ -12,7 +12,7 @@ from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.metrics import with_unnamed_labelled
 from arena.analysis.query import VoteQuery, select_votes
 from arena.errors import ArenaError
-from arena.export.battle_columns import filled_by_battle, with_texts
+from arena.export.battle_columns import filled_by_battle, with_originals, with_texts
 from arena.export.media import ExportedMedia, files_folder
 from arena.files.write import Encoder, encoder_for, write_atomically
 from arena.folder import Folder
@@ -62,11 +62,15 @@ class DataExport:
         return "simulated" in self.frame and bool(self.frame["simulated"].isin([True]).any())
 
     def encoded(self, encode: Encoder) -> bytes:
+        return encode(self.frame_in_file, self.notes_in_file)
+
+    @property
+    def frame_in_file(self) -> pd.DataFrame:
+        """With strengths as whole numbers, so that 2 is not written as 2.0."""
         frame = self.frame
         if "strength" in frame and frame["strength"].dtype.kind == "f":
-            whole = frame["strength"].convert_dtypes()  # so that 2 is not written as 2.0
-            frame = frame.assign(strength=whole)
-        return encode(frame, self.notes_in_file)
+            return frame.assign(strength=frame["strength"].convert_dtypes())
+        return frame
 
     @property
     def notes_in_file(self) -> Sequence[str]:
@@ -76,7 +80,7 @@ class DataExport:
 def write_with_media(db: Database, data: DataExport, path: Path) -> list[Note]:
     """Write a table and its images and sounds. The table comes last, so it names no lost file."""
     if path.suffix.lower() == ".parquet":
-        write = partial(data.media.write_parquet, db, data.frame, data.notes_in_file)
+        write = partial(data.media.write_parquet, db, data.frame_in_file, data.notes_in_file)
         write_atomically(path, write)
         return []
     folder = files_folder(path)
@@ -108,7 +112,9 @@ def select_for_other_tools(source: ArenaVotes, options: ExportOptions) -> VoteSe
 
 
 def _votes_table(folder: Folder, votes: VoteSet, options: ExportOptions) -> DataExport:
-    frame, notes = _without_personal_columns(_with_draws(folder.db, votes.with_battle_ids().frame))
+    ids = votes.with_battle_ids().frame[["battle_id"]]
+    frame = with_originals(votes.frame, ids).assign(battle_id=ids["battle_id"])
+    frame, notes = _without_personal_columns(_with_draws(folder.db, frame))
     frame = with_texts(folder.db, frame, held_out=options.held_out)
     if not options.held_out and (held := held_out_rows(frame)).any():
         frame, number = hide_held_out(frame), votes.number_in(frame[held])
@@ -155,7 +161,9 @@ def export_fastchat(folder: Folder, options: ExportOptions) -> DataExport:
 
 def _in_order(frame: pd.DataFrame) -> pd.DataFrame:
     """Columns that the first release lacked go last, for programs that read by position."""
-    names = sorted(frame.columns, key=lambda name: name in ("item", "strength"))
+    names = sorted(
+        frame.columns, key=lambda name: name in ("original_battle_id", "item", "strength")
+    )
     return frame[names].reset_index(drop=True)
 
 

@@ -15,6 +15,7 @@ from arena.analysis.source import open_source
 from arena.analysis.stored_texts import StoredTexts
 from arena.export.battles import export_battles
 from tests.imports import import_votes
+from tests.pools import sql
 from tests.test_arena.web.test_battles import votes_with_texts
 
 TEXTS = ["prompt_text", "response_a", "response_b"]
@@ -86,6 +87,11 @@ def test_an_export_keeps_a_files_own_reasons_and_ids(tmp_path, run, folder):
         written = pd.read_parquet(out)
         assert written["reasons"].fillna("").tolist() == ["shorter", ""]
         assert written["original_battle_id"].tolist() == own["battle_id"]
+    assert run("export", "votes", out, "--dir", folder.path).code == 0
+    written = pd.read_parquet(out)
+    assert (written["battle_id"].tolist(), written.iloc[:, -1].tolist()) == ([1, 2], ["x7", "x9"])
+    run("import", out, "--dir", folder.path)
+    assert sql(folder, "SELECT count(*) FROM vote") == [(2,)]
 
 
 def test_conversations_in_several_files_keep_their_turns(tmp_path):
