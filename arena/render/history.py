@@ -14,13 +14,13 @@ from arena.render.charts import Axis, blocks
 from arena.render.formats import Format
 from arena.render.leaderboard import FORMAT_VERSION, json_text, table_bytes
 from arena.render.templating import render
-from arena.render.text_tables import TextTable, write
+from arena.render.text_tables import TextTable, table_width, write
 from ratings import History
 from ratings.internal import MOST_LINES, summary_table, time_labels
 
 _BOX = 1000
 """The width and height of the box in which paths are drawn, before it is stretched to fit."""
-_COLUMN_WIDTH = 18
+_MOST_COLUMNS = 6
 
 
 class ModelRun(NamedTuple):
@@ -135,14 +135,22 @@ def export_history(result: HistoryResult, kind: Format, *, width: int = 80) -> b
         return _as_json(result, table).encode()
     parts: list[str | TextTable] = [*lead(result)]
     if found:
-        room = (width - max(map(len, found.board.table.index))) // _COLUMN_WIDTH
-        few = summary_table(found, min(max(room, 2), 6) if kind is Format.TABLE else 4)
+        few = _fitting(found, width) if kind is Format.TABLE else summary_table(found, 4)
         title = f"Rating and {wording.interval_heading(result)}" * bool(result.ranking.resamples)
         title = f"{title or 'Rating'}, at {few.shape[1]} of {table['time'].nunique()} points"
         parts.append(TextTable(title, ["Model", *few], few.reset_index().to_numpy().tolist()))
     if kind is not Format.TABLE:
         parts += [f"Note: {note}" for note in result.notes]
     return write(parts, kind, width).encode()
+
+
+def _fitting(found: History, width: int) -> pd.DataFrame:
+    """As many points as fit in ``width``, but at least the first and the last."""
+    for columns in range(_MOST_COLUMNS, 1, -1):
+        few = summary_table(found, columns)
+        if table_width([["Model", *few], *few.reset_index().to_numpy().tolist()]) <= width:
+            break
+    return few
 
 
 def _as_json(result: HistoryResult, table: pd.DataFrame) -> str:

@@ -66,7 +66,7 @@ def _section_table(
         grid.append([places[row.model], *cells, f"#{others}" if others else "none"])
 
     def too_wide() -> bool:
-        return _total(column_widths(grid)) > width
+        return table_width(grid) > width
 
     flush_left = [_NAME, len(grid[0]) - 1]
     if too_wide():
@@ -123,6 +123,10 @@ def _call_stats(board: RankingResult, width: int) -> str:
 
 def column_widths(grid: list[list[str]]) -> list[int]:
     return [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
+
+
+def table_width(grid: list[list[str]]) -> int:
+    return _total(column_widths(grid))
 
 
 def _ruled(

@@ -66,6 +66,14 @@ def test_the_command_ends_on_the_ranking_with_the_same_flags(run, saved):
     assert document["ratings"][-1]["time"] == "2025-03-01T07:19:00+00:00"
 
 
+@pytest.mark.parametrize("unit", ["ms", "s", "D"])
+def test_the_table_fits_the_terminal_however_close_the_votes_are(run, saved, unit):
+    frame = in_turn(each=3)
+    path = saved(frame.assign(time=START + pd.to_timedelta(np.arange(len(frame)), unit=unit)))
+    said = run("history", path, "--resamples", "0").out
+    assert 55 < len(re.search("^-+$", said, re.MULTILINE)[0]) <= 80
+
+
 @pytest.mark.parametrize("suffix", ["txt", "md", "tex", "xlsx", "parquet", "json", "csv"])
 def test_every_format_is_written_with_votes_or_none(run, saved, tmp_path, suffix):
     path, out = saved(in_turn()), tmp_path / f"out.{suffix}"
