@@ -83,7 +83,7 @@ def _of_votes(headings: Collection[object]) -> bool:
 
 
 def _from_frame(frame: pd.DataFrame, named: Collection[str]) -> Table | None:
-    files, changed = _EmbeddedFiles("DataFrame"), frame.copy(deep=False)
+    files, changed, found = _EmbeddedFiles("DataFrame"), frame.copy(deep=False), False
     for position, (heading, values) in enumerate(() if _of_votes(frame.columns) else frame.items()):
         if values.dtype.kind != "O" or isinstance(values.dtype, pd.StringDtype):
             continue
@@ -92,10 +92,8 @@ def _from_frame(frame: pd.DataFrame, named: Collection[str]) -> Table | None:
         if bare or _is_record(first) or type(first).__module__.startswith("PIL."):
             cells = [files.cell(value, str(heading), row) for row, value in enumerate(values, 1)]
             changed.isetitem(position, pd.array(cells, dtype="str"))
-            files.readers.setdefault("", bytes)
-    if not files.readers.pop("", None):
-        return None
-    return replace(read_table(changed), embedded=files.readers)
+            found = True
+    return replace(read_table(changed), embedded=files.readers) if found else None
 
 
 def _from_parquet(path: Path, named: Collection[str]) -> Table | None:
