@@ -12,7 +12,7 @@ from sqlalchemy import Connection, String, case, cast, func, select
 
 from arena.config.schema import StudySettings
 from arena.domain import OUTCOMES
-from arena.privacy import hide_held_out, personal_columns
+from arena.privacy import hide_held_out, is_held_out, personal_columns
 from arena.store import attention_checks, content, judges, media
 from arena.store.battle_texts import shown_responses
 from arena.store.content import never_stored, simulated_ids
@@ -75,7 +75,7 @@ def vote_set(
 
     Only ``private`` votes have held-out text, and columns that may identify a person. With
     ``study``, they also say how they stand to its plan. A vote on several criteria has a row for
-    each, in the order of ``criteria``. ``shown`` are the attributes that voters see beside a prompt.
+    each, in the order of ``criteria``. ``shown`` names the attributes that voters see.
     """
     key = db.signing_key
     with db.read() as connection:
@@ -160,7 +160,7 @@ def _prompt_attributes(
         is_long = any(len(text) > _LONGEST_ATTRIBUTE for text in texts.values())
         known = {text for number, text in texts.items() if number not in held}
         for number, text in texts.items():
-            if is_long or text not in known:
+            if is_long or not (text in known or is_held_out({name: text})):  # a mark must stay
                 del found[number][name]
     return found
 

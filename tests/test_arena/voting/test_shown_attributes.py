@@ -67,7 +67,7 @@ def test_a_held_out_prompts_short_source_stays_out_of_the_votes(folder):
         "topic": "greetings",
     }
     folder = stocked(
-        folder, pool(MODELS, 2).assign(**columns), voting={"show": ["Source", "topic"]}
+        folder, pool(MODELS, 2).assign(**columns), voting={"show": ["Source", "topic", "held_out"]}
     )
     voting = PoolVoting(folder)
     for _ in range(2):
