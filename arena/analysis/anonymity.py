@@ -166,7 +166,8 @@ def pseudonymous(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _is_attribute(frame: pd.DataFrame, name: str) -> bool:
-    if _NOT_ATTRIBUTES.fullmatch(name):
+    # What a judge's two orders gave is part of the outcome, so groups by it would always differ.
+    if _NOT_ATTRIBUTES.fullmatch(name) or (name == "orders" and "llm_judge" in frame):
         return False
     codes, held = pd.factorize(frame[name])
     if len(held) + (codes < 0).any() < 2:

@@ -65,10 +65,15 @@ class PoolItems:
         return len(answered) == len({prompt for prompt, _ in answered})
 
     def notes(self) -> list[Note]:
-        return [
+        notes = [
             Note(f"Not judged, {why}: {counted(n, 'response')}.", code="not_judged", responses=n)
             for why, n in self._left_out.items()
         ]
+        if outside := sum(item not in self for item in self.of_people):
+            said = f"Not judged, though people have voted on them: {counted(outside, 'item')}."
+            advice = "`arena import --pool` adds a votes file's texts to the pool."
+            notes.append(Note(said, code="items_not_judged", advice=advice, items=outside))
+        return notes
 
     def __contains__(self, item: Item) -> bool:
         if not all(one in self._responses for one in item):

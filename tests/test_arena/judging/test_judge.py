@@ -13,6 +13,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from arena import Arena
+from arena.analysis.anonymity import attributes
 from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.planned_size import planned_size
 from arena.analysis.query import select_votes
@@ -22,6 +23,7 @@ from arena.judging.jobs import plan
 from arena.judging.run import JudgingRun
 from arena.llm.batch import GIVE_UP_AFTER
 from arena.voting.pool import PoolVoting
+from tests.criteria import criteria_arena
 from tests.fake_endpoint import FakeEndpoint, fails, says
 from tests.imports import import_responses
 from tests.media import media_table
@@ -241,6 +243,28 @@ def test_the_judge_sees_whole_conversations_and_shown_attributes_and_no_name(are
         "Because.",
     )
     assert not re.search("zebra|claude|zz-", json.dumps(body["messages"]), re.I)
+
+
+def test_peoples_results_on_criteria_are_the_same_after_a_judge_has_voted(arena):
+    criteria_arena(arena.folder, voters=2)
+    arena.configure(rest=(arena.path / "arena.toml").read_text())
+    with Arena(arena.path) as opened:
+        before = opened.votes()
+        arena.judge()
+        pd.testing.assert_frame_equal(
+            opened.votes()[before.columns], before, check_categorical=False
+        )
+    votes = arena.votes()
+    theirs = votes[votes["llm_judge"].isna()][["item", "metric"]].drop_duplicates()
+    assert len(theirs.merge(votes.dropna(subset="llm_judge"))) == len(theirs) == arena.calls / 2
+
+
+def test_what_the_orders_gave_is_no_attribute_to_group_by(arena):
+    arena.add()
+    arena.configure(*[says("[[A]]")] * 6, FAIR)
+    arena.judge("--concurrency=1")
+    assert arena.votes()["orders"].nunique() == 2
+    assert "orders" not in attributes(arena.votes())
 
 
 def test_a_judges_votes_are_no_part_of_the_study(arena):
