@@ -153,6 +153,10 @@ CHECKED: Mapping[str, Setup] = {
     "decisive, 6,000 votes": Setup(
         (400, 250, 200, 120, 40, 0), 300, 1000, 6000, prompt_sd=100, noise=0.2
     ),
+    "decisive, wide gaps": Setup((600, 300, 200, 100, 0), prompt_sd=100, prompts=200, noise=0.2),
+    "like a person, 12 models, 10 prompts": Setup(
+        tuple(range(0, 240, 20)), prompts=10, votes=1500, prompt_sd=100, own_sd=100
+    ),
     "like a person, level models": Setup((0,) * 6, prompt_sd=100, prompts=200),
     "biased by 120": Setup(prompt_sd=100, prompts=200, bias=120),
     "biased by 120, 2,000 votes": Setup(prompt_sd=100, voters=100, votes=2000, bias=120),

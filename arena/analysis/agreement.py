@@ -1,6 +1,6 @@
 """Agreement among an arena's or a file's raters, for the operator or for readers."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
@@ -25,6 +25,9 @@ class AgreementResult:
     notes: tuple[Note, ...]
     simulated: bool
     confidence: float
+    judges: pd.DataFrame = field(default_factory=pd.DataFrame)
+    biases: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """These two are those of ``ratings.Agreement``, and have no rows without an LLM judge."""
 
 
 def measure_agreement(source: VoteSource, query: VoteQuery) -> AgreementResult:
@@ -46,13 +49,13 @@ def measure_agreement(source: VoteSource, query: VoteQuery) -> AgreementResult:
 def public_agreement(
     source: VoteSource, query: VoteQuery, confidence: float
 ) -> AgreementResult | None:
-    """The section of an audit that readers see. There is none unless some item was seen twice."""
+    """The section of an audit that readers see. It takes a judge, or an item seen twice."""
     try:
         votes = select_votes(source, replace(query, judges="all"), public=True)
         result = _measure(votes, confidence)
     except ArenaError:  # such as judges' votes on other metrics, which do not stop the audit
         return None
-    return result if result.table["items"].any() else None
+    return result if result.table["items"].any() or len(result.judges) else None
 
 
 def _with_people(source: VoteSource, query: VoteQuery, judges: str) -> VoteSet:
@@ -85,6 +88,14 @@ def _measure(votes: VoteSet, confidence: float) -> AgreementResult:
         if note.code != "simulated_votes"
         and ("raters" not in note.values or found.table.index.isin(note.values["raters"]).any())
     )
+    judges = found.judges[found.judges.index.isin(found.table.index)]
     return AgreementResult(
-        found.conclusion, found.table, counts, notes, votes.simulated, confidence
+        found.conclusion,
+        found.table,
+        counts,
+        notes,
+        votes.simulated,
+        confidence,
+        judges,
+        found.biases,
     )

@@ -252,7 +252,7 @@ def agreement(
     dry_run: DryRun = False,
     to: OutputOptions,
 ) -> None:
-    """Measure how often people agree with each other, and LLM judges with people.
+    """Measure how often people agree, and whether each LLM judge can be trusted.
 
     Every judge has a row, unless --judges names one, or people.
     """

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import asdict
+from typing import Any
 
 from markupsafe import Markup
 
@@ -16,19 +17,48 @@ from arena.render.text_tables import TextTable, write
 def agreement_html(result: AgreementResult) -> Markup:
     """Whatever may be published needs a result from ``public_agreement``."""
     table = _table(result) if result.conclusion.code == "agreement" else None
-    return render("agreement.html", agreement=result, table=table, legend=_legend(result))
+    return render(
+        "agreement.html",
+        agreement=result,
+        heading=_heading(result),
+        judges=result.judges.to_dict("records"),
+        table=table,
+        legend=_legend(result),
+    )
+
+
+def _heading(result: AgreementResult) -> str:
+    plural = "Can these judges be trusted?"
+    return {0: "Agreement", 1: "Can this judge be trusted?"}.get(len(result.judges), plural)
+
+
+def _answers(result: AgreementResult) -> list[str]:
+    """With a judge, whether it can be trusted. Otherwise, how often people agree."""
+    said = [_heading(result)] if len(result.judges) else []
+    for judge in result.judges.to_dict("records"):
+        said.append(judge["answer"])
+        said += [f"{topic.capitalize()}: {why}" for topic, why in judge["reasons"].items()]
+    return said if said and result.conclusion.code == "agreement" else [*said, result.conclusion]
+
+
+def _judge_records(result: AgreementResult) -> dict[str, Any]:
+    if result.judges.empty:
+        return {}
+    parts = {"judges": result.judges, "biases": result.biases}
+    return {name: part.reset_index().to_dict("records") for name, part in parts.items()}
 
 
 def lead(result: AgreementResult) -> list[str]:
     warning = [wording.SIMULATED] if result.simulated else []
-    return [*warning, result.conclusion, result.counts.sentence]
+    return [*warning, *_answers(result), result.counts.sentence]
 
 
 def export_agreement(result: AgreementResult, kind: Format, *, width: int = 80) -> bytes:
     rows = result.table.reset_index()
     if kind.tabular:
         notes = [*lead(result), *result.notes]
-        return table_bytes(rows, kind, notes, simulated=result.simulated, more={})
+        more = {"biases": result.biases.reset_index()} if len(result.judges) else {}
+        return table_bytes(rows, kind, notes, simulated=result.simulated, more=more)
     if kind is Format.JSON:
         document = {
             "format_version": FORMAT_VERSION,
@@ -39,7 +69,7 @@ def export_agreement(result: AgreementResult, kind: Format, *, width: int = 80) 
             "votes": asdict(result.counts),
             "notes": result.notes,
         }
-        return json_text(document).encode()
+        return json_text(document | _judge_records(result)).encode()
     *answer, account = lead(result)
     table: list[str | TextTable] = [_table(result), _legend(result)] if rows["items"].any() else []
     notes = [] if kind is Format.TABLE else [f"Note: {note}" for note in result.notes]

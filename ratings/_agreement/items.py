@@ -55,7 +55,7 @@ def item_votes(frame: pd.DataFrame) -> tuple[ItemVotes, list[str], list[Note]]:
     np.maximum.at(of_item, item, prompt)
     prompt = np.where(of_item[item] >= 0, 2 * of_item[item], 2 * item + 1)
     choice = np.eye(CHOICES)[_by_model(votes, np.minimum(votes.outcome, TIE))]
-    rows = ItemVotes(item, judge, voter, prompt, choice, votes.count, _longer(frame, votes))
+    rows = ItemVotes(item, judge, voter, prompt, choice, votes.count, longer_choices(frame, votes))
     merged = _one_row_per_rater(rows)
     if repeats := int(rows.size.sum() - merged.size.sum()):
         said = (
@@ -97,7 +97,8 @@ def _by_model(votes: Votes, by_side: Ints) -> Ints:
     return np.where((votes.a > votes.b) & (by_side < TIE), 1 - by_side, by_side)
 
 
-def _longer(frame: pd.DataFrame, votes: Votes) -> Ints:
+def longer_choices(frame: pd.DataFrame, votes: Votes) -> Ints:
+    """The choice of each vote's longer response, or -1 if the lengths are unknown."""
     lengths = []
     for side in "ab":
         if f"length_{side}" in frame:

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from ratings._agreement.items import PEOPLE, ItemVotes, item_votes
+from ratings._agreement.judge_check import check_judges
 from ratings._agreement.measures import MIN_ITEMS, VotePairs, alpha, matches
 from ratings._data.columns import check_frame, simulated_notes
 from ratings._data.options import check_inference
@@ -35,10 +36,21 @@ class Agreement:
             random votes with as many ties, and ``longer`` that of always picking the longer
             response. ``items`` and ``voters`` count what the row rests on. Unknowns are NaN.
         notes: Cautions to show wherever the table is shown.
+        judges: A row for each LLM judge. ``trust`` is ``yes``, ``no`` or ``unclear``, ``answer``
+            says so in words, and ``reasons`` has a sentence for each topic. ``p_value`` tests
+            whether its board is people's, however much more decisive; ``overrated`` and
+            ``underrated`` list the models for which it is not, and ``largest_difference`` bounds
+            any model's, in points. ``correlation`` is that of its residuals with people's. With
+            ``assist``, its votes are ``worth`` so many of theirs, which is the share ``gain``.
+        biases: Where there is a judge, how often each rater picks the ``first`` response and the
+            ``longer`` one between equal models, with intervals, and the share of items on which
+            swapping the sides ``flipped`` a judge's vote, from the column ``orders``.
     """
 
     table: pd.DataFrame
     notes: list[Note]
+    judges: pd.DataFrame = field(default_factory=pd.DataFrame, kw_only=True)
+    biases: pd.DataFrame = field(default_factory=pd.DataFrame, kw_only=True)
 
     @property
     def conclusion(self) -> Note:
@@ -61,12 +73,20 @@ class Agreement:
             sentences.append(f"The LLM judge {name} matches a person {often}.")
         return Note(" ".join(sentences), code="agreement", agreement=enough["agreement"].to_dict())
 
+    @property
+    def _remarks(self) -> list[Note]:
+        checks = (
+            Note(" ".join([row["answer"], *row["reasons"].values()]), code="judge_check")
+            for row in self.judges.to_dict("records")
+        )
+        return [*checks, *self.notes]
+
     def __repr__(self) -> str:
         table = self.table.rename(index=printable).to_string(float_format="{:.3f}".format)
-        return "\n\n".join([printable(self.conclusion), table, *map(printable, self.notes)])
+        return "\n\n".join([printable(self.conclusion), table, *map(printable, self._remarks)])
 
     def _repr_html_(self) -> str:
-        return as_html(self.conclusion, [("By rater", self.table)], self.notes, ".3f")
+        return as_html(self.conclusion, [("By rater", self.table)], self._remarks, ".3f")
 
 
 def _how_often(row: "pd.Series[float]", *, baselines: bool) -> str:
@@ -103,7 +123,8 @@ def agreement(votes: pd.DataFrame, *, confidence_level: float = 0.95) -> Agreeme
         limits[name] = _limits(pairs)
     table = pd.DataFrame(rows, pd.Index(names, name="rater"), list(_COLUMNS))
     notes += _limit_notes(limits) + _judge_notes(table)
-    return Agreement(table, [*simulated_notes(votes), *notes])
+    checks, biases = check_judges(votes, judges, table, level)
+    return Agreement(table, [*simulated_notes(votes), *notes], judges=checks, biases=biases)
 
 
 def _vote_pairs(rated: ItemVotes, n_judges: int) -> Iterator[VotePairs]:
@@ -152,7 +173,4 @@ def _judge_notes(table: pd.DataFrame) -> list[Note]:
     if apart := list(items.index[items == 0]):
         said = f"No person voted on an item that was judged by {listed(apart)}."
         notes.append(Note(said, code="judges_without_people", judges=apart))
-    if items.any():
-        said = "A judge can match people's votes as often as they do, and still rank differently."
-        notes.append(Note(said, code="judges_may_rank_differently"))
     return notes

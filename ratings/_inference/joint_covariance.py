@@ -44,7 +44,9 @@ def joint_covariance(
 
 
 def mapped(covariance: Covariance, change: Callable[[Floats], Floats]) -> Covariance:
-    """The covariance with one change made to each of its own matrices."""
+    """The covariance with one change made to each of its matrices."""
     clustered = [(group, change(matrix)) for group, matrix in covariance.clustered]
-    single, floor = change(covariance.single), change(covariance.floor)
-    return replace(covariance, single=single, clustered=clustered, floor=floor)
+    pooled = {
+        name: replace(own, loading=change(own.loading)) for name, own in covariance.pooled.items()
+    }
+    return Covariance(change(covariance.single), clustered, change(covariance.floor), pooled)

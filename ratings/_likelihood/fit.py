@@ -104,6 +104,15 @@ def inverse(hessian: Floats, null_space: Floats) -> Floats:
 def pooled_fit(votes: Votes, *, position: bool = False) -> Fit:
     """Fit all the votes together, each by its direction alone."""
     cells, component, notes = identified_cells(votes, position=position)
+    return _fitted(votes, cells, component, notes)
+
+
+def with_scores(fit: Fit, score: Floats) -> Fit:
+    """A fit to the same battles with other outcomes: per row, the score of its cell's model a."""
+    return _fitted(fit.votes, replace(fit.cells, score=score), fit.component, [])
+
+
+def _fitted(votes: Votes, cells: CollapsedVotes, component: Ints, notes: list[Note]) -> Fit:
     mass = votes.count * votes.weight
     params, cells, cautions = _by_tiers(votes, cells, mass, component) or _with_prior(
         cells, mass, component
