@@ -6,10 +6,11 @@ Run ``python -m benchmarks.judges [STUDIES] [PART ...]``, with the parts ``assis
 
 import sys
 from collections.abc import Mapping
+from concurrent.futures import Executor
 from functools import cache, partial
 from itertools import combinations
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -142,12 +143,10 @@ ASSISTED: Mapping[str, Setup] = {
     "biased, people on 20 prompts": Setup(bias=120, voted_prompts=20, noise=0.3, own_sd=150),
     "biased, aimed, 3 votes an item": Setup(bias=120, aimed=True, votes_per_item=3, noise=0.3),
     "biased, two models, 60 votes": Setup((60, 0), votes=60, bias=120, noise=0.3),
-    "good": Setup(prompts=2000, noise=0.5),
-    "good, 500 prompts": Setup(noise=0.5),
+    "good": Setup(prompt_sd=400, noise=0.35),
     "random": Setup(noise=1000),
 }
 CHECKED: Mapping[str, Setup] = {
-    "like a person": Setup(prompt_sd=100, prompts=200),
     "decisive": Setup(prompt_sd=100, prompts=200, noise=0.2),
     "decisive, 5 voters": Setup(prompt_sd=100, prompts=200, noise=0.2, voters=5, votes=360),
     "decisive, 6,000 votes": Setup(
@@ -160,12 +159,11 @@ CHECKED: Mapping[str, Setup] = {
     "like a person, level models": Setup((0,) * 6, prompt_sd=100, prompts=200),
     "biased by 120": Setup(prompt_sd=100, prompts=200, bias=120),
     "biased by 120, 2,000 votes": Setup(prompt_sd=100, voters=100, votes=2000, bias=120),
-    "biased by 240": Setup(prompt_sd=100, prompts=200, bias=240),
     "random": Setup(prompt_sd=100, prompts=200, noise=1000),
 }
 
 
-def assist_table(pool: Any, n_studies: int) -> None:
+def assist_table(pool: Executor, n_studies: int) -> None:
     headings = ["Covered", "Favoured model", "People alone", "Ranks", "Width", "Error", "Moved"]
     print_row(["Judge", "Correlation", *headings])
     for name, setup in ASSISTED.items():
@@ -176,7 +174,7 @@ def assist_table(pool: Any, n_studies: int) -> None:
     print(f"False winners: {run(pool, false_winner, n_studies)['false'].mean():.1%}")
 
 
-def check_table(pool: Any, n_studies: int) -> None:
+def check_table(pool: Executor, n_studies: int) -> None:
     print_row(["Judge", "No", "Yes", "Favoured model named"])
     for name, setup in CHECKED.items():
         found = run(pool, partial(checked, setup), n_studies).mean()
@@ -184,6 +182,7 @@ def check_table(pool: Any, n_studies: int) -> None:
 
 
 def real_table(folder: Path) -> None:
+    """The gain is on all the votes, and with people's kept on a fifth of the items."""
     print_row(["Votes", "Judge", "Trust", "p", "Correlation", "Gain, all", "Gain, a fifth"])
     for name in ("pandalm/votes.csv", "crowdrag25/votes.csv.gz"):
         votes = pd.read_csv(folder / name).rename(columns={"prompt_id": "prompt"})

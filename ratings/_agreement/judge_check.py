@@ -144,7 +144,8 @@ def _ranking(boards: BoardComparison) -> str:
         said = f"It rates {' and '.join(ways)} than people do ({p})."
     else:
         most = f"{boards.largest_difference:,.0f} points"
-        said = f"No model is rated clearly differently, though one could be by up to {most}."
+        said = "Allowing for how decisive it is, it rates no model clearly differently, though a "
+        said += f"difference of about {most} could be missed."
     if boards.best != boards.people_best:
         said += f" On the items that both saw, it puts {boards.best} first"
         said += f" and they put {boards.people_best}."
@@ -182,6 +183,6 @@ def _worth(helped: Assistance, worth: float, correlation: float) -> str:
     if not helped.random_sample:
         return f"{said} People's items are not a random sample of its own."
     most = 100 / (1 - min(max(correlation, 0), 0.95) ** 2)
-    if most < 100 * (1 + helped.gain) + 1:
+    if most < 100 * (1 + helped.gain) + 3:
         return said if worth else f"{said} More of them would hardly help."
     return f"{said} On many more items, it could make 100 of theirs count as up to {most:.0f}."

@@ -54,7 +54,7 @@ class Agreement:
 
     @property
     def conclusion(self) -> Note:
-        """How often people agree, and how often each judge agrees with them."""
+        """How often people agree, how often each judge agrees with them, and any warning."""
         table, most = self.table, int(self.table["items"].to_numpy().max(initial=0))
         if not most:
             said = "No item has votes by two people, or by a person and an LLM judge"
@@ -71,6 +71,9 @@ class Agreement:
         for name, row in judges.iterrows():
             often = _how_often(row, baselines=not sentences)
             sentences.append(f"The LLM judge {name} matches a person {often}.")
+        checks = self.judges.to_dict("index")
+        if wrong := [name for name in enough.index if checks.get(name, {}).get("trust") == "no"]:
+            sentences.append(f"Do not trust {listed(wrong)} to rank as people do.")
         return Note(" ".join(sentences), code="agreement", agreement=enough["agreement"].to_dict())
 
     @property

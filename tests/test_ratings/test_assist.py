@@ -41,9 +41,12 @@ def test_two_models_get_the_textbook_estimate_and_variance():
     assert gap.high - gap.gap == pytest.approx(1.96 * 4 * POINTS * np.sqrt(variance), rel=0.02)
 
 
-@pytest.mark.parametrize("options", [{}, {"graded": True}, {"position": True}, {"ties": "drop"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"graded": True}, {"position": True}, {"ties": "drop"}, {"controls": "x"}]
+)
 def test_a_good_judge_narrows_the_intervals_and_counts_no_vote(options):
-    alone, helped = bradley_terry(people(VOTES), **options), assisted(VOTES, **options)
+    votes = VOTES.assign(x=np.where(BY_JUDGE, np.nan, np.sin(VOTES.index)))
+    alone, helped = bradley_terry(people(votes), **options), assisted(votes, **options)
     assert width(helped) < 0.9 * width(alone)
     assert_series_equal(helped.table["votes"].sort_index(), alone.table["votes"].sort_index())
     assert helped.settings["cluster"] == ["voter", "prompt"]

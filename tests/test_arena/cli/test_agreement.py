@@ -78,6 +78,21 @@ def test_the_audit_and_the_report_show_people_and_judges(run, tmp_path, files):
         assert "<i>big" not in html
 
 
+def test_a_judge_that_reverses_people_is_warned_of_first_and_everywhere(run, tmp_path):
+    people = votes_by("abcde", range(40))
+    people.to_csv(path := tmp_path / "people.csv", index=False)
+    assert "trusted" not in run("agreement", path).out
+    assert "judges" not in json.loads(run("agreement", path, "--format", "json").out)
+    both = pd.concat([people, votes_by([None], range(40), llm_judge="<i>", winner="model_b")])
+    both.to_csv(path, index=False)
+    answer = "No. <i> ranks the models differently from people."
+    assert run("agreement", path).out.startswith(f"Can this judge be trusted?\n\n{answer}")
+    (judge,) = json.loads(run("agreement", path, "--format", "json").out)["judges"]
+    assert (judge["trust"], judge["answer"]) == ("no", answer)
+    for html in pages(run, tmp_path, both):
+        assert "No. &lt;i&gt; ranks" in html.partition("Can this judge be trusted?")[2]
+
+
 @pytest.mark.parametrize("sharing", ["", "ab"], ids=["nobody", "two of six"])
 def test_readers_see_no_section_unless_enough_people_shared_items(run, tmp_path, sharing):
     own = [votes_by(voter, range(10 * n, 10 * n + 6)) for n, voter in enumerate("abcdef", 1)]
@@ -85,6 +100,14 @@ def test_readers_see_no_section_unless_enough_people_shared_items(run, tmp_path,
         assert 'id="agreement"' not in html
     for_operator = raters(run("agreement", tmp_path / "trial", "--format", "json"))
     assert (for_operator["people"] is not None) == bool(sharing)
+
+
+def test_readers_see_no_check_of_a_judge_against_a_few_of_the_voters(run, tmp_path):
+    judge = votes_by([None], range(40), llm_judge="big")
+    votes = pd.concat([votes_by("ab", range(40)), votes_by("cdefg", range(50, 56)), judge])
+    for html in pages(run, tmp_path, votes):
+        assert 'id="agreement">Agreement' in html
+    assert "trusted?" in run("agreement", tmp_path / "trial").out
 
 
 def test_a_plan_asks_for_more_votes_where_items_are_shared(run, tmp_path):
