@@ -20,11 +20,13 @@ STORE_TESTS = [
         *("store", "voting", "importing", "export", "background/test_adaptive_pairs.py"),
         *("admin/test_exclusions.py", "admin/test_prolific_payments.py", "test_privacy.py"),
         *("admin/test_invitations.py", "render/test_leaderboard.py", "web/test_operator.py"),
+        "web/test_api.py",
         "judging/test_judge.py",
     )
 ]
 ALONE = [
     "tests/test_arena/admin/test_erasure.py",  # it waits for every other transaction
+    "tests/test_arena/application",  # it erases too
     "tests/test_browser/test_two_processes.py",  # it needs every core
 ]
 

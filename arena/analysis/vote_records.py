@@ -18,8 +18,7 @@ def vote_records(source: VoteSource, battle_ids: tuple[int, ...]) -> list[dict[s
     ids = votes.battle_ids[votes.frame.index]
     wanted = np.isin(ids, battle_ids)
     frame = votes.frame[wanted].assign(battle_id=ids[wanted])
-    if "anony" in frame:
-        frame["anony"] = ~frame["anony"].isin(["false"])
+    frame["anony"] = ~frame["anony"].isin(["false"]) if "anony" in frame else True
     if "strength" in frame:
         frame["strength"] = frame["strength"].convert_dtypes()  # so that 2 is not written as 2.0
     text = frame.to_json(orient="records", date_format="iso", date_unit="us", double_precision=15)

@@ -69,7 +69,10 @@ def _free(name: str) -> str:
     return name
 
 
-_Line = Annotated[StrictStr, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
+_NO_CONTROLS: dict[str, Any] = {"pattern": r"^[^\x00-\x1f\x7f-\x9f]+$"}
+_Line = Annotated[
+    StrictStr, Field(min_length=1, max_length=MAX_NAME_LENGTH, json_schema_extra=_NO_CONTROLS)
+]
 Name = Annotated[_Line, AfterValidator(_one_line)]
 Id = Annotated[Name, BeforeValidator(_spelled, json_schema_input_type=_Line | int)]
 SentText = Annotated[StrictStr, BeforeValidator(_storable), AfterValidator(_within_limit)]

@@ -11,6 +11,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from itertools import count
+from pathlib import Path
 
 import httpx
 import pytest
@@ -85,7 +86,7 @@ def test_kill_9_and_retries_lose_no_vote_and_double_none(arena, start, run):
 
 def test_no_cookie_opens_it_and_schemathesis_finds_no_server_error(arena, start, tmp_path):
     with (arena / "arena.toml").open("a") as settings:
-        settings.write("analyses_per_minute = 1000000\n")
+        settings.write("analyses_per_minute = 1000000\n[feedback]\ncomments = true\n")
     url = start("serve", arena, "--port", 0).address()
     with Arena(arena) as opened, httpx.Client(base_url=url, trust_env=False) as browser:
         token = opened.api_token()
@@ -108,7 +109,14 @@ def test_no_cookie_opens_it_and_schemathesis_finds_no_server_error(arena, start,
     }
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{url}api/v1/openapi.json"]
     command += [f"--{name}={value}" for name, value in options.items()]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    env = os.environ | {
+        "SCHEMATHESIS_HOOKS": str(Path(__file__).with_name("schemathesis_hooks.py"))
+    }
+    done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
     print(done.stdout, done.stderr)
     assert done.returncode == 0
     assert "Tested: 7" in done.stdout
+    print(sent := query(arena / "arena.db", "SELECT count(*) - 2 FROM vote")[0][0], "were stored")
+    assert sent
+    with Arena(arena) as opened:
+        assert len(opened.battles(judges="all", held_out=True))

@@ -1,4 +1,5 @@
 import json
+import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
@@ -83,6 +84,30 @@ def test_a_conversation_and_an_id_whose_text_comes_later(opened):
     last = first.battles().iloc[-2:]
     assert [json.loads(text) for text in last["prompt_text"]] == [turns["prompt"]] * 2
     assert last["item"].nunique() == 1
+
+
+def test_any_mix_of_ids_and_texts_is_refused_or_comes_back_as_it_was_sent(opened):
+    arenas, rng, sent = (opened(), opened()), random.Random(0), []
+    arenas[0].add_responses(pool(prompts=2).assign(prompt_id=list("aaabbb")))
+    for number in range(80):
+        turns = rng.choice([1, 1, 2])
+        prompt = rng.choice([None, "a", "c", "Question 0?", "Other?"])
+        response = rng.choice([None, "Answer 0 by number 0", "Else."])
+        texts = {"prompt": prompt, "response_a": response, "response_b": response}
+        fields = {n: text and ([text] * turns if turns > 1 else text) for n, text in texts.items()}
+        fields |= {"id": number, "prompt_id": rng.choice([None, None, "a", "c", "d"])}
+        try:
+            rng.choice(arenas).record_vote(**VOTE | fields)
+        except ArenaError as error:
+            code = error.code
+        else:
+            sent.append(fields)
+            continue
+        assert (code, prompt) == ("prompt_needed", None)
+    for fields, row in zip(sent, arenas[0].battles().to_dict("records"), strict=True):
+        for name, column in (("response_a", "response_a"), ("prompt", "prompt_text")):
+            if fields["response_a"] and (text := fields[name]):
+                assert row[column] == (text if isinstance(text, str) else json.dumps(text))
 
 
 def test_only_people_s_blind_votes_are_ranked_and_an_export_keeps_the_marks(opened, folder, run):
