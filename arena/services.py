@@ -21,6 +21,7 @@ from arena.application.texts import add_responses
 from arena.application.voters import KnownVoters
 from arena.application.votes import RecordedVote, VoteRecorder
 from arena.background.cache import Analyses
+from arena.background.render_process import ParallelRenderer
 from arena.background.results import Results
 from arena.background.vote_pager import VotePager, VotesPage
 from arena.batching import Batcher
@@ -28,31 +29,46 @@ from arena.domain import SKIP, Answer
 from arena.errors import ArenaError
 from arena.folder import Folder
 from arena.importing.summary import Imported
-from arena.llm.secrets import require_keys
 from arena.media.shown import ShownFile
 from arena.rate_limits import CROWD, RateLimiter, RateLimits
 from arena.store import pool
 from arena.store.contestants import enrol
 from arena.text import counted
 from arena.voting.live.battles import LiveVoting
-from arena.voting.live.matchmaking import live_obstacle
+from arena.voting.live.matchmaking import require_live
 from arena.voting.live.sessions import LiveSessions
 from arena.voting.media import BattleFiles
 from arena.voting.onboarding import Onboarding
 from arena.voting.pool import PoolVoting
+from arena.voting.preview import Preview
 from arena.voting.screen import Refusal, VoteScreen
 from arena.voting.votes import VotingMode, checked_feedback
 
 
 class Services:
-    """``pool`` or ``live`` is None in an arena that does not offer it."""
+    """``pool`` or ``live`` is None in an arena that does not offer it.
 
-    def __init__(self, folder: Folder, results: Results, limits: RateLimits) -> None:
+    When the settings change, new services take over the live turns and the renderer of ``earlier``.
+    """
+
+    def __init__(
+        self,
+        folder: Folder,
+        results: Results,
+        limits: RateLimits,
+        earlier: "Services | None" = None,
+    ) -> None:
         self.folder, self.results, self.limits = folder, results, limits
         self.onboarding, self.files = Onboarding(folder), BattleFiles(folder)
+        self.preview = Preview(folder, self.files)
+        self.renderer: ParallelRenderer = earlier.renderer if earlier else ParallelRenderer()
         modes = modes_on_offer(folder)
         self.pool = VotingService(folder, PoolVoting(folder), limits) if "pool" in modes else None
-        self.live = LiveService(folder, limits) if "live" in modes else None
+        self.live: LiveService | None = (
+            LiveService(folder, limits, earlier.live if earlier else None)
+            if "live" in modes
+            else None
+        )
 
 
 class VotingService:
@@ -88,8 +104,12 @@ class VotingService:
 class LiveService(VotingService):
     """Live voting, which adds prompts and their streams of screens."""
 
-    def __init__(self, folder: Folder, limits: RateLimits) -> None:
-        self._sessions = LiveSessions(folder, LiveVoting(folder))
+    def __init__(
+        self, folder: Folder, limits: RateLimits, earlier: "LiveService | None" = None
+    ) -> None:
+        sessions = earlier._sessions if earlier else None
+        voting = LiveVoting(folder, earlier=sessions.voting if sessions else None)
+        self._sessions: LiveSessions = LiveSessions(folder, voting, sessions)
         super().__init__(folder, self._sessions.voting, limits)
 
     def send(self, voter: str, token: object, prompt: object) -> AsyncIterator[VoteScreen]:
@@ -205,7 +225,5 @@ def modes_on_offer(folder: Folder) -> tuple[str, ...]:
         enrol(connection, config)
         modes = config.voting_modes(pool_is_empty=pool.is_empty(connection))
     if "live" in modes:
-        if obstacle := live_obstacle(config):
-            raise ArenaError(obstacle, code="too_few_endpoints", endpoints=len(config.endpoints))
-        require_keys(config.endpoints)
+        require_live(config)
     return modes

@@ -58,6 +58,7 @@ class PairUpdater:
             yield
         finally:
             stop.set()
+            self._results.close()  # the thread may be waiting for the fitting process
             thread.join(_STOP_SECONDS)
             self._results.close()
 

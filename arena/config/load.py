@@ -22,9 +22,18 @@ _log = logging.getLogger(__name__)
 
 def load_config(path: Path) -> Config:
     """The settings in ``path``; all defaults where there is no such file."""
-    if not path.exists():
-        return Config()
-    text = _read(path)
+    return parse_config(config_text(path), path)
+
+
+def config_text(path: Path) -> str:
+    return _read(path) if path.exists() else ""
+
+
+def parse_config(text: str, path: Path | str = "") -> Config:
+    """The settings in ``text``. Errors name ``path``."""
+    if len(text.encode()) > MAX_BYTES and not path:
+        message = "The settings would be over 1 MB. Shorten the longest text."
+        raise ArenaError(message, code="file_too_large", file=FILE_NAME, limit=MAX_BYTES)
     try:
         return Config.model_validate(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
@@ -39,7 +48,7 @@ def load_config(path: Path) -> Config:
         message = f"{path} is nested too deeply. Remove the extra brackets."
         raise ArenaError(message, code="nested_too_deep", file=str(path)) from None
     except ValidationError as error:
-        raise _invalid(error.errors(), f"{path}: ") from None
+        raise _invalid(error.errors(), f"{path}: " if path else "") from None
 
 
 def with_settings(ranking: Ranking, settings: Mapping[str, object]) -> Ranking:

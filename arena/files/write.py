@@ -33,11 +33,17 @@ def write_atomically(path: str | Path, data: bytes | Callable[[IO[bytes]], objec
 
     ``data`` may be a function that writes to the open file, if it is too much to hold.
     """
-    write = (lambda file: file.write(data)) if isinstance(data, bytes) else data
     target = Path(os.path.realpath(path))
     if target.name.lower() in _ARENA_FILES and os.path.exists(target.with_name("arena.toml")):  # noqa: PTH110
         message = f"{path} is part of an arena, so it was not replaced. Choose another name."
         raise ArenaError(message, code="arena_file_protected", file=str(path))
+    replace_atomically(path, data)
+
+
+def replace_atomically(path: str | Path, data: bytes | Callable[[IO[bytes]], object]) -> None:
+    """``write_atomically`` for a path that no user chose, which may be one of an arena's own."""
+    write = (lambda file: file.write(data)) if isinstance(data, bytes) else data
+    target = Path(os.path.realpath(path))
     draft = target.parent / f".arena-{secrets.token_hex(8)}.tmp"
     try:
         if Path(path).exists() and not Path(path).is_file():

@@ -2,10 +2,11 @@
 
 import secrets
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection, Join, Select, bindparam, func, select
 
 from arena.domain import Answer, Attachment, Exchange, Preference
 from arena.store import exclusions, feedback, tables, voters
@@ -77,18 +78,24 @@ _LAST_VOTE = (
 )
 _A, _B = responses.alias("a"), responses.alias("b")
 _FILES = [media_files.alias() for _ in range(3)]
+_SHOWN = select(
+    *(part.c[name] for name in ("text", "follow_ups") for part in (prompts, _A, _B)),
+    *(column for file in _FILES for column in file.c["id", "kind", "seconds"]),
+)
+
+
+def _shown_from(two_responses: Join) -> Select[Any]:
+    return _SHOWN.select_from(
+        two_responses.join(prompts, prompts.c.id == _A.c.prompt_id)
+        .outerjoin(_FILES[0], _FILES[0].c.id == prompts.c.media_id)
+        .outerjoin(_FILES[1], _FILES[1].c.id == _A.c.media_id)
+        .outerjoin(_FILES[2], _FILES[2].c.id == _B.c.media_id)
+    )
+
+
+_TURNS = turns.join(_A, _A.c.id == turns.c.response_a_id).join(_B, _B.c.id == turns.c.response_b_id)
 _EXCHANGES = (
-    select(*(part.c[name] for name in ("text", "follow_ups") for part in (prompts, _A, _B)))
-    .add_columns(*(column for file in _FILES for column in file.c["id", "kind", "seconds"]))
-    .select_from(turns)
-    .join(_A, _A.c.id == turns.c.response_a_id)
-    .join(_B, _B.c.id == turns.c.response_b_id)
-    .join(prompts, prompts.c.id == _A.c.prompt_id)
-    .outerjoin(_FILES[0], _FILES[0].c.id == prompts.c.media_id)
-    .outerjoin(_FILES[1], _FILES[1].c.id == _A.c.media_id)
-    .outerjoin(_FILES[2], _FILES[2].c.id == _B.c.media_id)
-    .where(turns.c.battle_id == bindparam("battle"))
-    .order_by(turns.c.number)
+    _shown_from(_TURNS).where(turns.c.battle_id == bindparam("battle")).order_by(turns.c.number)
 )
 _UPDATE = battles.update().where(battles.c.id == bindparam("battle"))
 _NEW_BATTLE, _NEW_TURN, _NEW_VOTE = battles.insert(), turns.insert(), votes.insert()
@@ -142,8 +149,18 @@ def votes_of(connection: Connection, voter_id: int) -> int:
 
 
 def exchanges(connection: Connection, battle: StoredBattle) -> list[Exchange]:
+    return _as_exchanges(connection.execute(_EXCHANGES, {"battle": battle.id}))
+
+
+def exchanges_of(connection: Connection, response_a: int, response_b: int) -> list[Exchange]:
+    """What a battle between these two responses would show."""
+    query = _shown_from(_A.join(_B, _B.c.id == response_b)).where(_A.c.id == response_a)
+    return _as_exchanges(connection.execute(query))
+
+
+def _as_exchanges(rows: Iterable[Sequence[Any]]) -> list[Exchange]:
     shown = []
-    for row in connection.execute(_EXCHANGES, {"battle": battle.id}):
+    for row in rows:
         later = zip(*(texts or () for texts in row[3:6]), strict=True)
         asked, a, b = (Attachment(*row[at : at + 3]) if row[at] else None for at in (6, 9, 12))
         shown.append(Exchange(row[0], row[1], row[2], asked, a, b))

@@ -145,6 +145,13 @@ def prompt_attributes(connection: Connection, prompt_id: int) -> dict[str, Any]:
     return connection.scalar(select(prompts.c.attributes).where(prompts.c.id == prompt_id)) or {}
 
 
+def prompt_attribute_names(connection: Connection) -> list[str]:
+    """Those of the prompts that have a response in the pool."""
+    pooled = select(responses.c.prompt_id).where(responses.c.status == "pool")
+    found = connection.scalars(select(prompts.c.attributes).where(prompts.c.id.in_(pooled)))
+    return sorted({name for attributes in found for name in attributes or ()})
+
+
 def conversation_ids(connection: Connection) -> set[int]:
     """The prompts that have more than one turn."""
     return set(connection.scalars(select(prompts.c.id).where(prompts.c.follow_ups.is_not(None))))

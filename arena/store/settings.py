@@ -12,7 +12,13 @@ from arena.store.engine.database import Database
 from arena.store.tables import settings
 
 CLOSED = "closed"
-"""Present while the arena takes no more votes."""
+"""Present while the arena takes no more votes, as it has a verdict."""
+
+CLOSED_BY_OPERATOR = "closed_by_operator"
+"""The time at which the operator closed the study, until they reopen it."""
+
+LAST_SAVE = "settings_saved"
+"""A new mark for each save of ``arena.toml`` from the browser, which every server follows."""
 
 BACKUPS = "backups"
 """A list of the files and folders that backups went to, absolute or from the arena's folder."""

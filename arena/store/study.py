@@ -124,6 +124,8 @@ def _all_finished(connection: Connection, quota: int | None, plan: StoredPlan | 
 def _votes_left(connection: Connection, study: StudySettings, plan: StoredPlan) -> int | None:
     if study.close_when_decided and settings.get(connection, settings.CLOSED) is not None:
         return 0
+    if settings.get(connection, settings.CLOSED_BY_OPERATOR) is not None:
+        return 0
     quota = study.invited_quota
     if not quota or connection.scalar(select(voters.c.id).where(*_INVITED).limit(1)) is None:
         return None

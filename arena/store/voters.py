@@ -6,9 +6,9 @@ import time
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, func, literal_column, select
+from sqlalchemy import Connection, bindparam, func, literal_column, or_, select
 
-from arena.store.settings import CLOSED
+from arena.store.settings import CLOSED, CLOSED_BY_OPERATOR
 from arena.store.tables import battles, settings, voters
 
 INVITATION, PROLIFIC = "invitation", "prolific"
@@ -55,6 +55,7 @@ class VoterState(NamedTuple):
     """The facts that decide a voter's eligibility. Without an ``id`` they are a stranger."""
 
     closed: bool
+    closed_by_operator: bool
     id: int | None
     channel: str | None
     consented_at: float | None
@@ -65,7 +66,12 @@ class VoterState(NamedTuple):
     votes: int
 
 
-_CLOSED = select(func.count().label("closed")).where(settings.c.key == CLOSED).subquery()
+_CLOSINGS = CLOSED, CLOSED_BY_OPERATOR
+_CLOSED = (
+    select(*(func.count().filter(settings.c.key == key).label(key) for key in _CLOSINGS))
+    .where(or_(*(settings.c.key == key for key in _CLOSINGS)))
+    .subquery()
+)
 # Given a parameter, SQLite plans the query each time, in case the index of open battles fits.
 VOTED = battles.c.voter_id == voters.c.id, battles.c.state == literal_column("'voted'")
 """For a subquery of the battles on which each voter has a vote that they have not undone."""
@@ -77,7 +83,7 @@ _ONE_MORE = (
     .values(vote_count=func.coalesce(voters.c.vote_count + 1, _COUNTED))
 )
 _STATE, _STATE_OF_KNOWN = (
-    select(_CLOSED.c.closed, *voters.c[*VoterState._fields[1:-1]], VOTES).select_from(
+    select(*_CLOSED.c, *voters.c[*VoterState._fields[2:-1]], VOTES).select_from(
         _CLOSED.outerjoin(voters, voters.c[name] == bindparam(name))
     )
     for name in ("token_hash", "outside_id")

@@ -94,7 +94,9 @@ class Eligibility:
             return None
         who = access.state
         finished = stop in _FINISHES and (stop is not StopReason.CLOSED or self._under_way(who))
-        if finished and who.finished_at is None:
+        # The operator may reopen the study, and if all had finished it would take its final look.
+        paused = stop is StopReason.CLOSED and who.closed_by_operator and who.channel != PROLIFIC
+        if finished and who.finished_at is None and not paused:
             voters.update(connection, access.voter_id, finished_at=time.time())
             if stop is StopReason.EXHAUSTED and (quota := self._study.invited_quota):
                 mark_changed(connection)  # fewer votes are left, though none may have been cast
@@ -120,7 +122,10 @@ class Eligibility:
         return self._study.show_results and (self._study.access == "open" or not outside)
 
     def is_closed(self, access: VoterAccess) -> bool:
-        return bool(access.state.closed) and self._study.close_when_decided
+        return self._is_closed(access.state)
+
+    def _is_closed(self, who: VoterState) -> bool:
+        return bool(who.closed_by_operator or (who.closed and self._study.close_when_decided))
 
     def _earned_code(self, connection: Connection, access: VoterAccess) -> str:
         """The code that they were first given, since a later one is that of another study."""
@@ -141,6 +146,6 @@ class Eligibility:
             return StopReason.NOT_INVITED
         if who.channel == PROLIFIC and who.finished_at:
             return StopReason.FINISHED  # one participation, even if the quota or the pool grows
-        if who.closed and study.close_when_decided:
+        if self._is_closed(who):
             return StopReason.CLOSED
         return StopReason.NO_CONSENT if study.consent and who.consented_at is None else None

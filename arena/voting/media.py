@@ -45,6 +45,9 @@ class BattleFiles:
             if not battle or battle.state not in ("open", "voted") or access.barred in OUTSIDE:
                 return None
             shown = battles.exchanges(connection, battle)[0]
+        return self.of_exchange(token, shown, side)
+
+    def of_exchange(self, token: str, shown: Exchange, side: str) -> ShownFile | None:
         if side == "prompt" and shown.prompt_file:
             return self._files(token, shown.prompt_file.id)[0]
         if side in ("a", "b") and shown.file_a and shown.file_b:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -11,11 +12,11 @@ from fastapi.responses import JSONResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 
 from arena.analysis.source import VoteSource
-from arena.background.adaptive_pairs import PairUpdater
 from arena.background.results import Results
+from arena.config import Config
 from arena.errors import StorageError
 from arena.folder import Folder
-from arena.rate_limits import RateLimiter, RateLimits, RejectionLog
+from arena.rate_limits import RateLimiter, RateLimits
 from arena.services import Services
 from arena.web.api.routes import add_api
 from arena.web.media import media_router
@@ -23,6 +24,7 @@ from arena.web.middleware.rate_limits import limit_visitor
 from arena.web.middleware.requests import RequestGuard
 from arena.web.operator.routes import add_operator, recognise_operator
 from arena.web.operator.uploads import expiring_uploads
+from arena.web.reloading import ReloadingSite
 from arena.web.results import routes
 from arena.web.voter_pages import ResultsHidden, VoterPages
 
@@ -48,15 +50,14 @@ def health_router(folder: Folder | None) -> APIRouter:
 
 
 @asynccontextmanager
-async def _running(
-    source: VoteSource, results: Results, rejections: RejectionLog
-) -> AsyncIterator[None]:
-    with PairUpdater(source, results).running() if source.folder else nullcontext():
-        async with expiring_uploads(source.folder) if source.folder else nullcontext():
+async def _running(site: ReloadingSite | None, limits: RateLimits) -> AsyncIterator[None]:
+    with site.running() if site else nullcontext():
+        async with expiring_uploads(site.services.folder) if site else nullcontext():
             yield
-    if source.folder:
-        source.folder.db.close()  # a signal ends the process next, and would leave its log behind
-    rejections.report()
+    if site:
+        # A signal ends the process next, and would leave the database's log behind.
+        site.services.folder.db.close()
+    (site.services.limits if site else limits).rejections.report()
     log.info("Stopped")
 
 
@@ -70,31 +71,45 @@ def _results_limit(limiter: RateLimiter) -> Callable[[Request], Awaitable[None]]
 
 def create_app(source: VoteSource, url: str | None = None) -> FastAPI:
     """The whole site, with its services. ``url`` is where a proxy offers it."""
-    rules = source.config.guards
-    limits = RateLimits(rules)
+    results, limits, site = Results(source), RateLimits(source.config.guards), None
+    app = FastAPI(openapi_url=None, lifespan=lambda _: _running(site, limits))
+    if source.folder:
+        site = ReloadingSite(Services(source.folder, results, limits), partial(_arena_site, url))
+        app.mount("/", site)
+    else:
+        _add_results(app, results, limits)
+        app.add_api_route("/", lambda: RedirectResponse("leaderboard"))
+        _add_guard(app, source.config, limits, url)
+    return app
+
+
+def _arena_site(url: str | None, services: Services) -> FastAPI:
+    """An arena's site under one set of settings. It has no lifespan, as it may be replaced."""
+    from arena.web.vote.pages import add_voting  # late: Gradio takes seconds to import
+
+    app, voter_pages = FastAPI(openapi_url=None), VoterPages(services)
+    app.add_exception_handler(ResultsHidden, voter_pages.results_hidden)
+    _add_results(app, services.results, services.limits, voter_pages.guard_results)
+    app.include_router(media_router(services, voter_pages))
+    add_operator(app, services, url)
+    add_voting(app, services, voter_pages)
+    recognise_operator(app, services)
+    add_api(app, services)
+    _add_guard(app, services.folder.config, services.limits, url)
+    return app
+
+
+def _add_results(
+    app: FastAPI, results: Results, limits: RateLimits, *guards: Callable[[Request], None]
+) -> None:
+    app.include_router(health_router(results.source.folder))
+    checks = [Depends(_results_limit(limits.results)), *map(Depends, guards)]
+    app.include_router(routes.results_router(results), dependencies=checks)
+    app.mount("/static", StaticFiles(directory=STATIC, packages=[("arena.render", "static")]))
+
+
+def _add_guard(app: FastAPI, config: Config, limits: RateLimits, url: str | None) -> None:
+    rules, words = config.guards, config.catalogue
     if url:
         rules = rules.model_copy(update={"hosts": (*rules.hosts, urlsplit(url).hostname)})
-    results = Results(source)
-    app = FastAPI(openapi_url=None, lifespan=lambda _: _running(source, results, limits.rejections))
-    app.include_router(health_router(source.folder))
-    guards = [Depends(_results_limit(limits.results))]
-    if source.folder:
-        services = Services(source.folder, results, limits)
-        voter_pages = VoterPages(services)
-        guards.append(Depends(voter_pages.guard_results))
-        app.add_exception_handler(ResultsHidden, voter_pages.results_hidden)
-    app.include_router(routes.results_router(results), dependencies=guards)
-    app.mount("/static", StaticFiles(directory=STATIC, packages=[("arena.render", "static")]))
-    if source.folder is None:
-        app.add_api_route("/", lambda: RedirectResponse("leaderboard"))
-    else:
-        from arena.web.vote.pages import add_voting  # late: Gradio takes seconds to import
-
-        app.include_router(media_router(services, voter_pages))
-        add_operator(app, services, url)
-        add_voting(app, services, voter_pages)
-        recognise_operator(app, services)
-        add_api(app, services)
-    words = source.config.catalogue
     app.add_middleware(RequestGuard, rules=rules, rejections=limits.rejections, words=words)
-    return app

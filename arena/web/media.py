@@ -61,6 +61,10 @@ def media_router(services: Services, pages: VoterPages) -> APIRouter:
         limit_visitor(limiter, request.scope, "requests")
         asked = request.state.voter, battle, side
         file = await anyio.to_thread.run_sync(services.files.get, *asked, limiter=for_voters)
+        if file is None and is_operator(request):
+            file = await anyio.to_thread.run_sync(
+                services.preview.file, battle, side, limiter=for_voters
+            )
         return file_response(file, request)
 
     @routes.get("/battle-media", dependencies=[Depends(pages.guard_results)])

@@ -1,6 +1,7 @@
 """The plain pages that a voter meets before and after voting, and who may see results."""
 
 from fastapi import Request, Response
+from markupsafe import Markup
 
 from arena.render.markdown import Renderer
 from arena.services import Services
@@ -43,14 +44,20 @@ class VoterPages:
         return response
 
     def show(
-        self, request: Request, template: str, status: int, current: str = "vote", **values: object
+        self,
+        request: Request,
+        template: str,
+        status: int,
+        current: str = "vote",
+        banner: Markup | None = None,
+        **values: object,
     ) -> Response:
         words, study = self._config.catalogue, self._config.study
         content = render(template, words=words, study=study, markdown=self._markdown, **values)
         response = page(
             self._config,
             current,
-            content,
+            banner + content if banner else content,
             simulated=any_simulated(self._db),
             results=self.shows_results(request),
             operator=is_operator(request),

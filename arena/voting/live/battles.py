@@ -47,14 +47,22 @@ class LivePair(BattlePair):
 
 
 class LiveVoting(VotingMode[BattlePair]):
-    def __init__(self, folder: Folder, rng: np.random.Generator | None = None) -> None:
+    def __init__(
+        self,
+        folder: Folder,
+        rng: np.random.Generator | None = None,
+        earlier: "LiveVoting | None" = None,
+    ) -> None:
+        """``earlier`` is the one that this replaces in a running server, whose turns go on."""
         super().__init__(folder)
         rng = rng or np.random.default_rng()
         with self._db.write() as connection:
             self._matchmaker = LiveMatchmaker(connection, folder.config, rng)
             self._unopened = calls.reasoning_unopened(connection, self._matchmaker.contestants)
             # A file has one server, so whatever was running before this one started is lost.
-            self._lost_up_to = 0 if self._db.remote else calls.last_id(connection)
+            self._lost_up_to: int = 0 if self._db.remote else calls.last_id(connection)
+        if earlier:
+            self._lost_up_to = earlier._lost_up_to
 
     def resume(self, voter: str) -> VoteScreen:
         """The voter's screen, with their latest turn as the database has it."""

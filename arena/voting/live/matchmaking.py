@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from arena.config import FILE_NAME, Config, Model
+from arena.errors import ArenaError
 from arena.llm.blinding import Blinder
+from arena.llm.secrets import require_keys
 from arena.store import battles, calls, exclusions
 from arena.store.battles import Draw
 from arena.store.contestants import enrol
@@ -72,3 +74,10 @@ def live_obstacle(config: Config) -> str:
         f"Live voting needs two models with a base_url, and {FILE_NAME} has "
         f'{len(config.endpoints)}. Add [models.NAME] sections, or set mode = "pool".'
     )
+
+
+def require_live(config: Config) -> None:
+    """Raise an ``ArenaError`` if these settings cannot give a live battle."""
+    if obstacle := live_obstacle(config):
+        raise ArenaError(obstacle, code="too_few_endpoints", endpoints=len(config.endpoints))
+    require_keys(config.endpoints)

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable
 from dataclasses import replace
 from typing import TypeVar
 
+from arena.config import Calls
 from arena.domain import Exchange
 from arena.errors import StorageError
 from arena.folder import Folder
@@ -32,11 +33,19 @@ POLL_SECONDS = 0.5
 class LiveSessions:
     """Runs each voter's turn and streams its screens. It is for use from one event loop."""
 
-    def __init__(self, folder: Folder, voting: LiveVoting) -> None:
+    def __init__(
+        self, folder: Folder, voting: LiveVoting, earlier: "LiveSessions | None" = None
+    ) -> None:
+        """The turns in progress are shared with ``earlier``, which this replaces."""
         self.voting = voting
         self._db = folder.db
-        self._client = ChatClient(folder.config.calls)
-        self._running: dict[str, _Running] = {}
+        self._calls: Calls = folder.config.calls
+        self._client: ChatClient = (
+            earlier._client
+            if earlier and earlier._calls == self._calls
+            else ChatClient(self._calls)
+        )
+        self._running: dict[str, _Running] = earlier._running if earlier else {}
         self._heartbeats: asyncio.Task[None] | None = None
 
     async def send(self, voter: str, token: object, prompt: object) -> AsyncIterator[VoteScreen]:

@@ -10,6 +10,7 @@ from arena.store.listings import Contents
 TABS = MappingProxyType(
     {
         "responses": "Responses",
+        "study": "Study",
         "invite": "Invite",
         "progress": "Progress",
         "voters": "Voters",
@@ -17,7 +18,7 @@ TABS = MappingProxyType(
         "aside": "Set aside",
     }
 )
-_SET_UP = tuple(tab for tab in ("responses", "study", "invite") if tab in TABS)
+_SET_UP = "responses", "study", "invite"
 _NEXT = MappingProxyType(
     {
         "study": "choose what to ask, and who may vote",

@@ -23,6 +23,7 @@ from arena.web.middleware.requests import UPLOAD_TOKEN, is_upload
 from arena.web.operator.downloads import download
 from arena.web.operator.invite import invite_tab, invite_typed
 from arena.web.operator.navigation import TABS, Navigation
+from arena.web.operator.study import STUDY_ACTIONS, StudyTab
 from arena.web.operator.tabs import OperatorViews
 from arena.web.operator.uploads import UPLOAD_ACTIONS, UploadTab, received_files
 from arena.web.results.board import explain, refreshing_if_unavailable
@@ -56,6 +57,7 @@ class OperatorPage:
         self._folder, self._auth = services.folder, OperatorAuth(services)
         self._results, self._url, self._uploads = services.results, url, UploadTab(services.folder)
         self._views = OperatorViews(services.results, services.folder)
+        self._study = StudyTab(services)
 
     def answer(self, request: Request, form: Mapping[str, str] | None) -> Response:
         return _unstored(partial(self._answer, request, form))
@@ -102,6 +104,11 @@ class OperatorPage:
             return _go_to(self._uploads.act(request.query_params, form))
         elif action == "invite":
             invite_typed(self._folder, form.get("people", ""))
+        elif action in STUDY_ACTIONS:
+            if not self._study.act(form):
+                return self._show(request, refused_form=form)
+            kept = {"saved": "1", "people": form.get("people", "")[:9]} if action == "save" else {}
+            return _go_to(urlencode({"view": "study", **kept}))
         elif (action, kind) == ("exclude", "burst"):
             exclude_burst(self._folder, form.get("reason", ""))
         elif action in ("exclude", "restore") and kind in KINDS:
@@ -147,6 +154,8 @@ class OperatorPage:
     def _content(self, request: Request, tab: str, token: str, typed: Mapping[str, str]) -> Markup:
         if tab == "responses":
             return self._uploads.show(request.query_params, token, typed)
+        if tab == "study":
+            return self._study.show(request.query_params, token, typed)
         if tab == "invite":
             return invite_tab(self._folder, self._base(request), token, typed)
         return self._views.show(tab, request.query_params, token, typed)

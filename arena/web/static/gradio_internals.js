@@ -7,9 +7,13 @@
 
   window.fetch = async (address, options) => {
     if (!String(address).includes("/gradio_api/run/")) return send(address, options);
-    const index = JSON.parse(options.body).fn_index;
+    const { fn_index: index, ...fields } = JSON.parse(options.body);
     const event = window.gradio_config.dependencies.find(({ id }) => id === index);
-    const outputs = await window.arenaDeliver(event.api_name, (signal) => send(address, { ...options, signal }));
+    // It goes by name, as its number may mean another event once the settings have changed.
+    const preview = new URLSearchParams(location.search).has("_preview") ? "?_preview=vote" : "";
+    const named = String(address).replace(/[^/]*$/, event.api_name + preview);
+    const body = JSON.stringify(fields);
+    const outputs = await window.arenaDeliver(event.api_name, (signal) => send(named, { ...options, body, signal }));
     return new Response(JSON.stringify({ data: event.outputs.map((_, index) => outputs?.[index] ?? UNCHANGED) }));
   };
 

@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 import gradio as gr
-from fastapi import APIRouter, FastAPI, Request
+from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, ValidationError
 from starlette.datastructures import MutableHeaders
@@ -54,7 +54,7 @@ def mount(
     warnings.filterwarnings("ignore", "SSR mode is not supported")  # it is off already
     # Gradio gets a host of its own, so that whatever it adds to that is behind the guard too.
     host = gr.mount_gradio_app(FastAPI(openapi_url=None), site, path="/", **options)
-    app.include_router(APIRouter(lifespan=lambda _: host.router.lifespan_context(host)))
+    # Its lifespan is not run. That starts the queue, which no event uses and nothing would stop.
     app.mount("/", GradioGuard(host, site, limiter, direct, words))
 
 

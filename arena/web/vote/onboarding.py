@@ -18,6 +18,7 @@ from arena.web.layout import Form
 from arena.web.middleware.requests import route_path
 from arena.web.middleware.voter_cookie import set_voter_token
 from arena.web.vote.messages import refusal
+from arena.web.vote.preview import is_preview
 from arena.web.voter_pages import VoterPages
 
 
@@ -31,7 +32,8 @@ class OnboardingMiddleware:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         answer = self._app
-        if scope.get("method") == "GET" and route_path(scope) in self._voting:
+        opening = scope.get("method") == "GET" and route_path(scope) in self._voting
+        if opening and not is_preview(Request(scope)):
             try:
                 instead = await run_in_threadpool(self._redirect_if_needed, Request(scope))
             except StorageError:

@@ -12,13 +12,11 @@ from typing import Any
 
 import gradio as gr
 from fastapi import FastAPI
+from fastapi.concurrency import run_in_threadpool
 from markupsafe import Markup
 
-from arena.background.render_process import ParallelRenderer
-from arena.config import Config
 from arena.domain import OUTCOMES, SKIP
 from arena.errors import StorageError
-from arena.folder import Folder
 from arena.services import LiveService, Services, VotingService
 from arena.store.content import any_simulated
 from arena.voting.ballot import Ballot
@@ -29,6 +27,7 @@ from arena.web.middleware.operator_cookie import is_operator
 from arena.web.middleware.voter_cookie import VoterCookieMiddleware
 from arena.web.vote import gradio_internals, messages, onboarding
 from arena.web.vote.ballot_form import REPORT, ballot_form, form_values, read_answer
+from arena.web.vote.preview import PreviewMiddleware, is_preview, preview_banner
 from arena.web.voter_pages import VoterPages
 
 _EVENT: Mapping[str, Any] = MappingProxyType(
@@ -59,8 +58,9 @@ class VotePage:
     template, prefix = "vote/stage.html", ""
     skip_label, next_label = "buttons.skip", "buttons.next"
 
-    def __init__(self, site: gr.Blocks, service: VotingService, config: Config) -> None:
-        self._service, self._config, self._markdown = service, config, ParallelRenderer()
+    def __init__(self, site: gr.Blocks, service: VotingService, services: Services) -> None:
+        config, self._preview = services.folder.config, services.preview
+        self._service, self._config, self._markdown = service, config, services.renderer
         self._words = words = config.catalogue
         ballot = Ballot(config)
         first, *others = ballot.questions.values()
@@ -118,7 +118,8 @@ class VotePage:
             def act(voter: str) -> Awaitable[VoteScreen]:
                 return self._service.vote(voter, token, read_answer(button, form))
 
-            return await self._call(request, act, "failure.vote")
+            voted = button in OUTCOMES
+            return await self._call(request, act, "failure.vote", preview=(token, voted))
 
         return vote
 
@@ -134,14 +135,19 @@ class VotePage:
         act: Callable[[str], Awaitable[VoteScreen]],
         failure: str | None = None,
         undo: str = "",
+        preview: tuple[str, bool] = ("", False),
     ) -> Outputs:
         """The next screen, or else a warning. ``failure`` is its entry if the database failed.
 
-        A read has none: it gets a 503, and the page asks again by itself.
+        A read has none: it gets a 503, and the page asks again by itself. A preview never
+        acts: it goes on from the token in ``preview``, which also says whether that was a vote.
         """
         words = self._words
         try:
-            screen = await act(_voter(request))
+            if is_preview(request.request):
+                screen = await run_in_threadpool(self._preview.screen, *preview)
+            else:
+                screen = await act(_voter(request))
         except Refusal as refusal:
             warning = messages.refusal(words, refusal)
         except StorageError as error:
@@ -240,6 +246,7 @@ def _html(element_id: str, content: str | None = None) -> gr.HTML:
 def add_voting(app: FastAPI, services: Services, pages: VoterPages) -> None:
     key, limits = services.folder.db.signing_key, services.limits
     app.add_middleware(onboarding.OnboardingMiddleware, services=services, pages=pages)
+    app.add_middleware(PreviewMiddleware, services=services, pages=pages)
     app.add_middleware(VoterCookieMiddleware, key=key, new_voters=limits.new_voters)
     app.include_router(onboarding.router(services, pages))
     site, events = _build_site(services)
@@ -266,26 +273,29 @@ def add_voting(app: FastAPI, services: Services, pages: VoterPages) -> None:
 
 def _build_site(services: Services) -> tuple[gr.Blocks, list[str]]:
     """Gradio's pages, and their voting events. With both modes, the live page is at ``/live``."""
-    folder, config, events = services.folder, services.folder.config, []
+    config, events = services.folder.config, []
     with gr.Blocks(title=config.title, analytics_enabled=False, fill_width=True) as site:
-        _add_masthead(site, folder, "vote")
+        _add_masthead(site, services, "vote")
         if services.pool:
-            events += VotePage(site, services.pool, config).api_names
+            events += VotePage(site, services.pool, services).api_names
         elif services.live:
-            events += LivePage(site, services.live, config).api_names
+            events += LivePage(site, services.live, services).api_names
     if services.pool and services.live:
         with site.route(config.catalogue("masthead.live"), "/live", show_in_navbar=False):
-            _add_masthead(site, folder, "live")
-            events += LivePage(site, services.live, config).api_names
+            _add_masthead(site, services, "live")
+            events += LivePage(site, services.live, services).api_names
     return site, events
 
 
-def _add_masthead(site: gr.Blocks, folder: Folder, page: str) -> None:
+def _add_masthead(site: gr.Blocks, services: Services, page: str) -> None:
+    folder = services.folder
+
     def top(request: gr.Request) -> str:
         results = folder.config.study.show_results or bool(
             request.request and is_operator(request.request)
         )
         config, simulated = folder.config, any_simulated(folder.db)
-        return masthead(config, config.catalogue, page, simulated=simulated, results=results)
+        shown = masthead(config, config.catalogue, page, simulated=simulated, results=results)
+        return shown + preview_banner(services, "vote") if is_preview(request.request) else shown
 
     site.load(top, None, _html("arena-top"), api_name=f"{page}_masthead", **_EVENT)
