@@ -21,7 +21,7 @@ STOPS = MappingProxyType(
         StopReason.REVOKED: "This voter's invitation has been revoked.",
         StopReason.NO_CONSENT: "This voter has not consented. Show them the consent text, and "
         "once they agree, send its version as consent.",
-        StopReason.CLOSED: "This study has its verdict, and takes no more votes.",
+        StopReason.CLOSED: "This study is closed, and takes no more votes.",
         StopReason.FINISHED: "This voter has cast all the votes that the study asks of them.",
     }
 )

@@ -105,3 +105,18 @@ def test_feedback_that_the_arena_does_not_ask_for_counts_no_vote(folder, run_asy
     assert sql(folder, "SELECT * FROM vote") == []
     run_async(pool.vote("v", token, Answer("tie", Feedback())))
     assert (len(sql(folder, "SELECT * FROM vote")), sql(folder, "SELECT * FROM remark")) == (1, [])
+
+
+def test_new_services_take_over_a_live_turn_in_progress(folder, endpoint, run_async):
+    for name in ("one", "two"):
+        endpoint.script(name, says("A slow answer", delay=0.3))
+    old = both_modes(folder, endpoint)
+
+    async def across_a_reload():
+        assert (await anext(old.live.send("v", "", "Hello"))).writing
+        new = Services(old.folder, None, old.limits, earlier=old)
+        screen = await last(lambda: new.live.watch("v"))
+        assert screen.exchanges[0].response_a == "A slow answer"
+        return await new.live.vote("v", screen.token, TIE)
+
+    assert run_async(across_a_reload()).votes_cast == 1
