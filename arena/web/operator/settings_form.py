@@ -34,7 +34,7 @@ class SettingsForm:
 
     @classmethod
     def of(cls, config: Config) -> Self:
-        values = {key: _text(key, value_of(config, key)) for key in EDITABLE}
+        values: dict[str, Any] = {key: _text(key, value_of(config, key)) for key in EDITABLE}
         if "question" not in config.model_fields_set:
             values["question"] = ""  # it follows the language
         values["voting.show"] = [_text("", name) for name in config.voting.show]

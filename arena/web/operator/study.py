@@ -120,6 +120,8 @@ class StudyTab:
             saved="saved" in query and not typed,
             closed=closed_at(self._folder) is not None,
             people=people,
+            sized=running.study.planned_votes
+            or (values["study.access"] == "invitation" and values["study.quota"]),
             **self._reach(people, values["study.quota"]),
         )
 

@@ -67,6 +67,7 @@ class OperatorViews:
             arrivals, contents = listings.arrivals(connection), listings.contents(connection)
             stored = {
                 "closed": settings.get(connection, settings.CLOSED) if closing else None,
+                "closed_by_operator": settings.get(connection, settings.CLOSED_BY_OPERATOR),
                 "arrivals": arrivals,
                 "endpoints": listings.endpoints(connection),
             }

@@ -50,7 +50,8 @@ class PreviewMiddleware:
                 raise HttpRefusal(403, "not the operator", "request.not_found")
             scope["state"]["preview"] = True
             if route_path(scope) == "/":
-                answer = await run_in_threadpool(self._page, request) or answer
+                page = await run_in_threadpool(self._page, request)
+                answer = answer if page is None else page
         await answer(scope, receive, send)
 
     def _page(self, request: Request) -> Response | None:

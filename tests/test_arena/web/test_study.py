@@ -154,6 +154,7 @@ def test_a_running_study_is_changed_only_with_a_confirmation_and_can_be_closed(s
     assert "Which is kinder?" in event(voter, "show")[1]
     study.send(action="close")
     assert "Voting has closed" in event(voter, "tie", token)[1]
+    assert "You closed the study" in study.operator.get("/operator?view=progress").text
     assert sql(study.folder, "SELECT finished_at FROM voter") == [(None,)]
     assert len(study.arena.votes()) == 1
     study.send(action="reopen")
