@@ -9,6 +9,8 @@ A comment, which readers do not see, changes what happens to the block after it:
     <!-- check: skip REASON -->   not run; its ``arena`` commands must still parse
     <!-- check: save FILE -->     written to that file, as the reader is told to
     <!-- check: visit PATH -->    its server is also asked for this page
+    <!-- check: exit CODE -->     its ``arena`` commands must end with this code
+    <!-- check: judge FILE -->    that file's endpoints become a judge that prefers the longer text
     <!-- check: run COMMANDS -->  no block: stands in for the reader's own files or voters
 """
 
@@ -24,9 +26,10 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from multiprocessing.connection import wait
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 import typer
@@ -37,7 +40,7 @@ from markdown_it.token import Token
 from arena import cli
 from arena.config import load_config
 
-MARKER = re.compile(r"<!-- check: (skip|save|visit|run)\s+(\S.*?)\s*-->", re.DOTALL)
+MARKER = re.compile(r"<!-- check: (skip|save|visit|exit|judge|run)\s+(\S.*?)\s*-->", re.DOTALL)
 LANGUAGES = ("sh", "python", "toml", "csv", "text", "nginx", "ini")
 SLOW_IMPORTS = ("arena.api", "arena.web.app", "arena.web.vote.pages", "matplotlib.figure")
 SECONDS = 120
@@ -144,6 +147,7 @@ def forked(
     meanwhile: Callable[[multiprocessing.Process], None] | None = None,
     feed: str | None = None,
     output: str | None = None,
+    code: int = 0,
 ) -> None:
     """Run a job in a process of its own, which need not import everything again."""
     with tempfile.TemporaryFile("w+") as log:
@@ -163,7 +167,7 @@ def forked(
             if meanwhile:
                 meanwhile(process)
             process.join(SECONDS)
-            if process.exitcode != 0:
+            if process.exitcode != code:
                 raise Snag(f"It ended with {process.exitcode}.")
         except Snag as snag:
             log.seek(0)
@@ -192,13 +196,31 @@ def serve(words: list[str], visit: str) -> None:
     forked(lambda: cli.main([*words, *where]), browse)
 
 
-def run_command(command: str, visit: str) -> None:
+@contextmanager
+def scripted_judge(config: Path) -> Iterator[None]:
+    """On a free port of the loopback, whatever the page says."""
+    sys.path.append(str(ROOT))
+    from tests.fake_endpoint import FakeEndpoint, says
+
+    def verdict(body: dict[str, Any]) -> str:
+        asked = body["messages"][-1]["content"]
+        a, b = map(len, re.findall(r"BEGIN response (.*?)END response", asked, re.DOTALL))
+        return "[[TIE]]" if a == b else "[[A]]" if a > b else "[[B]]"
+
+    with FakeEndpoint() as server:
+        config.write_text(re.sub(r'http[^"]+', server.url, config.read_text("utf-8")), "utf-8")
+        for name, judge in load_config(config).judges.items():
+            server.script(judge.model or name, says(verdict))
+        yield
+
+
+def run_command(command: str, visit: str, code: int) -> None:
     if call := arena_call(command):
         words = shlex.split(call["words"])
         if words[0] in ("serve", "demo"):
             serve(words, visit)
         else:
-            forked(lambda: cli.main(words), feed=call["feed"], output=call["output"])
+            forked(lambda: cli.main(words), feed=call["feed"], output=call["output"], code=code)
     elif command.startswith("cd "):
         os.chdir(command.removeprefix("cd "))
     else:
@@ -221,9 +243,11 @@ def run_block(block: Block, program: list[Block]) -> None:
     elif block.marker == "skip":
         parse_only(block.text)
     elif block.language == "sh":
+        given = {block.marker: block.argument}
         for command in commands(block.text):
             try:
-                run_command(command, block.argument if block.marker == "visit" else "")
+                with scripted_judge(Path(given["judge"])) if "judge" in given else nullcontext():
+                    run_command(command, given.get("visit", ""), int(given.get("exit", 0)))
             except Snag as snag:
                 raise Snag(f"{command}\n{snag}") from None
     elif block in program[-1:]:

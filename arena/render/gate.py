@@ -53,7 +53,7 @@ def _sentence(result: GateResult, quote: Quote) -> str:
         return f"{head}: for {candidate} against {baseline}, {test.obstacle}{_forecast(result)}."
     if test.regressed and not (test.overall and test.overall.high < -margin):
         value, *others = test.regressed
-        where = f"where {quote(result.by or '')} is {quote(_label(result, value))}"
+        where = _where(result, value, quote)
         also = f", and it fails in {len(others):,} more" if others else ""
         figures = _figures(result, test.parts[value])
         return f"{head}: {where}, {candidate} is {behind}, as {figures}{also}."
@@ -61,7 +61,14 @@ def _sentence(result: GateResult, quote: Quote) -> str:
     figures = _figures(result, test.overall)
     if test.state == "undecided":
         return f"{head}: {candidate} may be {behind}, as {figures}{_forecast(result)}."
-    return f"{head}: {candidate} is {'not ' * (test.state == 'pass')}{behind}, as {figures}."
+    if test.state == "worse":
+        return f"{head}: {candidate} is {behind}, as {figures}."
+    doubt = f", though it may be {_where(result, test.suspect[0], quote)}" if test.suspect else ""
+    return f"{head}: {candidate} is not {behind}, as {figures}{doubt}."
+
+
+def _where(result: GateResult, value: str, quote: Quote) -> str:
+    return f"where {quote(result.by or '')} is {quote(_label(result, value))}"
 
 
 def _figures(result: GateResult, bounds: GapBounds) -> str:
@@ -104,7 +111,7 @@ def _tables(result: GateResult, quote: Quote) -> list[TextTable]:
             for value, one in islice(parts.items(), _PARTS_SHOWN)
         ]
         some = f"The lowest {len(rows)} of {len(parts):,}" if len(parts) > len(rows) else "Each"
-        title = f"{some} alone, with intervals that hold together"
+        title = f"{some} on its own, with intervals that allow for their number"
         headings = [quote(result.by or ""), "Points", "Low", "High", "Share", "Votes", ""]
         tables.append(TextTable(title, headings, rows))
     if result.worst:

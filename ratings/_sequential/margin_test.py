@@ -52,6 +52,7 @@ class MarginTest:
     limit: str | None = None  # the noun, like "prompt", of which the further votes need new ones
     parts: Mapping[str, GapBounds] = field(default_factory=dict)  # the lowest upper bound first
     regressed: tuple[str, ...] = ()
+    suspect: tuple[str, ...] = ()  # beyond the margin, with half the certainty that a failure takes
     untested: tuple[str, ...] = ()
     cut_points: Mapping[int, float] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
@@ -84,6 +85,7 @@ def margin_test(
         None if whole.no_interval() else overall,
         parts=parts,
         regressed=regressed,
+        suspect=tuple(name for name, one in parts.items() if (one.gap + one.high) / 2 < -margin),
         untested=untested,
         cut_points=cut_points,
         notes=tuple(whole.fitted.sample_notes),
@@ -197,7 +199,7 @@ def _pair_fit(
     """The fit, or a clause that says why it has no gap between the two."""
     people = frame[~by_llm_judge(frame)] if options.get("assist") and len(frame) else frame
     if not are_linked(people, *names):
-        return Note("no votes link the two", code="models_not_linked")
+        return Note("no counted votes link the two", code="models_not_linked")
     try:
         fitted = fit_bradley_terry(frame, **options)
     except RatingsError as error:

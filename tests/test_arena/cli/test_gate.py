@@ -82,6 +82,11 @@ def test_a_judge_that_follows_the_order_passes_nothing(gate):
     assert (done.code, "in 99% of its votes the judge chose by position" in done.said) == (4, True)
 
 
+def test_a_pass_names_a_category_that_is_too_small_to_fail_it(gate):
+    done = gate(record(1, 7, category="code"), record(80, 20, first=8, category="chat"))
+    assert (done.code, "though it may be where category is code." in done.said) == (0, True)
+
+
 def test_the_deciding_criterion_decides(gate):
     done = gate(record(20, 80, metric="overall"), record(300, 0, metric="tone"))
     assert (done.code, done.said.split(":")[0]) == (3, "Fail on overall")
