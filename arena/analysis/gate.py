@@ -104,7 +104,7 @@ def _contestants(source: VoteSource, candidate: str, baseline: str) -> tuple[str
     voted = [name for side in ("model_a", "model_b") for name in frame[side].unique()]
     known = sorted({aliases.get(n, n) for n in (*voted, *(one.name for one in stored))})
     retired = source.retired_models()
-    found, notes = [], []
+    found, notes = list[str](), []
     for typed in (candidate, baseline):
         name = typed if typed in known else typed.removesuffix(" (v1)")
         current = contestants.current_version(contestants.versions(stored, typed))

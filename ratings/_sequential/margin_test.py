@@ -221,7 +221,7 @@ def _pair_fit(
         fitted,
         pair,
         float(POINTS * (fitted.params[first] - fitted.params[second])),
-        StandardErrors(se, gaps.df)[first, second],
+        StandardErrors(se, gaps.df)[int(first), int(second)],
         round(min(votes.count.sum() for votes in own)),
         _distinct(fitted.frame, "prompt", own),
         _distinct(fitted.frame, "voter", own),
@@ -253,8 +253,8 @@ def _by_part(
     options: Mapping[str, Any],
 ) -> tuple[dict[str, GapBounds], tuple[str, ...]]:
     """The bounds for each value of ``by`` that the candidate has votes on, and those with none."""
-    own = whole.fitted.frame
-    own = own[by][(own["model_a"] == names[0]) | (own["model_b"] == names[0])]
+    counting = whole.fitted.frame
+    own = counting[by][(counting["model_a"] == names[0]) | (counting["model_b"] == names[0])]
     if own.nunique(dropna=False) < 2:
         return {}, ()
     fits, untested, seen = {}, [], set(own.astype("str").fillna(""))
