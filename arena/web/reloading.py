@@ -12,6 +12,7 @@ from dataclasses import replace
 from threading import Lock
 
 from fastapi.concurrency import run_in_threadpool
+from fastapi.dependencies import models
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from arena.analysis.arena_votes import ArenaVotes
@@ -96,6 +97,7 @@ class ReloadingSite:
         self._site, self.services = self._build(services), services
         self._restart_background()
         old.results.close()
+        _forget_routes()
         log.info("Reloaded the settings")
 
     def _restart_background(self) -> None:
@@ -103,3 +105,10 @@ class ReloadingSite:
             self._background.close()
             results = self.services.results
             self._background.enter_context(PairUpdater(results.source, results).running())
+
+
+def _forget_routes() -> None:
+    """Empty FastAPI's caches of route functions, which would keep twenty old sites in memory."""
+    for cached in vars(models).values():
+        if hasattr(cached, "cache_clear"):
+            cached.cache_clear()

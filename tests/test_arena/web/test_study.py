@@ -1,6 +1,8 @@
+import gc
 import re
 import threading
 import tomllib
+import weakref
 from html.parser import HTMLParser
 
 import pytest
@@ -227,6 +229,13 @@ def test_votes_sent_during_changes_are_neither_lost_nor_doubled(study):
     assert len(acknowledged) > 3
     assert all(answers)
     assert sorted(token for (token,) in stored) == sorted(acknowledged)
+
+
+def test_a_replaced_site_is_freed(study):
+    first = weakref.ref(study.app.routes[-1].app.services)
+    study.send({"title": "New"})
+    gc.collect()
+    assert first() is None
 
 
 def test_another_server_follows_a_save_and_the_first_responses(folder, monkeypatch):
