@@ -67,8 +67,6 @@ class PoolVoting(VotingMode[Pair]):
 
     def _must_listen(self, connection: Connection, pair: Pair) -> bool:
         """A pair that an undo brings back has been heard. It costs no query where none can be."""
-        if self._cached is None:  # this process has not shown a pair yet
-            self._has_sounds = media.any_sound(connection)
         if not (self._has_sounds and isinstance(pair, BattlePair)):
             return False
         return not battles.follows_undo(connection, pair.battle)
