@@ -2,7 +2,8 @@
 
 Each release in ``tests/releases.py`` is installed from git history, and fills some arenas
 (``release/fill.py``). The release and today's code then each use a copy of those
-(``release/record.py``), and the two records are compared (``release/compare.py``).
+(``release/record.py``), and the two records are compared (``release/compare.py``). The release
+also copies each arena to PostgreSQL, where it must upgrade alike (``release/upgrade.py``).
 """
 
 import json
@@ -22,6 +23,7 @@ sys.path.insert(0, str(SCRIPTS.parents[1]))
 
 from release.compare import differences  # noqa: E402
 
+from tests.postgres import Cluster, fresh_schema  # noqa: E402
 from tests.releases import (  # noqa: E402
     RELEASES,
     ROOT,
@@ -45,9 +47,10 @@ class Installation:
     tree: Path
     """Where its ``tests`` and ``benchmarks`` are."""
 
-    def run(self, folder: Path, *arguments: str | Path) -> str:
+    def run(self, folder: Path, *arguments: str | Path, url: str = "") -> str:
         variables = {**os.environ, "PYTHONPATH": str(self.tree), "OPENBLAS_NUM_THREADS": "1"}
         variables.pop("ARENA_DATABASE_URL", None)  # it may name somebody's real arena
+        variables |= {"ARENA_DATABASE_URL": url} if url else {}
         command = [self.python, *arguments]
         done = subprocess.run(command, cwd=folder, env=variables, stdout=subprocess.PIPE, text=True)
         if done.returncode:
@@ -89,6 +92,15 @@ def problems(released: dict, today: dict) -> list[str]:
     return [*found, *differences(released, today)]
 
 
+def upgrade_on_postgres(release: Installation, today: Installation, arenas: Path) -> None:
+    with Cluster() as cluster:
+        for database in arenas.glob("*/arena.db"):
+            folder = shutil.copytree(database.parent, arenas.with_name(database.parent.name))
+            with fresh_schema(cluster.url) as url:
+                release.run(folder, "-m", "arena", "copy", "--to", "postgresql", url=url)
+                today.run(folder, SCRIPTS / "upgrade.py", url)
+
+
 def check(version: str, scratch: Path) -> None:
     release = install(version, scratch)
     today = Installation("today's code", Path(sys.executable), ROOT)
@@ -99,6 +111,7 @@ def check(version: str, scratch: Path) -> None:
         records = list(threads.map(lambda one: one.record(arenas, routes), (release, today)))
     if found := problems(*records):
         sys.exit("\n  ".join([f"Today's code breaks with release {version}:", *found]))
+    upgrade_on_postgres(release, today, arenas)
     print(f"Today's code keeps the arenas, links, exports and results of release {version}.")
 
 

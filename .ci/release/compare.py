@@ -31,6 +31,8 @@ RATINGS_AND_COUNTS = {
 }
 # Prose, and whatever follows from an interval or a test.
 MAY_CHANGE = {"notes", "verdict", "evidence", "tree", "reversals", "cut", "detectable", "shortcut"}
+FOUND_BY_TESTS = "groups > groups"
+"""The search's groups. A p-value near the level splits one in this run and not in that."""
 
 
 def differences(released: dict, today: dict) -> Iterator[str]:
@@ -94,7 +96,7 @@ def _compare_lists(old: list, new: list, keeps: Keeps, where: str) -> Iterator[s
             name = _row_name(row)
             if name in named:
                 yield from _compare(row, named[name], keeps, f"{where} > {name}")
-            else:
+            elif where != FOUND_BY_TESTS:
                 yield f"{where} > {name}: gone"
     elif old and new:
         yield from _compare(old[0], new[0], Keeps.FIELDS, f"{where} > 0")
