@@ -42,8 +42,9 @@ def export_battles(source: VoteSource, query: BattleQuery, *, held_out: bool = F
     media = battle_media(source.folder.db) if source.folder else {}
     frame, files = ExportedMedia.added_to(votes.join(texts), _files(texts, media) if media else {})
     if any(one.judge_reasons for one in shown):
-        said = [[reason.text for reason in one.judge_reasons] for one in shown]
-        frame[list(_JUDGE_REASONS)] = pd.DataFrame(said, dtype="str")
+        for order, name in enumerate(_JUDGE_REASONS):
+            said = [one.judge_reasons[order].text if one.judge_reasons else None for one in shown]
+            frame[name] = pd.Series(said, dtype="str")
     return DataExport(frame, "battle", tuple(notes), battles, files)
 
 

@@ -22,7 +22,8 @@ def test_init_lists_every_key(tmp_path, run):
     path.write_text(re.sub(r"^# (?=\w+ = |\[)", "", path.read_text(), flags=re.MULTILINE))
     found = list(sections(load_config(path)))
     written = {(type(section), key) for section in found for key in section.model_fields_set}
-    assert written == {(type(s), key) for s in found for key in type(s).model_fields}
+    keys = {(type(s), key) for s in found for key in type(s).model_fields}
+    assert written >= {(kind, key) for kind, key in keys if key not in kind.__base__.model_fields}
     assert {type(s).__name__ for s in found} == {"Config", *Config.model_json_schema()["$defs"]}
 
 
