@@ -122,27 +122,27 @@ _TOOK_PART = or_(
 
 
 def contents(connection: Connection) -> Contents:
-    queries = (
-        select(responses.c.id).where(responses.c.status == "pool"),
-        _USABLE_PROMPTS,
-        select(battles.c.id).where(battles.c.state != "open"),
-        select(battles.c.id).where(battles.c.token.is_not(None), battles.c.state != "open"),
-        select(votes.c.id),
-        select(voters.c.id).where(_TOOK_PART),
-        select(voters.c.id).where(voters.c.channel.is_not(None)),
-    )
-    on_checks = select(check_items.c.id).where(
-        check_items.c.reported | (check_items.c.comment != "")
-    )
-    said = or_(select(remarks).exists(), on_checks.exists())
-    return Contents(*connection.execute(select(*(q.exists() for q in queries), said)).one())
+    ended = select(battles.c.id).where(battles.c.state != "open")
+    said = check_items.c.reported | (check_items.c.comment != "")
+    found = {
+        "pool": select(responses.c.id).where(responses.c.status == "pool").exists(),
+        "pairs": _USABLE_PROMPTS.exists(),
+        "battles": ended.exists(),
+        "own_battles": ended.where(battles.c.token.is_not(None)).exists(),
+        "votes": select(votes.c.id).exists(),
+        "voters": select(voters.c.id).where(_TOOK_PART).exists(),
+        "invitees": select(voters.c.id).where(voters.c.channel.is_not(None)).exists(),
+        "feedback": select(remarks).exists() | select(check_items.c.id).where(said).exists(),
+    }
+    row = connection.execute(select(*found.values())).one()
+    return Contents(**dict(zip(found, map(bool, row), strict=True)))
 
 
 def pool_size(connection: Connection) -> PoolSize:
     usable = connection.scalar(select(func.count()).select_from(_USABLE_PROMPTS.subquery()))
     query = select(contestants.c.name, func.count()).join_from(responses, contestants)
     query = query.where(responses.c.status == "pool").group_by(contestants.c.name)
-    return PoolSize(usable or 0, dict(sorted(map(tuple, connection.execute(query)))))
+    return PoolSize(usable or 0, {row[0]: row[1] for row in sorted(connection.execute(query))})
 
 
 def voter_ids(connection: Connection) -> list[int]:

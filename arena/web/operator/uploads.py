@@ -133,7 +133,7 @@ class UploadTab:
         refusal = preview.refusal
         lines = [*upload.notes, *(preview.added.lines if preview.added else ())]
         notes = [line if isinstance(line, Note) else Note(line) for line in lines]
-        codes = {about.code for about in (*notes, *filter(None, [refusal]))}
+        codes = {refusal.code} if refusal else {note.code for note in notes}
         winners = upload_form.winner_menus(preview, choices)
         return render(
             "operator/upload.html",
