@@ -134,17 +134,22 @@ class OperatorPage:
             content = self._content(request, tab, token, refused_form or {})
         except ArenaError as error:
             content, (problem, status) = Markup(), explain(error, reloads=True)
-        values = {"tabs": TABS, "tab": tab, "token": token, "problem": problem, "content": content}
-        values |= {
-            "navigation": navigation,
-            "next_step": "upload" not in query and navigation.after(tab),
-        }
-        html, simulated = render("operator/frame.html", **values), any_simulated(self._folder.db)
+        html = render(
+            "operator/frame.html",
+            tabs=TABS,
+            tab=tab,
+            navigation=navigation,
+            next_step="upload" not in query and navigation.after(tab),
+            token=token,
+            problem=problem,
+            content=content,
+        )
         shown = page(
             self._folder.config,
             "operator",
             html,
-            simulated=simulated,
+            simulated=any_simulated(self._folder.db),
+            results=navigation.contents.battles,
             operator=True,
             status_code=status,
             scripts=tab == "invite",

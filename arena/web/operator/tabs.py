@@ -91,6 +91,7 @@ class OperatorViews:
             "to_approve": ids_to_approve(approval_frame(self._folder)) if paid else {},
             "downloads": on_offer(self._folder),
             "voted": contents.votes,
+            "voted_here": contents.own_battles,
         }
 
     def _board_of_people(self) -> RankingResult:

@@ -204,7 +204,7 @@ def upload_advice(about: Note | ArenaError) -> str:
     """A page names its own controls, and never a flag or an argument."""
     match about.code:
         case "missing_column" | "unclear_responses" | "winners_without_votes":
-            return "Say below what each column holds."
+            return "You can say below what each column holds."
         case "wide_table" | "pool_read" if about.advice:
             return f"Below, each model's column should say “{PART_LABELS[MODELS]}”."
         case "media_as_text" | "media_not_shown":

@@ -100,7 +100,7 @@ def link(name):
 def test_an_empty_arena_offers_an_upload_and_nothing_empty(operator):
     assert 'type="file"' in operator.page.text
     for html in (operator.page.text, operator.get("/operator?view=progress").text):
-        assert not re.search("download=|view=(voters|battles|aside|invite)", html)
+        assert not re.search("download=|leaderboard|view=(voters|battles|aside|invite)", html)
 
 
 def test_nothing_is_stored_until_the_import_and_nothing_is_left_after_it(operator):
