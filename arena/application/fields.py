@@ -25,11 +25,12 @@ from arena.files.columns import KNOWN, PARTS, column_name
 from arena.files.judges import is_judge_name, marks_judge
 from arena.files.options import MAX_CELL_BYTES, MAX_NAME_LENGTH
 from arena.text import clean_text, comparable, printable
+from ratings.internal import STYLES
 
 MOST_ATTRIBUTES, MOST_TURNS, MOST_RESPONSES = 50, 100, 1_000
 
 _TAKEN = frozenset((*PARTS, *KNOWN, RECORDED, "anony", "simulated", "battle_id", "orders"))
-_OF_TURNS = re.compile(r"(?:prompt|response)_turn_[0-9]+")
+_OF_TEXTS = re.compile(rf"(?:prompt|response)_turn_[0-9]+|(?:{'|'.join(STYLES)})_[ab]")
 _FAULTS_SHOWN = 3
 
 
@@ -60,7 +61,7 @@ def _judge(name: str) -> str:
 
 
 def _free(name: str) -> str:
-    if column_name(name) in _TAKEN or _OF_TURNS.fullmatch(name):
+    if column_name(name) in _TAKEN or _OF_TEXTS.fullmatch(name):
         raise ValueError("the arena has its own use for that name, so choose another")
     if marks_judge(name):
         raise ValueError("name an LLM that voted in llm_judge, and not in an attribute")

@@ -36,6 +36,7 @@ _OF_ROUTING = MappingProxyType(
     }
 )
 _NOT_JSON = "not_json", "The body is not valid JSON in UTF-8."
+_NO_BODY = "missing", ("body",)
 
 log = logging.getLogger(__name__)
 
@@ -90,7 +91,8 @@ async def _as_problem(request: Request, error: Exception) -> Response:
         case HttpRefusal():
             return refusal_problem(error)
         case RequestValidationError():
-            if error.errors()[0]["type"] == "json_invalid":
+            first = error.errors()[0]
+            if first["type"] == "json_invalid" or (first["type"], first["loc"]) == _NO_BODY:
                 return problem(400, *_NOT_JSON)
             faults = ({**fault, "loc": fault["loc"][1:]} for fault in error.errors())
             return await _as_problem(request, invalid_fields(faults))

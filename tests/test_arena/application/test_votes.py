@@ -139,6 +139,7 @@ def test_bad_votes_are_refused_and_store_nothing(opened, folder):
         ({"llm_judge": "Human"}, "invalid_fields", "llm_judge"),
         ({"llm_judge": "oracle", "voter": "ann"}, "invalid_fields", "not both"),
         ({"attributes": {"llm_judge": "none"}}, "invalid_fields", "its own use"),
+        ({"attributes": {"length_a": "long"}}, "invalid_fields", "its own use"),
         ({"attributes": {"judge_model": "oracle"}}, "invalid_fields", "in llm_judge"),
         ({"attributes": {"cost": float("nan")}}, "invalid_fields", "attributes.cost"),
         (TEXTS | {"response_b": None}, "invalid_fields", "both responses"),

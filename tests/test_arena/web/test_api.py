@@ -95,6 +95,7 @@ def test_each_outcome_has_its_status_and_each_error_its_code(serve):
         (405, "method_not_allowed"): client.delete("votes"),
     }
     assert [*map(problem, answers.values())] == [*answers]
+    assert problem(client.post("votes")) == (400, "not_json")
     assert int(answers[429, "too_many_votes"].headers["retry-after"]) > 0
     assert answers[422, "invalid_fields"].json()["values"] == {"fields": ["winer"]}
     assert "more than 256,000 bytes" in answers[413, "too_large"].text
