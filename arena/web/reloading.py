@@ -38,7 +38,7 @@ class ReloadingSite:
     """
 
     def __init__(self, services: Services, build: Callable[[Services], ASGIApp]) -> None:
-        self.services, self._build, self._site = services, build, build(services)
+        self.services, self._build, self.current = services, build, build(services)
         self._lock, self._looked_at = Lock(), 0.0
         self._last_save: str | None = None
         self._failed: object = None
@@ -50,7 +50,7 @@ class ReloadingSite:
         if route_path(scope) == "/operator" or now - self._looked_at > LOOK_SECONDS:
             self._looked_at = now
             await run_in_threadpool(self._reload_if_changed)
-        await self._site(scope, receive, send)
+        await self.current(scope, receive, send)
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -94,7 +94,7 @@ class ReloadingSite:
         same_guards = config.guards == old.folder.config.guards
         limits = old.limits if same_guards else RateLimits(config.guards)
         services = Services(source.folder, Results(source), limits, earlier=old)
-        self._site, self.services = self._build(services), services
+        self.current, self.services = self._build(services), services
         self._restart_background()
         old.results.close()
         _forget_routes()

@@ -30,7 +30,7 @@ def test_the_client_sends_events_through_fetch_and_takes_a_reply_made_in_the_pag
     with page.expect_request("**/gradio_api/run/**") as sent:
         page.get_by_role("button", name="Tie").click()
     expect(page.locator(".arena-status-warning")).to_be_visible()
-    assert len(sent.value.post_data_json["data"]) == 1
+    assert len(sent.value.post_data_json["data"]) == 2  # the token and the form
     assert pair(page) == shown
     vote(page, total=1)  # the reply left the token alone
 
