@@ -147,6 +147,7 @@ ASSISTED: Mapping[str, Setup] = {
     "random": Setup(noise=1000),
 }
 CHECKED: Mapping[str, Setup] = {
+    "like a person": Setup(prompt_sd=100, prompts=200),
     "decisive": Setup(prompt_sd=100, prompts=200, noise=0.2),
     "decisive, 5 voters": Setup(prompt_sd=100, prompts=200, noise=0.2, voters=5, votes=360),
     "decisive, 6,000 votes": Setup(
@@ -159,6 +160,7 @@ CHECKED: Mapping[str, Setup] = {
     "like a person, level models": Setup((0,) * 6, prompt_sd=100, prompts=200),
     "biased by 120": Setup(prompt_sd=100, prompts=200, bias=120),
     "biased by 120, 2,000 votes": Setup(prompt_sd=100, voters=100, votes=2000, bias=120),
+    "biased by 240": Setup(prompt_sd=100, prompts=200, bias=240),
     "random": Setup(prompt_sd=100, prompts=200, noise=1000),
 }
 

@@ -21,7 +21,7 @@ JUDGE_COLUMNS = (
     *("correlation", "gain", "worth"),
 )
 MARGIN = 20  # points; a judge's best model this close to people's is as good a pick
-CLOSE_ENOUGH = 100  # points; while a larger difference could hide, finding none shows little
+CLOSE_ENOUGH = 70  # points; while a larger difference could hide, finding none shows little
 
 Row = Mapping[Any, Any]
 
