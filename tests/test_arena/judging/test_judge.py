@@ -386,3 +386,13 @@ def test_check_tries_each_judge(arena, behaviour, words):
     arena.configure(behaviour)
     result = arena.run("check", "--dir", arena.path)
     assert words in " ".join((result.out + result.err).split())
+
+
+def test_a_judges_votes_are_checked_against_peoples_and_can_assist_them(arena):
+    arena.add("ant", "bee", prompts=40)
+    arena.configure(says(lambda _: ["[[A]]"]), rest=NO_GUARD)
+    arena.people_vote(32)
+    arena.judge()
+    found = json.loads(arena.run("agreement", arena.path, "--format", "json").out)
+    assert (found["biases"][1]["first"], found["biases"][1]["flipped"]) == (1, 1)
+    assert "checked on 32 items" in arena.run("rank", arena.path, "--assist", "big").err
