@@ -132,7 +132,7 @@ class UploadTab:
         choices = ReadingChoices.of(typed) if typed else asked.with_suggestion(preview)
         refusal = preview.refusal
         lines = [*upload.notes, *(preview.added.lines if preview.added else ())]
-        notes = [line if isinstance(line, Note) else Note(line) for line in lines]
+        notes = [line if isinstance(line, Note) else Note(line, code="note") for line in lines]
         codes = {refusal.code} if refusal else {note.code for note in notes}
         winners = upload_form.winner_menus(preview, choices)
         return render(
