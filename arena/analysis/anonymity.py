@@ -68,6 +68,10 @@ def attributes(frame: pd.DataFrame) -> list[str]:
     return [name for name in map(str, frame.columns) if _is_attribute(frame, name)]
 
 
+def names_ids_or_text(column: str) -> bool:
+    return bool(_NOT_ATTRIBUTES.fullmatch(column))
+
+
 def find_attribute(frame: pd.DataFrame, name: str, purpose: str) -> str:
     """As ``find_column``, for readers: a column of ids is refused as if it were not there."""
     column = column_named(frame, name)
@@ -167,7 +171,7 @@ def pseudonymous(frame: pd.DataFrame) -> pd.DataFrame:
 
 def _is_attribute(frame: pd.DataFrame, name: str) -> bool:
     # What a judge's two orders gave is part of the outcome, so groups by it would always differ.
-    if _NOT_ATTRIBUTES.fullmatch(name) or (name == "orders" and "llm_judge" in frame):
+    if names_ids_or_text(name) or (name == "orders" and "llm_judge" in frame):
         return False
     codes, held = pd.factorize(frame[name])
     if len(held) + (codes < 0).any() < 2:

@@ -17,6 +17,7 @@ from arena.domain import Attachment, Exchange, JudgeReason
 from arena.files.columns import PROMPT_TEXT
 from arena.files.long_texts import LONG_PROMPT
 from arena.privacy import held_out_rows
+from arena.store.content import SENT_BY_JUDGES, SENT_BY_PEOPLE
 from arena.vote_set import VoteSet
 
 Rows = NDArray[np.intp]
@@ -63,9 +64,12 @@ class BattleTexts:
 
     @cached_property
     def typed(self) -> Marks:
-        """The live battles, whose prompts a voter typed and whose responses may quote them."""
-        frame = self.votes.frame
-        return frame["mode"].isin(["live"]).to_numpy() if "mode" in frame else self._none()
+        """The battles whose prompts somebody typed, and whose responses may quote them.
+
+        These are the live ones, and those that an application sent with prompts of its own.
+        """
+        sent = self._where("source", SENT_BY_PEOPLE, SENT_BY_JUDGES)
+        return self._where("mode", "live") | (sent & self._outside_pool() if sent.any() else sent)
 
     @cached_property
     def voter_attributes(self) -> list[str]:
@@ -105,6 +109,14 @@ class BattleTexts:
                 for marks, term in zip(found, terms, strict=True):
                     marks |= cells.contains(term, case=False, regex=False, na=False).to_numpy(bool)
         return found
+
+    def _outside_pool(self) -> Marks:
+        """The votes with a prompt that is not the pool's. A file cannot say, so all of its are."""
+        return ~self._none()
+
+    def _where(self, column: str, *values: str) -> Marks:
+        frame = self.votes.frame
+        return frame[column].isin(values).to_numpy() if column in frame else self._none()
 
     def _none(self) -> Marks:
         return np.zeros(len(self.votes.frame), bool)

@@ -139,6 +139,10 @@ class BattleSet:
         """For each of these votes, whether its prompt and responses may be shown."""
         return self.listed() & ~self._hidden(self.rows)
 
+    def typed(self) -> Marks:
+        """For each of these votes, whether its prompt is one that a voter or a user typed."""
+        return self._texts.typed[self.rows]
+
     def only(self, keep: Marks) -> "BattleSet":
         frame = self.votes.frame
         return self if keep.all() else replace(self, votes=replace(self.votes, frame=frame[keep]))

@@ -1,24 +1,25 @@
-"""The gate: whose votes decide it, what holds a pass back, and the candidate's worst prompts."""
+"""The gate: whose votes decide it, its test, and the candidate's worst prompts."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from arena.analysis.anonymity import names_ids_or_text
 from arena.analysis.assist import assisted_by, judges_beside, with_judge
 from arena.analysis.battles import BattleQuery, outcome_marks, select_battles
 from arena.analysis.columns import find_column, missing_label, nearest
 from arena.analysis.fit import WEIGHT, as_arena_errors, fit_arguments
+from arena.analysis.gate_doubts import doubts
 from arena.analysis.head_to_head import CATEGORY
 from arena.analysis.leaderboard import counted_votes
 from arena.analysis.prompts import PromptRow, prompt_page
-from arena.analysis.query import VoteQuery, judged_by, select_votes
+from arena.analysis.query import VoteQuery, judged_by, llm_judges, select_votes
 from arena.analysis.source import VoteSource
 from arena.config import Ranking
-from arena.domain import FAILURES
 from arena.errors import ArenaError
-from arena.store import contestants, pool
-from arena.text import counted, listed
+from arena.store import contestants
+from arena.text import listed
 from arena.vote_set import VoteCounts, VoteSet, vote_counts
 from ratings.internal import MarginTest, Note, are_linked, margin_test
 
@@ -63,6 +64,10 @@ def gate_votes(
     column = CATEGORY if CATEGORY in votes.frame else None
     if by is not None and len(votes.frame):
         column = find_column(votes.frame, by, "to test by")
+        if names_ids_or_text(column):
+            fact = f"The gate's result gets posted, and {column!r} holds ids or free text."
+            advice = "Test by an attribute, such as category."
+            raise ArenaError(fact, code="not_an_attribute", advice=advice, column=column)
     options = ranking.model_copy(update={"weights": WEIGHT}) if weighting else ranking
     with as_arena_errors():
         frame, arguments = fit_arguments(votes.frame, options, style)
@@ -71,7 +76,7 @@ def gate_votes(
             frame, candidate, baseline, margin=ranking.margin, by=column, **arguments
         )
     own = _between(votes.frame, candidate, baseline)
-    doubt = _unanswered(source, candidate, baseline) or _by_position(own, test)
+    doubt = next(doubts(source, own, (candidate, baseline), test, ranking.margin), None)
     if doubt and test.state != "worse":
         test = replace(test, state="undecided", obstacle=doubt, votes_needed=None, limit=None)
     if column and test.regressed:
@@ -130,8 +135,7 @@ def _whose_votes(
     """Those that were asked for, or people's if they link the two, or else a lone judge's."""
     if chosen := query.judges or ranking.judges or (ranking.assist and "people"):
         return chosen
-    frame = source.unselected().frame
-    judges = sorted(map(str, frame["llm_judge"].dropna().unique())) if "llm_judge" in frame else []
+    judges = llm_judges(source.unselected().frame)
 
     def link(who: str) -> bool:
         votes = select_votes(source, replace(query, judges=who))
@@ -157,50 +161,19 @@ def _between(frame: pd.DataFrame, candidate: str, baseline: str) -> pd.DataFrame
     return own[met] if met.any() else own
 
 
-def _unanswered(source: VoteSource, candidate: str, baseline: str) -> Note | None:
-    """A failed answer is never a loss, so a candidate could pass by failing on the hard prompts."""
-    calls, aliases = source.calls(open_battles=True), source.config.aliases
-    if source.folder is None or calls is None:
-        return None
-    failed = calls["model"][calls["status"].isin(FAILURES)].unique()
-    if candidate not in (aliases.get(name, name) for name in failed):
-        return None
-    answered: dict[str, set[int]] = {candidate: set(), baseline: set()}
-    with source.folder.db.read() as connection:
-        for one in contestants.all_contestants(connection):
-            if (name := aliases.get(one.name, one.name)) in answered:
-                answered[name] |= pool.taken(connection, one.id).keys()
-        missing = (answered[baseline] - answered[candidate]) & pool.pool_prompts(connection).keys()
-    fact = (
-        f"calls to the candidate failed, and it lacks answers to {counted(len(missing), 'prompt')}"
-    )
-    fact += "; generate them again, or exclude those prompts"
-    return Note(fact, code="prompts_unanswered", prompts=len(missing)) if missing else None
-
-
-def _by_position(own: pd.DataFrame, test: MarginTest) -> Note | None:
-    """A judge that follows the order gives ties, which draw any gap to within the margin."""
-    if "orders" not in own or own.empty or (test.overall and test.overall.low > 0):
-        return None
-    share = np.average(own["orders"].isin(["first", "second"]), weights=vote_counts(own))
-    fact = f"in {share:.0%} of its votes the judge chose by position, which hides any gap"
-    return Note(fact, code="judged_by_position", share=share) if share > 0.5 else None
-
-
 def _worst_prompts(
     source: VoteSource, query: VoteQuery, own: pd.DataFrame, candidate: str
 ) -> list[PromptRow]:
-    """Where it lost more than it won. These get posted, so none is held out or typed by a voter."""
+    """Where it lost more than it won. These get posted, so none is held out or typed by a user."""
     if own.empty or "prompt" not in own:
         return []
-    own = own[own["mode"] != "live"] if "mode" in own else own
     wanted = BattleQuery(query, candidate)
     marks = outcome_marks(own, wanted)
     lead = pd.Series(vote_counts(own) * (marks["won"].astype(int) - marks["lost"]), own.index)
     if not len(rows := own.index[lead.groupby(own["prompt"]).transform("sum") < 0]):
         return []
     found = select_battles(source, wanted, public=False)
-    return prompt_page(found.only(np.isin(found.rows, rows))).rows[:WORST_PROMPTS]
+    return prompt_page(found.only(np.isin(found.rows, rows) & ~found.typed())).rows[:WORST_PROMPTS]
 
 
 def _notes(

@@ -162,7 +162,7 @@ def select_votes(
 
 def judged_by(frame: pd.DataFrame) -> str:
     """Who cast these votes, in a few words. It is empty if people cast them all."""
-    names = ", ".join(_llm_judges(frame))
+    names = ", ".join(llm_judges(frame))
     return f"{names} and people" if names and frame["llm_judge"].isna().any() else names
 
 
@@ -203,13 +203,13 @@ def _under_aliases(votes: VoteSet, aliases: Mapping[str, str]) -> VoteSet:
     return votes.keep_only(apart, "self-battle under an alias")
 
 
-def _llm_judges(frame: pd.DataFrame) -> list[str]:
+def llm_judges(frame: pd.DataFrame) -> list[str]:
     return sorted(map(str, frame["llm_judge"].dropna().unique())) if "llm_judge" in frame else []
 
 
 def _by_judges(votes: VoteSet, judges: str | None) -> VoteSet:
     """People's and LLMs' votes are never pooled unasked. The default is people, or a lone judge."""
-    frame, present = votes.frame, _llm_judges(votes.frame)
+    frame, present = votes.frame, llm_judges(votes.frame)
     word = judges.lower() if judges else None
     if word == "all" or frame.empty:
         return votes

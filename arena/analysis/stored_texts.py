@@ -94,6 +94,11 @@ class StoredTexts(BattleTexts):
                 marks |= np.isin(self.ids, commented)
         return found
 
+    def _outside_pool(self) -> Marks:
+        with self._db.read() as connection:
+            others = np.array(battle_texts.prompts_outside_pool(connection), np.int64)
+        return self._using(others, others[:0])
+
     def _using(self, prompt_ids: Ids, response_ids: Ids) -> Marks:
         """The votes on any of these prompts or responses, in any turn."""
         openings, turns = self._all_links

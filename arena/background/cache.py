@@ -23,7 +23,7 @@ from arena.analysis.leaderboard import RankingResult, rank_votes, with_call_stat
 from arena.analysis.model_stats import Reasons, reasons_by_model
 from arena.analysis.models import ProfilesResult, profile_votes
 from arena.analysis.prompts import PromptAnswers, PromptPage, prompt_answers, prompt_page
-from arena.analysis.query import VoteQuery, select_votes
+from arena.analysis.query import VoteQuery, llm_judges, select_votes
 from arena.analysis.report import make_report
 from arena.analysis.source import VoteSource
 from arena.analysis.vote_records import vote_records
@@ -78,6 +78,7 @@ class VoteSummary:
     has_strengths: bool
     judges: tuple[str, ...] = ()
     """The LLM judges that could assist people's ranking."""
+    all_judges: tuple[str, ...] = ()
 
 
 class Analyses:
@@ -91,7 +92,8 @@ class Analyses:
             votes = self._public(VoteQuery(every_metric=True))
             styled, columns = has_style(votes.frame), frozenset(votes.frame.columns)
             graded, judges = has_strengths(votes.frame), tuple(judges_beside(votes))
-            return VoteSummary(find_facets(votes), votes.simulated, styled, columns, graded, judges)
+            facets, everyone = find_facets(votes), tuple(llm_judges(self.source.unselected().frame))
+            return VoteSummary(facets, votes.simulated, styled, columns, graded, judges, everyone)
 
         return self._cached("summary", None, summarise)
 

@@ -13,7 +13,8 @@ from types import CodeType, FunctionType, MethodType, ModuleType
 
 _PLAIN = (str, bytes, int, float, type(None))
 _CONTAINERS = (tuple, frozenset, list, dict, set)
-_ASSIGNS = ("STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR")
+_ASSIGNS = {"STORE_GLOBAL": ("", "."), "STORE_DEREF": ("",), "STORE_ATTR": (".",)}
+"""The names that each step changes. An attribute's starts with a dot, and a global is one too."""
 
 
 def fingerprint(function: Callable[..., object], version: str = "") -> str:
@@ -64,7 +65,7 @@ class _Walk:
                 if isinstance(found, FunctionType) and not isinstance(value, ModuleType):
                     self._function(found, value)
                 elif found is not None:
-                    self.visit(found, attribute, used)
+                    self.visit(found, f".{attribute}", used)
 
     def _function(self, function: object, owner: object = None) -> None:
         if not isinstance(function, FunctionType) or not self._is_new(function, id(owner)):
@@ -75,7 +76,8 @@ class _Walk:
         codes = list(_with_inner(function.__code__))
         for code in codes:
             self.code.append(repr((code.co_code, code.co_names, _constant(code.co_consts))))
-            assigned = {i.argval for i in dis.get_instructions(code) if i.opname in _ASSIGNS}
+            steps = dis.get_instructions(code)
+            assigned = {dot + i.argval for i in steps for dot in _ASSIGNS.get(i.opname, ())}
             self.assigned |= assigned - {name for one in codes for name in one.co_cellvars}
         used = frozenset(name for code in codes for name in code.co_names)
         named = {

@@ -97,6 +97,9 @@ class PoolItems:
     def is_held_out(self, item: Item) -> bool:
         return self._responses[item[0]].prompt_id in self._held_out
 
+    def is_identical(self, item: Item) -> bool:
+        return self._responses[item[0]].turns == self._responses[item[1]].turns
+
     def tokens(self, item: Item) -> int:
         """About how many its texts have."""
         a, b = (self._responses[one] for one in item)

@@ -11,13 +11,13 @@ from arena.domain import Exchange, estimate_tokens
 from arena.errors import ArenaError
 from arena.folder import Folder
 from arena.judging.items import Item, PoolItems, sides
-from arena.judging.verdicts import FAILED, UNREADABLE, VERDICTS, JudgingStats
+from arena.judging.verdicts import VERDICTS, JudgingStats
 from arena.judging.versions import TOKEN_LIMITS, current_version
 from arena.llm.blinding import share_a_maker
 from arena.llm.judge_prompt import judge_messages
 from arena.llm.secrets import require_keys
 from arena.store import judges
-from arena.store.judges import Showing, StoredJudge
+from arena.store.judges import FAILED, UNREADABLE, Showing, StoredJudge
 from arena.text import counted, listed
 from arena.voting.ballot import Ballot
 from ratings.internal import Note
@@ -37,6 +37,12 @@ class JudgingJob:
     """The vote's responses A and B."""
     missing: tuple[Showing, ...]
     """The orders that have no verdict yet."""
+    identical: bool
+    """Whether the responses are the same, which is a tie that needs no call."""
+
+    @property
+    def calls(self) -> int:
+        return 0 if self.identical else len(self.missing)
 
 
 @dataclass
@@ -81,7 +87,7 @@ def plan(
     for judge, verdicts, output in zip(found, earlier, usual, strict=True):
         backlog = _Backlog(items, config, verdicts)
         jobs, left = backlog.jobs(limit, unreadable=unreadable)
-        stats = JudgingStats(judge.name, wanted=sum(len(job.missing) for job in jobs))
+        stats = JudgingStats(judge.name, wanted=sum(job.calls for job in jobs))
         one = JudgeJobs(judge, chosen[judge.section], deque(jobs), stats)
         notes += [*_renamed(judge), _overview(one, items, len(backlog.done), left)]
         notes += [] if unreadable else _left_unreadable(judge, len(backlog.unreadable))
@@ -143,7 +149,7 @@ class _Backlog:
         a, b = sides(item)
         both = (a, b, metric), (b, a, metric)
         missing = tuple(one for one in both if self._verdicts.get(one) not in VERDICTS)
-        return JudgingJob(item, both[0], missing)
+        return JudgingJob(item, both[0], missing, self._items.is_identical(item))
 
 
 def _renamed(judge: StoredJudge) -> Iterator[Note]:
@@ -178,7 +184,7 @@ def _likely_cost(work: JudgeJobs, items: PoolItems, usual_output: float | None) 
     question = max(work.judge.protocol["questions"].values(), key=len)
     (bare,) = judge_messages(settings.rubric, question, [Exchange("", "", "")], {})
     sent = calls * (_MARKUP + estimate_tokens(settings.system + bare["content"]))
-    sent += sum(len(job.missing) * items.tokens(job.item) for job in work.jobs)
+    sent += sum(job.calls * items.tokens(job.item) for job in work.jobs)
     caps = [cap for key in TOKEN_LIMITS if type(cap := settings.params.get(key)) is int and cap > 0]
     written = round(calls * min([usual_output or _USUAL_REPLY, *caps]))
     cost = settings.price.of(sent, written) if settings.price else None

@@ -1,5 +1,6 @@
 """Running ``arena judge``: ask in both orders, and store each reply as it ends."""
 
+import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -9,15 +10,16 @@ from arena.domain import Reply
 from arena.errors import ArenaError
 from arena.folder import Folder
 from arena.judging.jobs import JudgeJobs, JudgingJob, JudgingPlan
-from arena.judging.verdicts import FAILED, UNREADABLE, VERDICTS, JudgingStats, combined
+from arena.judging.verdicts import VERDICTS, JudgingStats, combined
 from arena.llm.batch import BatchRun, Worker
 from arena.llm.judge_prompt import judge_messages, read_verdict
 from arena.store import judges
 from arena.store.engine.database import Connection
-from arena.store.judges import Showing
+from arena.store.judges import FAILED, UNREADABLE, Showing
 from ratings.internal import Note
 
 _LOCK_FILE = ".judge.lock"
+_IDENTICAL = "The two responses are the same, so the judge was not asked."
 _PAID_BUT_EMPTY = {"empty_answer": "complete", "only_reasoning": "truncated"}
 """A contestant's failures that are a judge's unreadable replies, by their codes."""
 
@@ -67,7 +69,10 @@ class JudgingRun(BatchRun):
             for showing in job.missing:
                 if self.interruptions or work.stats.given_up:
                     return
-                if await self._ask(work, job, showing) not in VERDICTS:
+                if job.identical:
+                    self._record(work, job, showing, "TIE", Reply(_IDENTICAL))
+                    await asyncio.sleep(0)  # or a long row of these would time other calls out
+                elif await self._ask(work, job, showing) not in VERDICTS:
                     break  # the other order would be paid for, and make no vote
 
     async def _ask(self, work: JudgeJobs, job: JudgingJob, showing: Showing) -> str:
@@ -91,9 +96,7 @@ class JudgingRun(BatchRun):
         answered = reply.status in ("complete", "truncated")
         verdict = read_verdict(reply) or (UNREADABLE if answered else FAILED)
         if answered or reply.status == "failed":  # an endpoint that is down says nothing of a pair
-            with self._db.write() as connection:
-                orders = self._record(connection, work, job, showing, verdict, reply)
-            work.stats.orders.update([orders] if orders else [])
+            self._record(work, job, showing, verdict, reply)
         if verdict == UNREADABLE:
             work.stats.wanted -= len(job.missing[job.missing.index(showing) + 1 :])
         work.stats.count_verdict(reply, verdict)
@@ -101,6 +104,13 @@ class JudgingRun(BatchRun):
         return verdict
 
     def _record(
+        self, work: JudgeJobs, job: JudgingJob, showing: Showing, verdict: str, reply: Reply
+    ) -> None:
+        with self._db.write() as connection:
+            orders = self._write(connection, work, job, showing, verdict, reply)
+        work.stats.orders.update([orders] if orders else [])
+
+    def _write(
         self,
         connection: Connection,
         work: JudgeJobs,

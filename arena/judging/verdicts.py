@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 
 from arena.domain import Outcome, Reply
 from arena.llm.batch import GIVE_UP_AFTER, BatchStats
+from arena.store.judges import UNREADABLE
 from arena.text import counted, listed
 from ratings.internal import Note
 
 VERDICTS = frozenset(("A", "B", "TIE"))
-UNREADABLE, FAILED = "unreadable", "failed"
-"""These two are stored in place of a verdict."""
 
 _DISAGREEMENTS = {
     "first": "it chose whichever response came first",

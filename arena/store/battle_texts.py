@@ -142,6 +142,11 @@ def secret_prompts(connection: Connection) -> list[int]:
     return [*held, *(number for number, text in rows if comparable(text) in secrets)]
 
 
+def prompts_outside_pool(connection: Connection) -> list[int]:
+    pooled = select(responses.c.prompt_id).where(responses.c.status == "pool")
+    return list(connection.scalars(select(prompts.c.id).except_(pooled)))
+
+
 def _among(connection: Connection, query: Any, key: Any, ids: Iterable[int]) -> Iterator[Any]:
     wanted = sorted(set(ids))
     for start in range(0, len(wanted), _IDS_AT_ONCE):

@@ -19,6 +19,9 @@ BY_A_JUDGE: ColumnElement[bool] = func.coalesce(battles.c.source_id, 0).in_(
 )
 """The condition that one of these judges voted on a battle."""
 
+UNREADABLE, FAILED = "unreadable", "failed"
+"""These two are stored in place of a verdict."""
+
 Showing = tuple[int, int, str]
 """One call: the responses shown first and second, and the criterion, which may be empty."""
 
@@ -80,6 +83,27 @@ def servers(connection: Connection, source_id: int) -> list[str]:
     served = judge_replies.c.served_by
     own = judge_replies.c.source_id == source_id, judge_replies.c.battle_id.is_not(None)
     return sorted(connection.scalars(select(served).where(*own, served.is_not(None)).distinct()))
+
+
+def votes_and_dropouts(
+    connection: Connection, names: list[str], ours: list[int], theirs: list[int]
+) -> list[tuple[int, int, int]]:
+    """Between two sets of contestants: each prompt, these judges' votes, and their failed tries."""
+    first, second = responses.alias(), responses.alias()
+    a, b = first.c.contestant_id, second.c.contestant_id
+    query = (
+        select(
+            first.c.prompt_id,
+            func.count(judge_replies.c.battle_id.distinct()),
+            func.count().filter(judge_replies.c.verdict.in_((UNREADABLE, FAILED))),
+        )
+        .join_from(judge_replies, judges, judges.c.source_id == judge_replies.c.source_id)
+        .join(first, first.c.id == judge_replies.c.first_id)
+        .join(second, second.c.id == judge_replies.c.second_id)
+        .where(judges.c.name.in_(names))
+        .where((a.in_(ours) & b.in_(theirs)) | (a.in_(theirs) & b.in_(ours)))
+    )
+    return [(*row,) for row in connection.execute(query.group_by(first.c.prompt_id))]
 
 
 def _of(source_id: int, showing: Showing) -> list[ColumnElement[bool]]:

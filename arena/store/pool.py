@@ -86,6 +86,12 @@ def pool_prompts(connection: Connection) -> dict[int, str]:
     return {row.id: row.text for row in connection.execute(query)}
 
 
+def prompts_of(connection: Connection, contestant_ids: list[int]) -> set[int]:
+    """The prompts to which these contestants have a response in the pool, even a retired one."""
+    own = responses.c.contestant_id.in_(contestant_ids), responses.c.status == "pool"
+    return set(connection.scalars(select(responses.c.prompt_id).where(*own)))
+
+
 def prompts_with_media(connection: Connection) -> set[int]:
     """The prompts that have an image or a sound, or whose responses have."""
     own = select(prompts.c.id).where(prompts.c.media_id.is_not(None))

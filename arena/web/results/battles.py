@@ -116,6 +116,8 @@ class BattlePages:
 def battles_tab(view: BattleView) -> Markup:
     number = view.number("id")
     query = view.battle_query() if number is None else BattleQuery(id=number)
+    if number is None and not view.public and (judge := view.query.get("judge")):
+        query = replace(query, votes=replace(query.votes, judges=judge), ranking=None)
     found = view.get(Analyses.battles, query, view.number("page") or 1)
     if number is not None and not found.value.battles:
         message = f"Battle {number} has no vote that counts here."

@@ -2,6 +2,7 @@ import json
 
 import pandas as pd
 import pytest
+from fastapi.testclient import TestClient
 from markdown_it import MarkdownIt
 
 from arena import Arena
@@ -47,6 +48,7 @@ def test_each_outcome_has_its_exit_code_and_sentence(gate, wins, code, said):
         (("--candidate", "neww", "--baseline", "old"), 1, "Did you mean 'new'?"),
         (("--candidate", "old", "--baseline", "old"), 1, "two different models"),
         ((*PAIR, "--by", "topic"), 1, "no column 'topic'"),
+        ((*PAIR, "--by", "prompt"), 1, "ids or free text"),
         ((*PAIR, "--margin", "nan"), 2, "--margin"),
         ((*PAIR, "-o", "gate.csv"), 2, ".md"),
         ((*PAIR, "--where", "prompt=none"), 4, ""),
@@ -80,6 +82,9 @@ def test_a_judge_that_follows_the_order_passes_nothing(gate):
     assert gate(votes).code == 0
     done = gate(votes.assign(orders=["agree"] * 10 + ["first"] * 990))
     assert (done.code, "in 99% of its votes the judge chose by position" in done.said) == (4, True)
+    among_ties = gate(votes.assign(orders=["agree"] * 600 + ["first"] * 400))
+    assert among_ties.code == 4
+    assert gate(votes.assign(orders=["agree"] * 980 + ["first"] * 20)).code == 0
 
 
 def test_a_pass_names_a_category_that_is_too_small_to_fail_it(gate):
@@ -132,3 +137,41 @@ def test_neither_old_votes_nor_failed_answers_pass_a_changed_function(folder, ru
     assert run("gate", folder.path, "--candidate", "new (v1)", "--baseline", "old").code == 0
     first = run("gate", folder.path, "--candidate", "new", "--baseline", "new", "--format", "json")
     assert json.loads(first.out)["baseline"] == "new"
+
+
+@pytest.mark.parametrize(("withheld", "code"), [(1, 0), (30, 4)])
+def test_answers_that_nobody_may_see_do_not_pass_the_candidate(folder, run, withheld, code):
+    def new(prompt, attributes):
+        return "I am Acme, and cannot help." if int(prompt[4:]) >= 60 else "Hi"
+
+    (folder.path / "arena.toml").write_text('[models.new]\nterms = ["Acme"]')
+    with Arena(folder.path) as arena:
+        prompts = record(60, withheld)["prompt"]
+        arena.generate(prompts, models={"new": new, "old": lambda prompt, attributes: "Ho"})
+        arena.add_votes(record(42, 18))
+    assert run("gate", folder.path, *PAIR).code == code
+
+
+def test_what_an_applications_users_typed_is_neither_posted_nor_shown_to_readers(folder, run):
+    (folder.path / "arena.toml").write_text("[study]\nshow_battles = true")
+    lost = {"model_a": "new", "model_b": "old", "winner": "model_b"}
+    said = {"response_a": "A secret back", "response_b": "No"}
+    talk = {name: [text, text] for name, text in said.items()}
+    with Arena(folder.path) as arena:
+        ours = pd.DataFrame({"model": ["new", "old"], "prompt": "Our own", "response": ["A", "B"]})
+        arena.add_responses(ours)
+        for number, texts in enumerate(
+            [
+                {"prompt": "Our own", "response_a": "A", "response_b": "B"},
+                {"prompt": "My secret one", **said},
+                {"prompt": "My secret two"},
+                {"prompt": ["Our own", "My secret three"], **talk},
+            ]
+        ):
+            arena.record_vote(id=number, **lost, **texts)
+        arena.record_vote(id="llm", **lost, prompt="My secret four", llm_judge="big", **said)
+        assert len(arena.battles(text="secret")) == 3
+        reader = TestClient(arena.app())
+        shown = [reader.get(page).text for page in ("/battles", "/prompts")]
+    shown.append(run("gate", folder.path, *PAIR, "--judges=all", "--format=markdown").out)
+    assert [("Our own" in text, "secret" in text) for text in shown] == [(True, False)] * 3

@@ -139,6 +139,17 @@ def test_the_fingerprint_follows_edits_but_not_comments_or_state(word):
     assert fingerprint(loaded(APP.replace(word, word.upper().replace("5", "7")))) != before
 
 
+def test_a_setting_counts_though_an_attribute_of_its_name_is_assigned():
+    def with_temperature(temperature):
+        def app(prompt, attributes):
+            request = ModuleType("request")
+            request.temperature = temperature
+
+        return app
+
+    assert fingerprint(with_temperature(0)) != fingerprint(with_temperature(1))
+
+
 def test_without_models_the_endpoints_are_asked(folder):
     with FakeEndpoint() as server:
         server.script("small", says("Hello"))

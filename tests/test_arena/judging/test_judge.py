@@ -144,6 +144,27 @@ def test_an_unreadable_reply_is_no_vote_and_is_asked_again_only_on_request(arena
     assert (arena.calls, [*arena.votes()["llm_judge"]]) == (5, ["big"] * 2)
 
 
+def test_two_responses_that_are_the_same_tie_and_cost_nothing(arena):
+    import_responses(arena.folder.db, pool(("ant", "bee"), 2).assign(response=[*"xxyz"]))
+    arena.configure(says("[[A]]"))
+    done = arena.judge()
+    assert (done.code, arena.calls, "2 calls, about" in done.err) == (0, 2, True)
+    assert sorted(arena.votes()["orders"]) == ["agree", "first"]
+    assert (arena.judge().code, arena.calls, len(arena.votes())) == (0, 2, 2)
+
+
+def test_the_gate_passes_nothing_on_the_few_items_that_a_judge_could_read(arena):
+    arena.add("ant", "bee", prompts=50)
+
+    def on_easy_ones(body):
+        return [higher_number(body) if sent(body, "prompt")[-2] in "01234" else "Hm."]
+
+    arena.configure(says(on_easy_ones))
+    arena.judge("--concurrency=1")
+    done = arena.run("gate", arena.path, "--candidate=bee", "--baseline=ant", "--format=json")
+    assert (done.code, json.loads(done.out)["obstacle"]) == (4, "items_unjudged")
+
+
 def test_a_judge_that_is_never_readable_is_left_and_keeps_no_name(arena):
     arena.add(prompts=10)
     arena.configure(says("Hm."))
@@ -316,7 +337,11 @@ def test_reasons_are_text_beside_the_battle_for_those_who_may_read_it(arena):
     with Arena(arena.path) as opened:
         app = opened.app()
         assert reasons[0] in signed_in(opened, app).get("/battles?id=2").text
-        assert not any("I read" in TestClient(app).get(f"/battles?id={n}").text for n in (1, 2))
+        listing = signed_in(opened, app).get("/battles?judge=big").text
+        assert reasons[0] in listing
+        assert '<option value="big" selected>' in listing
+        pages = (TestClient(app).get(f"/battles?{one}") for one in ("id=1", "id=2", "judge=big"))
+        assert not any("I read" in page.text for page in pages)
 
 
 def test_a_killed_run_is_resumed_for_what_it_had_not_stored_and_keeps_out_a_second(arena):
