@@ -1,4 +1,8 @@
-"""What must stay inside: the texts of held-out prompts, and columns that identify people."""
+"""What must stay inside: the texts of held-out prompts, and columns that identify people.
+
+A held-out prompt's votes lose columns such as ``question``, ``reference`` and ``comment``, any with
+a text of over 80 characters, and any with a phrase that goes with one prompt alone.
+"""
 
 import hashlib
 import re

@@ -1,4 +1,8 @@
-"""Cell parsers: a column of text as names, numbers, flags, counts or attributes."""
+"""Cell parsers: a column of text as names, numbers, flags, counts or attributes.
+
+Prolific's ``DATA_EXPIRED`` and ``CONSENT_REVOKED`` are empty in any attribute. With nothing to
+settle the notation, ``1.250`` is read as 1.25 and ``1,250`` stays text.
+"""
 
 import re
 import unicodedata

@@ -1,4 +1,9 @@
-"""Importing votes that were cast elsewhere."""
+"""Importing votes that were cast elsewhere.
+
+Of the votes that are left out, only the number is stored. If a file repeats votes of an earlier
+one, its left-out votes are taken to repeat too: 3 skips and then 5 make 5. That is exact for a file
+that has grown, and can be too low for files that overlap in part.
+"""
 
 import hashlib
 import json

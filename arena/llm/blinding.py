@@ -1,4 +1,9 @@
-"""Blinding: masks the names by which a response would give its model or maker away."""
+"""Blinding: masks the names by which a response would give its model or maker away.
+
+A claim includes a greeting or a signature, and masks names in the rest of its sentence. While an
+answer streams, its last 80 characters are held back, for every model alike, so that a name split
+between chunks is never shown in part.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,8 @@
-"""The chat client: one streamed answer, with retries, a deadline, and its tokens and cost."""
+"""The chat client: one streamed answer, with retries, a deadline, and its tokens and cost.
+
+A server that refuses ``max_tokens`` is sent ``max_completion_tokens`` from then on. A live call
+fails at once if the longest live wait would not outlast a rate limit.
+"""
 
 import asyncio
 import time

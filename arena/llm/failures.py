@@ -1,4 +1,9 @@
-"""Failed requests: what a service's error means, and whether and when to try again."""
+"""Failed requests: what a service's error means, and whether and when to try again.
+
+Errors inside a stream are retried like those of a reply, unless the server sends ``x-should-retry:
+false``. The wait doubles from half a second, or is what ``retry-after-ms``, ``Retry-After`` or the
+error's text asks for. 400, 413 and 422 lose only the one answer.
+"""
 
 import json
 import math

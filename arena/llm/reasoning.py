@@ -1,4 +1,8 @@
-"""Splits an answer from reasoning that arrives inside it, between tags such as ``<think>``."""
+"""Splits an answer from reasoning that arrives inside it, between tags such as ``<think>``.
+
+A tag in code or in a sentence stays in the answer. Reasoning in a ``reasoning`` or
+``reasoning_content`` field, or in ``thinking`` parts, is taken by :mod:`arena.llm.stream`.
+"""
 
 import re
 from collections.abc import Iterable

@@ -1,4 +1,8 @@
-"""Secrets: read from the environment, and redacted from all that a server sends back."""
+"""Secrets: read from the environment, and redacted from all that a server sends back.
+
+In an error, part of a key is redacted too. A key of under eight characters is a placeholder, and is
+left alone in answers, as is a plain word. A proxy is named without its password.
+"""
 
 import os
 import re

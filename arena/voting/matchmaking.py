@@ -1,4 +1,7 @@
-"""Matchmaking for the pool: draw two contestants, then the prompt that they have met on least."""
+"""Matchmaking for the pool: draw two contestants, then the prompt that they have met on least.
+
+A pair left open for ten minutes stops counting as covered, though its voter may still vote on it.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence

@@ -1,4 +1,9 @@
-"""A file's bytes: reading within the size limit, unpacking gzip, and decoding to UTF-8."""
+"""A file's bytes: reading within the size limit, unpacking gzip, and decoding to UTF-8.
+
+The guess at another encoding can be wrong for a file with few such letters, and for UTF-8 with a
+damaged byte. Bytes that do not fit a named encoding are refused. ``arena.toml`` is always detected,
+whatever ``--encoding`` says.
+"""
 
 import gzip
 import io

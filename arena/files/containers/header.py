@@ -1,4 +1,7 @@
-"""Header detection, and removal of the rows of units and totals that people add to a sheet."""
+"""Header detection, and removal of the rows of units and totals that people add to a sheet.
+
+Up to 29 rows of titles, comments or ``sep=;`` may stand above the header.
+"""
 
 import re
 from collections.abc import Collection, Sequence

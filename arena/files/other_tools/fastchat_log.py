@@ -1,4 +1,7 @@
-"""FastChat's raw logs: a line for each event, of which some are votes."""
+"""FastChat's raw logs: a line for each event, of which some are votes.
+
+A battle is blind if its labels were empty, or were "Model A" and "Model B".
+"""
 
 import re
 from dataclasses import replace

@@ -1,4 +1,7 @@
-"""Open WebUI's feedback: a thumb up or down for one model, against each of its siblings."""
+"""Open WebUI's feedback: a thumb up or down for one model, against each of its siblings.
+
+The CSV export has no texts, and does not mark arena chats.
+"""
 
 import re
 from typing import Any

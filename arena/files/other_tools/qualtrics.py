@@ -1,4 +1,7 @@
-"""Qualtrics' exports: a row for each person's response, below two or three rows of headings."""
+"""Qualtrics' exports: a row for each person's response, below two or three rows of headings.
+
+Questions that ask in English for a name, an address or a location are dropped.
+"""
 
 import re
 from dataclasses import replace

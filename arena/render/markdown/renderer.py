@@ -1,4 +1,11 @@
-"""The renderer: responses as Markdown, and prompts as they were typed."""
+"""The renderer: responses as Markdown, and prompts as they were typed.
+
+Where Markdown would lose text, the text wins. HTML, entities, link definitions, indentation,
+prices, stray asterisks and underscores, and maths that cannot be converted appear as written. An
+image is linked and never fetched. A program without a fence is code, and a table with a row wider
+than its header is preformatted. Text that is too long or too deeply nested is plain. Each paragraph
+takes its own direction.
+"""
 
 import re
 import time

@@ -1,4 +1,8 @@
-"""Live voting's transactions: begin and end a turn, within the arena's limits."""
+"""Live voting's transactions: begin and end a turn, within the arena's limits.
+
+A call that the voter gives up on counts as down if it was silent for five seconds, and for twice as
+long as any of its model's last 20 answers took to begin.
+"""
 
 import re
 import time

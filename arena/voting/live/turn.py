@@ -1,4 +1,9 @@
-"""One live turn: a prompt to two models, whose responses are shown at the same pace."""
+"""One live turn: a prompt to two models, whose responses are shown at the same pace.
+
+A model that is known to reason without an opening tag is held until its closing tag. One that has
+never answered is held for two seconds. If longer reasoning then reaches the voter, it is withdrawn
+and the battle is set aside.
+"""
 
 import asyncio
 import time
