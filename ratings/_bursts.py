@@ -2,6 +2,16 @@
 
 That is the trace of one person who votes under many ids. The test is a scan statistic (Kulldorff,
 1997) over the voters in order of arrival, so it needs no unit of time and no address.
+
+Runs of every length are tried: among all voters, those with at most ten votes, and those with at
+most three. A likelihood ratio compares each model's share of wins inside and outside the run. It
+allows for the opponents met, for a taste of 50 points that the run may share, and for each voter's
+own taste, so that nobody counts as more than ten votes. Bonferroni's correction covers every model
+and run. A run must also be more one-sided than the rest: at least 70% one way if it came faster
+than usual, and otherwise 90%.
+
+On a large study the verdict tries only the highest-rated models, at least three. The audit tries
+them all.
 """
 
 from collections.abc import Hashable, Iterator

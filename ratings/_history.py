@@ -1,4 +1,8 @@
-"""Ratings over time: the Bradley-Terry fit to the votes until each of several moments."""
+"""Ratings over time: the Bradley-Terry fit to the votes until each of several moments.
+
+A vote with no time follows the row before it. With an anchor, the history starts when that model
+joins.
+"""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,10 @@
-"""Adaptive pair selection: which pairs to show next, so that votes are most informative."""
+"""Adaptive pair selection: which pairs to show next, so that votes are most informative.
+
+The votes are fitted as if independent, under a weak normal prior (sd 520 points). Controls and
+weights are not used: they would change where votes are best spent, but not what is fair to
+conclude. For a ranking, an open gap counts up to three times as much as a settled one. The goal
+``best`` draws as for a ranking while any model has fewer than 20 votes.
+"""
 
 from collections.abc import Hashable, Iterable
 

@@ -1,4 +1,14 @@
-"""Simulated votes whose true ratings are known."""
+"""Simulated votes whose true ratings are known.
+
+A voter is drawn in proportion to a lognormal activity. Side A's lead is the gap in ratings after
+the shifts of the voter's group, plus the voter's and the prompt's normal tastes for each model, the
+position and length biases, and logistic noise. A lead close to zero is a tie (Rao and Kupper,
+1967), with the margin set to give ``tie_rate``. Lengths are lognormal around 800 characters, and
+the last model writes about twice as much as the first.
+
+The truth is computed by quadrature, and includes whatever a model gains by length. Every row has
+``simulated`` set to true. The limits are 1,000 models and 50 million votes.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,4 +1,8 @@
-"""Style control: response length and Markdown as covariates, as Chatbot Arena defines them."""
+"""Style control: response length and Markdown as covariates, as Chatbot Arena defines them.
+
+Length is in characters, and Markdown inside fenced code is not counted. A feature is 0 where both
+counts are 0. Without texts, only the features that have counts are returned.
+"""
 
 import re
 

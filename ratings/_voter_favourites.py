@@ -1,4 +1,9 @@
-"""How many voters, each on their own votes, rate one model first."""
+"""How many voters, each on their own votes, rate one model first.
+
+Each voter's votes are fitted as voted. A voter counts who met that model and cast at least two
+votes for each model on the board. There is no count above 30 models or 2,000 voters, and readers
+get none that is about fewer than five voters among more.
+"""
 
 from collections.abc import Hashable
 from typing import NamedTuple

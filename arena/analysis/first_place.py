@@ -1,4 +1,8 @@
-"""First place, of which both the verdict and the table speak: making the two say one thing."""
+"""First place, of which both the verdict and the table speak: making the two say one thing.
+
+Where the verdict puts a model behind the pick, first place rests on the verdict's error rate and
+the other ranks on the table's. ``ratings.bradley_terry`` itself knows nothing of the verdict.
+"""
 
 from collections.abc import Hashable, Iterable
 from dataclasses import replace

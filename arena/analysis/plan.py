@@ -1,4 +1,9 @@
-"""``arena plan``: from an arena or a votes file to a call of ``ratings.plan``."""
+"""``arena plan``: from an arena or a votes file to a call of ``ratings.plan``.
+
+A vote's length is the mean of 20 or more, without those over ten minutes. The responses yet to be
+written are two for each live vote, or one from each model for each prompt to add. A model with
+neither calls nor a price is taken to cost the same as the others.
+"""
 
 import math
 from collections import Counter

@@ -1,4 +1,8 @@
-"""Battles by prompt: where a model does worst, where voters split, and one prompt's answers."""
+"""Battles by prompt: where a model does worst, where voters split, and one prompt's answers.
+
+Prompts are ordered as if each had four more ordinary votes, and those with one vote come last.
+Voters split where they chose different winners between the same two models.
+"""
 
 from dataclasses import dataclass
 

@@ -2,6 +2,10 @@
 
 An item is two responses to one prompt. Its counts are read from the database, a little at each
 draw, so they hold across processes. Prompts and contestants are named as in ``history``.
+
+Items nearest to their number of voters are shown first, with a new coin toss for the sides. No item
+gets a further voter until the pool has no new item for them, unless a pair that was left open for
+ten minutes gets its vote after all. An item that as many people skip is given up.
 """
 
 from collections import Counter, defaultdict

@@ -1,4 +1,9 @@
-"""The share of matching votes and Krippendorff's alpha, with their clustered intervals."""
+"""The share of matching votes and Krippendorff's alpha, with their clustered intervals.
+
+A rater's several votes on one item share the weight of one. For a judge's alpha, each person's vote
+and the judge's on that item make one unit. The variance is a jackknife over prompts, plus what one
+over voters adds to it. With under five voters or prompts, the interval describes those alone.
+"""
 
 import math
 from dataclasses import dataclass

@@ -1,4 +1,9 @@
-"""Preference against accuracy, where responses are marked right or wrong."""
+"""Preference against accuracy, where responses are marked right or wrong.
+
+Accuracy counts a response once per prompt, however often it was shown, and is flagged when a
+model's interval lies wholly above the leader's. Wrong answers are tested overall, when they are the
+longer, and when they are not.
+"""
 
 import numpy as np
 import pandas as pd

@@ -1,4 +1,8 @@
-"""A test for drift: whether ratings differ between the early and the late votes."""
+"""A test for drift: whether ratings differ between the early and the late votes.
+
+Drift borrows the board's pooled variance of tastes. The biases and wrong answers do not, as how far
+voters differ over models says nothing of sides, length or correctness.
+"""
 
 import numpy as np
 import pandas as pd

@@ -1,4 +1,8 @@
-"""Exact and near-duplicate prompts, found by MinHash."""
+"""Exact and near-duplicate prompts, found by MinHash.
+
+Two prompts are near-duplicates if they share 70% of their words and word pairs. The search is
+approximate and can miss a pair. It compares words, not meaning.
+"""
 
 import re
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,9 @@
-"""Checks of the prompt mix, and of whether every model met the same prompts."""
+"""Checks of the prompt mix, and of whether every model met the same prompts.
+
+Coverage is flagged if, beyond chance, a model met under 70% of the prompts that even dealing would
+give it, or over 20% of its votes are off the mix of categories. It is also flagged if most of a
+model's votes are on one or two prompts, which holds up a verdict too.
+"""
 
 import re
 from dataclasses import replace

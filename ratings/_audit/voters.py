@@ -1,4 +1,8 @@
-"""Suspect voters: outliers that ordinary variation between voters does not explain."""
+"""Suspect voters: outliers that ordinary variation between voters does not explain.
+
+The tests of choices use only votes with a winner. Random clicking is far less agreement with the
+ratings than expected, with no favourites of the voter's own. LLM judges are not timed.
+"""
 
 import numpy as np
 import pandas as pd

@@ -2,6 +2,8 @@
 
 A voter's own record is mostly noise, so counting records would pull every share towards a half.
 Each gap is instead a random-effects meta-analysis over the voters of a camp.
+
+The most divisive model must have a variance of tastes surely over 1.25 times that of every other.
 """
 
 from collections.abc import Hashable

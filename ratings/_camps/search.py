@@ -1,4 +1,13 @@
-"""``find_camps``: test for camps, place the voters, and rate the models within each camp."""
+"""``find_camps``: test for camps, place the voters, and rate the models within each camp.
+
+The test leaves ties out. Each camp after the second must improve the fit by half as much as all
+before it (a share tuned on one real study), and by twice the BIC's penalty. A study is called too
+small if it would usually miss 30% of voters moving two models by about 200 points each.
+
+Voters sorted by their own luck would seem to differ, so each eighth of the votes is placed by its
+voters' other votes. The boards' intervals take that placing as given. Attributes are tested by
+shuffling voters, with Holm's correction.
+"""
 
 import math
 from dataclasses import replace

@@ -1,4 +1,10 @@
-"""Online Elo ratings."""
+"""Online Elo ratings.
+
+Undated votes are played last. Intervals combine the three bootstraps of Bradley-Terry, with the
+spread that coin flips would give as their floor. Above 20,000 votes a formula replaces the replays,
+and the ``shortcut`` setting is ``diffusion``. A pair that Elo puts clearly in the opposite order to
+Bradley-Terry is left open, with a note.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,4 +1,8 @@
-"""How each model's answers differ from the others' to the same prompts."""
+"""How each model's answers differ from the others' to the same prompts.
+
+Each measure gets a paired t test with a value for each prompt. Answers carry their own Bonferroni
+correction, apart from that of the slices.
+"""
 
 import re
 

@@ -1,4 +1,9 @@
-"""Contrasts between the groups' ratings, with Bonferroni's correction."""
+"""Contrasts between the groups' ratings, with Bonferroni's correction.
+
+The correction covers models, pairs of groups and cuts. The boards are treated as independent, which
+errs wide when groups share prompts. Within each group, the variance due to voters and prompts is
+pooled across models, which narrows the intervals of small groups.
+"""
 
 from collections.abc import Hashable, Mapping
 from itertools import combinations

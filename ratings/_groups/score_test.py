@@ -2,6 +2,10 @@
 
 The statistic is that of Strobl, Wickelmaier and Zeileis (2011), with whole voters or prompts
 as the observations, and its p-value comes from permuting them between the groups.
+
+For an attribute of single votes, a voter's votes within a group stay together. A number has up to
+99 cuts, avoiding the outer tenths. A search of many attributes draws more permutations, but only
+for those whose p-value is small.
 """
 
 from collections.abc import Iterator

@@ -2,6 +2,11 @@
 
 A slice is one group of an attribute. ``score_test`` asks whether any model moves between the
 groups. Here the same scores are taken one model and one group at a time, against all the rest.
+
+The variance is that of single votes, plus what voters and prompts each add: the larger of the
+slice's own clustered variance and what the model's tastes across all slices imply. A weak model
+makes its opponents look strong, so where one model surely moves, the others must also move without
+their votes against it. Beyond an attribute's 48 commonest values, the rest are pooled.
 """
 
 from collections.abc import Sequence

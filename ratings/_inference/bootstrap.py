@@ -1,4 +1,13 @@
-"""The Bayesian cluster bootstrap of a Bradley-Terry fit."""
+"""The Bayesian cluster bootstrap of a Bradley-Terry fit.
+
+Units get exponential weights (Rubin, 1981), so no resample loses a model. The weights follow the
+content of the votes, and not their order or ids.
+
+On large data, one Newton step from the full fit stands in for each refit. Its covariance over
+endless resamples is the sandwich estimator, which is computed directly and scaled by G / (G + 1) to
+follow the refits. ``n_resamples`` then only turns intervals on or off, and the board's ``shortcut``
+setting is ``one_newton_step``.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import reduce

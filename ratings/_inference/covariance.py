@@ -1,4 +1,11 @@
-"""Multiway cluster-robust standard errors and their degrees of freedom."""
+"""Multiway cluster-robust standard errors and their degrees of freedom.
+
+Starting from the variance over single votes, each clustered column adds its own term and subtracts
+that variance. The difference is what only more of its clusters would remove. A vote with no id is a
+cluster of its own, and a column with under five clusters, or one vote in each, adds no term. The
+board's ``cluster`` setting lists those that did. The floor that the model implies is reduced for
+ties, except in the votes of a model with fewer than 20.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace

@@ -2,6 +2,15 @@
 
 With few voters or prompts, one gap says little about its own clustered variance. All the models
 together say more, so each gap borrows from them, as in a moderated t test (Smyth, 2004).
+
+One variance is fitted for voters and one for prompts, from every cluster's score for every model.
+It is the posterior mean under the restricted likelihood, with an exponential prior of mean 100
+points on the standard deviation.
+
+A clustered term is shrunk towards what that variance predicts, with a weight of 20 / (1 + (r /
+1.6)**6) degrees of freedom against its own G - 1. Here r is the term over the prediction, both
+taken by one Newton step. The borrowed degrees of freedom are added to its own, less an allowance
+for doubt about the fitted variance. Ratings are not affected, and neither effects nor Elo borrow.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,10 @@
-"""Simultaneous tests behind the rank ranges: step-down max-t (Romano and Wolf, 2005)."""
+"""Simultaneous tests behind the rank ranges: step-down max-t (Romano and Wolf, 2005).
+
+Each gap's t statistic becomes the normal score with the same tail probability. It is compared with
+the largest standardised error among the claims still open, from 4,000 normal draws (1,000 above 100
+models). With ``joint=False`` the maximum is over one model's own gaps. Without intervals, every
+range spans the whole component.
+"""
 
 import numpy as np
 from numpy.typing import NDArray

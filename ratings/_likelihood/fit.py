@@ -1,4 +1,10 @@
-"""The pooled Bradley-Terry fit: plain maximum likelihood wherever it exists."""
+"""The pooled Bradley-Terry fit: plain maximum likelihood wherever it exists.
+
+It exists within a tier: a set of models linked by wins or ties in both directions (Ford, 1957).
+With the gaps within tiers held fixed, those between tiers are fitted as if each one-sided record
+held one more vote, a tie. Weights are relative, and the table's tallies ignore them. No position
+effect is fitted if ``sides_recorded`` is false in any row, or in the frame's ``attrs``.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace

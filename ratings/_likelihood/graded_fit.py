@@ -1,4 +1,9 @@
-"""The graded fit: ratings from how much better each winner was, and from ties as a grade."""
+"""The graded fit: ratings from how much better each winner was, and from ties as a grade.
+
+An unused strength gets no cut point, and without ties the first is zero. A win with no strength
+counts as a win of any strength, and a strong win is still one vote. Where no maximum exists, each
+model's record gets one more vote, spread evenly over the grades, and a note says so.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,4 +1,9 @@
-"""Refits of many reweighted copies of the votes at once, each starting from the full fit."""
+"""Refits of many reweighted copies of the votes at once, each starting from the full fit.
+
+From 500 distinct combinations of pair and controls, a refit keeps its first Hessian (the chord
+method), unless it then fails to settle in five steps. A test holds the intervals' widths to within
+1% of those from Newton's method.
+"""
 
 from typing import Any
 

@@ -1,4 +1,9 @@
-"""The effective number of voters and prompts behind each model, which a verdict needs enough of."""
+"""The effective number of voters and prompts behind each model, which a verdict needs enough of.
+
+The fit follows a dominant voter, so no standard error would show the risk. A model therefore needs
+three in effect, by Kish's formula. Even with fewer than five voters in all, the votes must be
+shared out: of two voters, neither may cast more than 78%.
+"""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,14 @@
-"""A forecast of the sample size that an undecided verdict needs, if the gaps stay as estimated."""
+"""A forecast of the sample size that an undecided verdict needs, if the gaps stay as estimated.
+
+It is the growth after which every contender would be behind the leader or within the margin, with
+the same mix of pairs; aimed pairs usually need fewer. Under a plan, the forecast is instead what is
+left of it.
+
+More votes from the same voters and prompts do not shrink the variance that comes from their tastes.
+That part counts once it is larger than chance would show in 2% of studies. If it puts the verdict
+out of reach, or makes the study over 20 times as large as new clusters would, ``votes_needed`` is
+None, ``limit`` names the column, and a note gives the size needed.
+"""
 
 import math
 from dataclasses import dataclass

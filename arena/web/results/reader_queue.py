@@ -1,4 +1,9 @@
-"""The queue in which requests for results wait, so that readers cannot starve voters."""
+"""The queue in which requests for results wait, so that readers cannot starve voters.
+
+Each reader's requests are served one at a time. One that has waited 5 seconds gets a page with
+status 503 that reloads itself. While several wait, even a small arena is fitted in the worker
+process. The plain leaderboard does not wait behind other views.
+"""
 
 from collections.abc import Callable
 from contextlib import nullcontext
