@@ -10,7 +10,7 @@ own taste, so that nobody counts as more than ten votes. Bonferroni's correction
 and run. A run must also be more one-sided than the rest: at least 70% one way if it came faster
 than usual, and otherwise 90%.
 
-On a large study the verdict tries only the highest-rated models, at least three. The audit tries
+Above 50,000 votes the verdict tries only the highest-rated models, at least three. The audit tries
 them all.
 """
 
