@@ -1,6 +1,11 @@
 """Do agreement's intervals hold, how quick is it, and do shared items mislead a plan or a verdict?
 
 Run ``python -m benchmarks.agreement [STUDIES]``.
+
+A simulated study has four models and one LLM judge. Voters differ in taste (sd 40) and, in most
+rows, in care. Over 300 studies, each coverage has a standard error of about a point. The second
+table takes the verdict of 150 planned studies of 360 votes, by 12 voters on 200 prompts (sd 200),
+with two leaders level and then 200 points apart.
 """
 
 import sys

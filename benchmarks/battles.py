@@ -1,6 +1,11 @@
 """Filtered pages of battles at 1.67M votes. Run: python -m benchmarks.battles [FOLDER]
 
 The arena is built in FOLDER, if that is empty, and kept there for the next run.
+
+It holds ``big_votes`` on 800 simulated prompts, with 103,200 responses and 50,000 reasons. Each
+page is opened as the operator and then as a reader. Three steps are slow, once for each reading of
+the votes: the first page reads them as the leaderboard does, a reader's first page looks for
+held-out prompts, and the first search finds each vote's responses.
 """
 
 import sys

@@ -1,4 +1,7 @@
-"""Large frames of votes to measure with. Voters, prompts, sides, order and style are simulated."""
+"""Large frames of votes to measure with. Voters, prompts, sides, order and style are simulated.
+
+The outcomes are Chatbot Arena's, from ``COUNTS``. Without that file they are simulated too.
+"""
 
 from pathlib import Path
 

@@ -1,4 +1,10 @@
-"""Misses and false alarms of blinding, on real responses and on held-out wordings."""
+"""Misses and false alarms of blinding, on real responses and on held-out wordings.
+
+The responses, by 87 models, come from the public data that ``benchmarks/__init__.py`` lists. Each
+is masked as its own model's, and then as that of each of ``FAMILIES``. Only two name their maker as
+their own, so misses are also measured on held-out sentences. The author of the patterns, a model,
+varied those on purpose: they do not show how often each wording occurs.
+"""
 
 import re
 from functools import cache

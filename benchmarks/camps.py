@@ -1,6 +1,15 @@
 """How often camps are found where there are some and where there are none, and how fast.
 
 Run ``python -m benchmarks.camps`` for the first and add ``--speed`` for the second.
+
+A simulated study has six models over 130 points, 60 voters of 40 votes, 100 prompts with a taste sd
+of 100, and about 15% ties. With camps, voters' tastes have an sd of 40, and 30% of voters take some
+points from the best model and add them to the worst. Voters placed rightly are counted where camps
+were found. Coverage and half-width are for the 95% intervals of the share of voters who prefer one
+model to another.
+
+``--speed`` times ``find_camps`` on 100,000 simulated voters. The test takes 600 of them, so it
+misses camps when each voter sees a model less than once on average.
 """
 
 import argparse

@@ -1,4 +1,15 @@
-"""How often intervals and rank ranges hold the truth: python -m benchmarks.coverage --help"""
+"""How often intervals and rank ranges hold the truth: python -m benchmarks.coverage --help
+
+Each row is a design for ``ratings.simulate``, with uneven voter activity. Spread and tastes (sd)
+are in points, and the tastes are assumed, not measured. "Single" resamples single votes
+(``cluster=None``), on every fifth study. The width ratio is the mean width of the default intervals
+over that of single-vote ones. Ranks hold if every rank range holds at once. "Found" is the share of
+true differences between pairs that the board declares, with step-down, and also with Tukey's one
+threshold on the same gaps. Single votes find more because they overstate what is known.
+
+With ``--llmfao``, that file's 13 prompts are split at random into halves. A model disagrees if its
+two ratings differ by more than the root sum of squares of their margins, as 5% should.
+"""
 
 import argparse
 from concurrent.futures import Executor

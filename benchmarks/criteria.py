@@ -1,6 +1,10 @@
 """How often are criteria said to disagree when they do not, and when they do?
 
 Run ``python -m benchmarks.criteria [STUDIES]``.
+
+Each simulated voter casts 40 votes, and voters and prompts have tastes. One criterion sets the
+models 200 points apart. The others are level (400 studies), or one reverses a pair by 100 or 200
+points (100 studies each).
 """
 
 import sys

@@ -2,6 +2,11 @@
 
 Run ``python -m benchmarks.files --peer PYTHON``, where that Python has arena-rank. Each job is a
 process of its own, timed from start to finish.
+
+``big_votes`` is saved as CSV and Parquet, with three, five and thirteen columns, and a small run
+warms up first. With more columns the two do different work: the script (``peer_rank.py``) still
+loads three and treats votes as independent, while ``arena rank`` checks every column and allows for
+repeated voters and prompts. ``--jobs rank`` leaves out the import.
 """
 
 import argparse

@@ -1,6 +1,10 @@
 """How often does the gate pass a candidate that is too far behind, and fail one that is not?
 
 Run ``python -m benchmarks.gate [STUDIES]``.
+
+The studies are simulated, with tastes (sd 40 for voters, 100 for prompts) and 17% ties. A candidate
+one point beyond the margin gets 600 studies, tested once or at each quarter. The others get 150,
+with five categories, of which one may be 300 points behind.
 """
 
 import sys

@@ -1,4 +1,9 @@
-"""Coverage, false winners and power of graded ratings: python -m benchmarks.graded --help"""
+"""Coverage, false winners and power of graded ratings: python -m benchmarks.graded --help
+
+The studies are simulated. Tastes have an sd of 70 by voter and 100 to 140 by prompt, or none in the
+last row. With habits, voters' cut points differ. Power is how often the verdict names a true
+leader, from graded ratings and from the default ones.
+"""
 
 import argparse
 from functools import cache, partial

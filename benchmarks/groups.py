@@ -1,6 +1,15 @@
 """How often meaningless groups are reported, and how long ``arena groups --by`` takes.
 
 Run ``python -m benchmarks.groups`` for the first and add ``--speed`` for the second.
+
+A simulated study has six models, and 1,500 votes from 30 voters (taste sd 70, uneven activity) on
+100 prompts (sd 140). No attribute bears on taste, so every difference reported at the 5% level is a
+false alarm. Over 2,000 studies a rate has a standard error of about half a point. Shuffling is
+exact only when a voter's group is unrelated to how much they vote. For the busiest voters, the test
+relies on an estimate of how variance grows with activity.
+
+``--speed`` writes ``big_votes`` to a CSV file, with three simulated attributes and no style counts,
+and times each command once from start to exit, so reading the file counts.
 """
 
 import argparse
@@ -43,7 +52,7 @@ def meaningless(seed: int) -> dict[str, float]:
     study = encode_for_groups(votes, check_inference(votes, "auto", True, 1 - ALPHA, 1000, rng), 5)
     *five, busiest = (read_attribute(study, name) for name in columns)
     screened = screen(study, five)
-    p_values = {one.attribute.name: one.finding.p_value for one in screened}
+    p_values = {one.attribute.name: one.test.p_value for one in screened}
     return {
         **{one.name: p_values[one.name] <= ALPHA for one in five},
         "any of those five, screened": screened[0].p_adjusted <= ALPHA,

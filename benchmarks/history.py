@@ -1,4 +1,8 @@
-"""The processor time of ``history``, beside that of one leaderboard of the same votes."""
+"""The processor time of ``history``, beside that of one leaderboard of the same votes.
+
+Each history has 20 points, with intervals by voter and prompt. The largest frame is ``big_votes``,
+and the others are simulated.
+"""
 
 import time
 

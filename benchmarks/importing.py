@@ -1,4 +1,9 @@
-"""The time and memory that ``arena import`` takes. Run: python -m benchmarks.importing"""
+"""The time and memory that ``arena import`` takes. Run: python -m benchmarks.importing
+
+It imports ``big_votes`` from CSV into an empty arena, with five columns, and with eight more style
+counts that differ from row to row. It also imports 100,000 simulated votes as CSV, JSON Lines and
+Parquet, each with a prompt and two responses of 2 KB that no other vote has.
+"""
 
 import argparse
 import os

@@ -2,6 +2,10 @@
 
 Run ``python -m benchmarks.judges [STUDIES] [PART ...]``, with the parts ``assist``, ``check`` and
 ``real=FOLDER``, where the folder holds the public files ``pandalm`` and ``crowdrag25``.
+
+A simulated study has four models, 600 human votes, 3,000 judged items, and tastes of voters and
+prompts, unless its row says otherwise. Widths are against people's own 95% intervals. In the real
+files people saw every judged item, so a judge saves nothing until most of their votes are dropped.
 """
 
 import sys

@@ -1,6 +1,11 @@
 """A hundred live battles at once against a scripted model server, while others vote on a pool.
 
 Run ``python -m benchmarks.live``. All voters are simulated.
+
+They begin their battles over five seconds, and vote when those end. The server streams each answer,
+1,400 characters of Markdown, in 19 seconds. Meanwhile ten others vote on a pool twice a second.
+Clients, model server and arena share the machine. A crowd gets fewer, larger updates, which leaves
+time for votes.
 """
 
 import asyncio

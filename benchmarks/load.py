@@ -2,6 +2,25 @@
 
 Run ``python -m benchmarks.load [--keep FOLDER] [small] [big] [history] [readers] [memory]
 [api]``. It needs Linux.
+
+The click guard and the rate limits run, but are too loose to trip. Paced votes are timed from when
+they were due, while ten people each reload the leaderboard every 2 s.
+
+- Bare is a Gradio handler with no queue that does one insert (SQLite, WAL, ``synchronous=FULL``).
+  The arena answers votes in Gradio's format but without its dispatcher, which makes up for part of
+  its further work: the rules, the next pair, and two responses of 1,200 characters of Markdown.
+- ``small`` starts with no votes and 1,600 responses.
+- ``big`` has ``big_votes`` and 100,000 responses. Those are too many to stay rendered, so a second
+  process renders them.
+- ``history`` compares the medians of a voter's 1,901st to 2,000th votes and of 100 newcomers'
+  first, taken in turns: plainly, with attention checks and a quota, with a pool nearly used up, and
+  with names revealed.
+- ``readers`` has others open ``/health``, arrive and vote every 0.3 s for 6 s. The server fits the
+  arena of 15,000 votes itself, and leaves the one of 100,000 to its second process.
+- ``memory`` gives the resident memory of both processes while voters come and go. It takes about 13
+  minutes with the arena in a RAM-backed folder.
+- ``api`` votes through the page and the API in turns. Recorded votes that arrive together share a
+  commit.
 """
 
 import argparse

@@ -2,6 +2,10 @@
 
 Run ``python -m benchmarks.media [ROUNDS]``. The arenas are served side by side and take turns, a
 vote each, so that whatever else the machine does falls on all alike.
+
+There are 600 rounds, or 100 for the last pool. The images are 256 pixels square. In the last pool
+they have 1,024, but for one model of five, whose 512 must be enlarged. Times are medians, from
+sending a vote. The server keeps up to 32 MB of the files that it last sent.
 """
 
 import asyncio

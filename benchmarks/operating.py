@@ -1,4 +1,8 @@
-"""The operator's page and ``arena forget`` at 1.67M votes. Run: python -m benchmarks.operating"""
+"""The operator's page and ``arena forget`` at 1.67M votes. Run: python -m benchmarks.operating
+
+It imports ``big_votes``, opens the tabs in order, and gives processor seconds. Progress and the
+Voters tab's flags are fitted in the background, as the leaderboard is.
+"""
 
 import time
 from collections.abc import Iterator

@@ -1,4 +1,17 @@
-"""Whether a plan's promised power is the real one: python -m benchmarks.plans --help"""
+"""Whether a plan's promised power is the real one: python -m benchmarks.plans --help
+
+It sizes simulated studies with ``ratings.plan``, runs them at that size, and counts how often the
+product's own table (200 resamples) or verdict resolves the leader's gap. Pairs are drawn evenly,
+each voter casts 40 votes, and 20% are ties. Tastes, where present, are 70 points for voters and 140
+for prompts, as put into ``ratings.simulate``. A plan from assumptions is told the true tastes. A
+plan from a pilot sees only the first 600 votes, and "Votes" is the median total. "Cut short" counts
+plans that asked for more prompts or voters than the simulation held. The verdict is consulted once,
+at the end; earlier looks would only add to its figure.
+
+In the last two rows five voters cast 72 votes each on 80 prompts, and the leader is given the
+smallest gap that ``plan(voters=5)`` promises to settle. For these voters alone that gap is their
+own, so their tastes are left out of the simulation.
+"""
 
 import argparse
 from functools import cache, partial

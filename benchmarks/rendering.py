@@ -1,4 +1,12 @@
-"""Compare every real prompt and response with what is displayed, and lay each out on a phone."""
+"""Compare every real prompt and response with what is displayed, and lay each out on a phone.
+
+The distinct texts come from the public data that ``benchmarks/__init__.py`` lists. A comparison
+that shares no code with the renderer requires every character in order, unless one of its own
+patterns calls it markup. It also requires indentation, and the letters, digits and signs of each
+formula, though not their layout. Chromium lays each text out at 390 px, and a word that no
+scrolling reaches counts as clipped. The renderer and the comparison were both developed on these
+texts.
+"""
 
 import os
 import shutil

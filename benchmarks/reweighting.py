@@ -1,6 +1,10 @@
 """Does reweighting a simulated 90/10 sample recover the ratings of a 50/50 population?
 
 Run ``python -m benchmarks.reweighting [STUDIES]``.
+
+A study has six models, 200 voters (taste sd 50, uneven activity) and 3,000 votes. A voter has one
+chance in ten of belonging to a group that adds 200 points to the worst model and takes 100 from the
+best. The 95% intervals resample voters 200 times.
 """
 
 import sys

@@ -1,6 +1,12 @@
 """How often a model's weak category is found, and how often an even model is said to have one.
 
 Run ``python -m benchmarks.slices``, and add ``--speed`` for the time that many votes take.
+
+A simulated study has six models over 130 points, 2,000 votes, 15% ties, uneven voter activity and
+five equal categories of prompts. One model is made 250 points weaker in one category, and a second
+study has no such model. The last column is for the five even models that share a study with the
+weak one. Each row changes the first as it says. ``--llmfao`` deals the 13 prompts of those real
+votes into four categories at random, and counts only the models that can be tested.
 """
 
 import argparse

@@ -1,4 +1,23 @@
-"""What a small team gets from the verdict and the intervals: python -m benchmarks.small_teams"""
+"""What a small team gets from the verdict and the intervals: python -m benchmarks.small_teams
+
+The team study is simulated: four models at 220, 40, 20 and 0 points, 80 prompts, tastes with an sd
+of 40 among voters and 100 among prompts, 15% ties, and 360 votes shared evenly among the voters.
+Over 1,000 studies, a rate near 5% has a standard error of 0.7 points, and one near 90% of 1.
+
+Power is the share of studies in which ``verdict`` names the best model. "True variance" is the same
+test told each gap's true standard error, which is the limit for people like these voters. "These
+voters" also counts the verdict for these voters alone. Four voters get only that verdict, so they
+can pass the limit.
+
+False winners are counted at any look, every 20 votes up to three times the plan. "Aimed" is the
+goal ``best``. These looks use the arrays behind ``verdict``, which the power table checks against
+the function itself. The shortfall holds if the pick is truly no further behind the best than it
+says: at the planned size, and at every look of an unplanned study.
+
+For the polarising model, the models are equal and five voters differ on one alone, with an sd of
+150, which is the weak spot of the pooled variance. ``--panels`` draws five of a file's voters with
+replacement, and takes the whole file's ratings as the truth. Both use 200 resamples.
+"""
 
 import argparse
 from collections.abc import Iterator

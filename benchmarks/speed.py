@@ -1,6 +1,17 @@
 """Time ``ratings`` beside evalica and arena-rank, then alone at other sizes.
 
 Run ``python -m benchmarks.speed``, or name some parts: ``peers``, ``sizes``, ``growth``.
+
+arena-rank pins its own NumPy, so ``peers`` needs a separate environment; ``ratings`` runs from the
+clone. Each job runs once to warm up and is then timed, from the frame to the result, in one process
+with its peer. Names and ids are ordinary text columns. The style features, and evalica's list of
+winners, are made before the clock starts. arena-rank gives its closed-form intervals, or its
+contextual model for style, with its reweighting of pairs off.
+
+On large frames ``ratings`` encodes the voter and prompt columns, sums their products, and refits
+resamples with controls in threads. That saves time only where a core is free, saves no processor
+time and changes no result. So compare wall-clock times on an idle machine, and set
+``OPENBLAS_NUM_THREADS=1``, lest threads wait on each other.
 """
 
 import argparse

@@ -1,6 +1,18 @@
 """How often a burst of new voters is noticed, how often an honest class is blamed, and the cost.
 
 Usage: python -m benchmarks.stuffing [studies]
+
+Unless a row says otherwise, a simulated study has four models over 130 points and 15% ties. Twenty
+honest voters come over a day and cast ten votes each, with tastes of sd 40 for voters and 100 for
+the 80 prompts. Then a script opens 90 cookies in ten minutes and casts three votes on each: for the
+last model where it is shown, and at random elsewhere. It also skips until its model appears in the
+rows for a spread of 400, 1,500 honest votes, "four times in five", and among 30 voters of 10 votes
+or 90 of 3.
+
+A row's later columns are of the studies in which the script moved first place. "Named" voters are
+those whom ``arena exclude burst`` would set aside, and "again" is a flag after that. In the second
+table, with three times the studies, the newcomers are an honest class, of 90 voters with three
+votes each unless stated.
 """
 
 import sys

@@ -1,4 +1,26 @@
-"""Error rates of a verdict that is checked all the way, and the votes that aimed pairs save."""
+"""Error rates of a verdict that is checked all the way, and the votes that aimed pairs save.
+
+All votes are simulated, without ties. A study is checked every 50 votes up to 2,000, and then every
+5% up to 20,000. Tastes have an assumed sd of 70 points among voters and 140 among prompts, and
+voter activity is uneven. Aimed pairs are chosen afresh at each look. To make so many looks,
+``sequential.py`` feeds running tallies to the arrays behind ``verdict`` and ``suggest_pairs``, and
+compares random looks with the public functions. It leaves out one step of the method: the
+likelihood ratio for gaps above 300 points. The run takes about 13 processor minutes.
+
+- False winners are counted at any look. "Aimed" is the goal ``best``, which with two models changes
+  only the seeds. The boundary allows for endless looks and for the worst case, so the rates are
+  well under 5%.
+- "Equivalent" is for two models and a margin of 20. It is wrong at a true gap of 20.5, and right at
+  0.
+- The best of twelve models 30 points apart gives the median votes until ``verdict`` itself names a
+  winner, giving up at 100,000. Tastes flatten the true gaps to 23 points. The row of 1,000 voters
+  is rough, because that crowd is barely large enough.
+- The goal ``ranking`` is judged after 250 votes per model, with six models over 130 points or
+  twelve over 330, by the root mean square error of the ratings and by pairs out of order.
+- Coverage is for six models over 130 points after 1,500 votes, with 200 resamples. The goal
+  ``best`` costs the true best model most: if it starts unluckily, it gets fewer votes to recover
+  with.
+"""
 
 import argparse
 import time

@@ -1,6 +1,11 @@
 """How many planted voters the audit finds, how many honest ones it flags, and how long it takes.
 
 Usage: python -m benchmarks.voters [studies]
+
+A simulated study has six models 60 points apart, and 30 voters (taste sd 50) of 100 votes each. The
+same three voters are given each pattern in turn, and count as found if the audit flags them for any
+reason. The votes have no times, so the check of speed plays no part. A hundred coin flips are hard
+to tell from an unusual taste, and the audit errs towards leaving honest voters alone.
 """
 
 import sys
