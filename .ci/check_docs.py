@@ -2,7 +2,8 @@
 
 Each page gets a temporary copy of ``data``. A README starts beside it, and a page of ``docs`` in
 ``data/examples``. Shell blocks run line by line, a page's Python blocks run as one program, TOML
-blocks must load as ``arena.toml``, and links and quoted commands must exist.
+blocks must load as ``arena.toml``, and links and quoted commands must exist. The README must list
+every page, the reference every public name, and ``docs/commands.md`` must be up to date.
 
 A comment, which readers do not see, changes what happens to the block after it:
 
@@ -32,10 +33,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
-import typer
+import write_commands
 from check_install import ROOT, free_port, status
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
+from write_commands import COMMANDS
 
 from arena import cli
 from arena.config import load_config
@@ -44,7 +46,6 @@ MARKER = re.compile(r"<!-- check: (skip|save|visit|exit|judge|run)\s+(\S.*?)\s*-
 LANGUAGES = ("sh", "python", "toml", "csv", "text", "nginx", "ini")
 SLOW_IMPORTS = ("arena.api", "arena.web.app", "arena.web.vote.pages", "matplotlib.figure")
 SECONDS = 120
-COMMANDS = typer.main.get_command(cli.app).commands
 FORK = multiprocessing.get_context("fork")
 
 
@@ -179,7 +180,7 @@ def forked(
 def serve(words: list[str], visit: str) -> None:
     """On a free port of the loopback, whatever the page says."""
     port = free_port()
-    where = ["--port", str(port), *(["--host", "127.0.0.1"] if words[0] == "serve" else [])]
+    where = ["--port", str(port), *(["--host", "127.0.0.1"] if words[0] != "demo" else [])]
 
     def browse(server: multiprocessing.Process) -> None:
         deadline = time.monotonic() + SECONDS
@@ -217,7 +218,7 @@ def scripted_judge(config: Path) -> Iterator[None]:
 def run_command(command: str, visit: str, code: int) -> None:
     if call := arena_call(command):
         words = shlex.split(call["words"])
-        if words[0] in ("serve", "demo"):
+        if words[0] in ("serve", "start", "demo"):
             serve(words, visit)
         else:
             forked(lambda: cli.main(words), feed=call["feed"], output=call["output"], code=code)
@@ -275,12 +276,14 @@ def follow(page: Path) -> None:
     print(f"ok {name}: {len(found)} blocks, {skipped} skipped", flush=True)
 
 
-def unlisted(manual: list[Path]) -> Iterator[str]:
+def omissions(manual: list[Path]) -> Iterator[str]:
     readme, reference = (
         (ROOT / name).read_text("utf-8") for name in ("README.md", "docs/reference.md")
     )
     yield from (f"README.md lacks {p.name}" for p in manual if f"(docs/{p.name})" not in readme)
-    names = [f"`arena {name}" for name in COMMANDS]
+    if write_commands.PAGE.read_text("utf-8") != write_commands.page():
+        yield "docs/commands.md is out of date. Run: python .ci/write_commands.py"
+    names = []
     for package in ("arena", "ratings"):
         names += [f"`{package}.{name}" for name in importlib.import_module(package).__all__]
     yield from (f"docs/reference.md lacks {name}`" for name in names if name not in reference)
@@ -288,6 +291,7 @@ def unlisted(manual: list[Path]) -> Iterator[str]:
 
 def main() -> None:
     os.environ.pop("ARENA_DATABASE_URL", None)  # it may name somebody's real arena
+    os.environ["BROWSER"] = "true"  # so that `arena start` opens none
     for module in SLOW_IMPORTS:
         importlib.import_module(module)
     manual = sorted((ROOT / "docs").glob("*.md"))
@@ -303,7 +307,7 @@ def main() -> None:
     for reader in readers:
         reader.join()
     failed = sum(reader.exitcode != 0 for reader in readers)
-    if problems := [*unlisted(manual), *[f"{failed} pages failed."] * bool(failed)]:
+    if problems := [*omissions(manual), *[f"{failed} pages failed."] * bool(failed)]:
         sys.exit("\n".join(problems))
 
 

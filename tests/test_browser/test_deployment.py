@@ -1,4 +1,4 @@
-"""The deployment page's own nginx configuration, in front of a real server and a real browser."""
+"""The manual's own nginx configuration, in front of a real server and a real browser."""
 
 import os
 import re
@@ -18,7 +18,7 @@ from tests.processes import Server
 from tests.test_browser.steps import NO_GUARD, expect_votes, make_arena, pair, saved, vote
 from tests.test_browser.test_live import ask, models
 
-GUIDE = Path(__file__).parents[2] / "docs" / "deployment.md"
+GUIDE = Path(__file__).parents[2] / "docs" / "operating.md"
 NGINX = shutil.which("nginx", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
 RULES = """mode = "both"
 [study]

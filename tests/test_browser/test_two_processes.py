@@ -1,4 +1,4 @@
-"""The deployment page's nginx, sharing requests between two servers on PostgreSQL as one dies."""
+"""The manual's nginx, sharing requests between two servers on PostgreSQL as one dies."""
 
 import re
 import time

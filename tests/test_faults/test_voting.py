@@ -90,7 +90,7 @@ def test_a_backup_made_during_voting_is_whole_and_can_be_restored(arena, start, 
         assert stat.S_IMODE(backup.stat().st_mode) == 0o600
         assert (arena / "arena.db-wal").stat().st_size  # stale from here on
 
-        (arena / "replaced").mkdir()  # the steps in docs/backups.md
+        (arena / "replaced").mkdir()  # the steps in docs/operating.md
         for file in arena.glob("arena.db*"):
             file.rename(arena / "replaced" / file.name)
         (arena / "arena.db").write_bytes(backup.read_bytes())

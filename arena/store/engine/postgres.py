@@ -71,7 +71,10 @@ _REMEDIES = (
     ("resolve host", _DOWN),
 )
 _ESCAPE = "\ufdd0"
-"""PostgreSQL's text cannot hold NUL. Unicode sets this character aside for uses like this."""
+"""PostgreSQL's text cannot hold NUL. Unicode sets this character aside for uses like this.
+
+NUL is stored as this character followed by 0, and the character itself as it followed by 1.
+"""
 
 
 class Postgres:
