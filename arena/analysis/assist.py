@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from arena.analysis.query import llm_judges
 from arena.errors import ArenaError
 from arena.text import listed
 from arena.vote_set import VoteSet, number_of_votes
@@ -19,7 +20,7 @@ def judges_beside(votes: VoteSet) -> list[str]:
     """The judges that could assist these votes."""
     if votes.judged is None or votes.frame.empty:
         return []
-    return sorted(map(str, votes.judged["llm_judge"].unique()))
+    return llm_judges(votes.judged)
 
 
 def assisted_by(votes: VoteSet, judge: str | None) -> VoteSet:

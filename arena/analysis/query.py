@@ -26,6 +26,7 @@ from arena.vote_set import (
 )
 from ratings.internal import Note
 
+_TYPED = ("prompt", "prompt_text", "response_a", "response_b", "comment", "comments")
 _ALIASES_SHOWN = 5
 
 
@@ -326,7 +327,8 @@ def _matching(votes: VoteSet, condition: Condition, whole: pd.DataFrame) -> Vote
             raise too_few_voters()  # as for a rare value, so that none can be guessed
         if value and value in condition.values and not part.any():
             present = list(cells.dropna().unique())
-            said = f"No vote has {column} {value!r}." + ("" if public else _examples(present))
+            quiet = public or column in _TYPED  # a note may get posted
+            said = f"No vote has {column} {value!r}." + ("" if quiet else _examples(present))
             votes = votes.with_note(Note(said, code="no_such_value", column=column, value=value))
     keep = pd.concat(parts, axis=1).any(axis=1)
     return votes.keep_only(keep.loc[votes.frame.index], f"{column} is not {condition}")

@@ -59,6 +59,11 @@ def test_a_mistake_never_passes(gate, flags, code, said):
     assert (done.code, said in done.err) == (code, True)
 
 
+def test_a_filter_that_misses_posts_no_prompts(gate):
+    done = gate(record(3, 1), flags=(*PAIR, "--where=prompt=none", "--format=markdown"))
+    assert ("No vote has prompt 'none'" in done.out, "Ask" in done.out) == (True, False)
+
+
 def test_people_decide_where_they_have_voted_on_the_two_and_else_a_lone_judge(gate):
     judge, second = record(80, 20, llm_judge="big"), record(20, 80, llm_judge="small")
     alone = gate(judge, record(5, 5, model_a="older"), second.assign(model_a="older"))
