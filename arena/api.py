@@ -139,6 +139,7 @@ class Arena:
                 config.models,
                 expect=kind,
                 study=config.study,
+                shown=config.voting.show,
                 to_pool=pool,
             ).lines
         return [*lines, *[NOTHING_STORED] * dry_run]

@@ -105,4 +105,5 @@ def add_responses(folder: Folder, responses: Sequence[SentResponse]) -> Imported
         for one in responses
     ]
     table = replace(read_table(pd.DataFrame(rows, dtype=object)), name=RESPONSES_SOURCE)
-    return import_tables(folder.db, [table], models=folder.config.models, expect="responses")
+    models, shown = folder.config.models, folder.config.voting.show
+    return import_tables(folder.db, [table], models=models, expect="responses", shown=shown)

@@ -202,6 +202,7 @@ def import_files(
             reading,
             folder.config.models,
             study=folder.config.study,
+            shown=folder.config.voting.show,
             progress=progress,
             to_pool=pool,
         ).lines

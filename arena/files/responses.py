@@ -37,7 +37,8 @@ _ABOUT_THE_PROMPT = (
     r"language|difficulty|source|dataset|notes?|comments?|description|context|input|system|rubric|"
     r"criteria|reference|expected|gold|ideal|truth|correct|solution|explanation|rationale|hint|"
     r"remarks?|reviewer|feedback|author|date|time|turn|option|choices?|prompt|question|"
-    r"documents?|articles?|passages?|reasoning|thinking|thoughts?|critique|judge?ment)(?:_|$)"
+    r"do[ck]ument[oe]?s?|articles?|passages?|reasoning|thinking|thoughts?|critique|judge?ment)"
+    r"(?:_|$)"
 )
 _SAMPLE = 200
 _SHAPES = (
@@ -62,9 +63,10 @@ def unknown_columns(names: Iterable[str]) -> list[str]:
     return [n for n in names if n not in columns.KNOWN and not re.search(_ABOUT_THE_PROMPT, n)]
 
 
-def guess_models(table: Table) -> list[str]:
+def guess_models(table: Table, shown: Sequence[str] = ()) -> list[str]:
     """The columns that read like answers, if there are enough of them to compare."""
-    unknown = unknown_columns(table.cells.columns)
+    beside = {columns.column_name(name) for name in shown}
+    unknown = [name for name in unknown_columns(table.cells.columns) if name not in beside]
     if len(files := media_of_models(table, unknown)) > 1 and not _has_responses(table):
         return files
     found = [n for n in unknown if _is_prose(table.cells[n]) and not holds_media(table, n)]
@@ -175,8 +177,13 @@ def tables_and_models(
     return tables, None if wide is None else named_columns(wide)
 
 
-def read_pool_files(tables: Sequence[Table], wide: list[str] | None = None) -> list[PoolFile]:
-    """Read these tables. ``wide`` are the columns that hold a model each; None is to guess."""
+def read_pool_files(
+    tables: Sequence[Table], wide: list[str] | None = None, shown: Sequence[str] = ()
+) -> list[PoolFile]:
+    """Read these tables. ``wide`` are the columns that hold a model each; None is to guess.
+
+    A column that is ``shown`` to voters is never guessed to be a model's.
+    """
     for name in wide or ():
         if not any(may_be_wide(table) and table.find([name]) for table in tables):
             found = listed((name for table in tables for name in table.cells.columns), limit=15)
@@ -191,7 +198,7 @@ def read_pool_files(tables: Sequence[Table], wide: list[str] | None = None) -> l
         table.check_cell_sizes(table.cells.columns)
         names = []
         if may_be_wide(table):
-            names = guess_models(table) if wide is None else wide
+            names = guess_models(table, shown) if wide is None else wide
             names = [name for name in names if table.find([name])]
         if names:
             table = to_long_form(table, names, guessed=wide is None)

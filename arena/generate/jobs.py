@@ -88,7 +88,8 @@ def plan(
     models = endpoints | {name: one.model for name, one in functions.items()}
     file = None if table is None else _read_prompts(table, encoding)
     with folder.db.write() as connection:
-        texts = _load(connection, file) if file else pool.pool_prompts(connection)
+        shown = folder.config.voting.show
+        texts = _load(connection, file, shown) if file else pool.pool_prompts(connection)
         if not texts:
             raise ArenaError(
                 "The pool has no prompts.",
@@ -159,11 +160,10 @@ def _read_prompts(table: Path | pd.DataFrame, encoding: str | None) -> PoolFile:
     return file
 
 
-def _load(connection: Connection, file: PoolFile) -> dict[int, str]:
+def _load(connection: Connection, file: PoolFile, shown: Sequence[str]) -> dict[int, str]:
     index = PromptIndex(connection)
-    load_pool(connection, index, [file])
-    rows = zip(file.prompt_texts, file.later_prompts, strict=True)
-    prompts = (index.with_text([text, *later]) for text, later in rows if text)
+    load_pool(connection, index, [file], shown=shown)
+    prompts = (index.of_row(file, row, None) for row, text in enumerate(file.prompt_texts) if text)
     return {prompt.id: prompt.text for prompt in prompts if prompt and prompt.text}
 
 

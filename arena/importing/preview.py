@@ -78,6 +78,7 @@ def preview_import(
                 config.models,
                 to_pool=to_pool,
                 study=config.study,
+                shown=config.voting.show,
                 on_read=preview._take,
             )
     except StorageError:

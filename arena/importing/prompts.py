@@ -1,17 +1,26 @@
 """``PromptIndex``: finds the stored prompt that a file means, by its text or by an id."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import Any
 
 from arena.errors import ArenaError
 from arena.files.responses import PoolFile
+from arena.importing.same_text import (
+    SameText,
+    is_document,
+    key_with_documents,
+    names_in_key,
+    row_id,
+    telling_columns,
+)
 from arena.privacy import text_label
 from arena.store import content, media
 from arena.store.battles import FOLLOWS
 from arena.store.content import StoredPrompt, StoredResponse
 from arena.store.engine.database import Connection
 from arena.store.tables import text_key
-from arena.text import comparable, quoted
+from arena.text import comparable, listed, quoted
 from ratings.internal import Note
 
 LIKE_AN_ID = r"(?:[A-Za-z]+[_-]?)?[0-9]+|[0-9A-Fa-f-]{16,}"
@@ -20,6 +29,10 @@ LIKE_AN_ID = r"(?:[A-Za-z]+[_-]?)?[0-9]+|[0-9A-Fa-f-]{16,}"
 def _likeness(turns: Sequence[str], media_id: int | None = None) -> str:
     """What prompts share if they read the same. A stored ``text_key`` is stricter."""
     return text_key(*map(comparable, turns)) + (f" {media_id}" if media_id else "")
+
+
+def _turns(file: PoolFile, row: int) -> list[str]:
+    return [file.prompt_texts[row] or "", *file.later_prompts[row]]
 
 
 def reads_as_text(reference: str) -> bool:
@@ -38,6 +51,8 @@ class PromptIndex:
         self.media_ids = media.ids_by_hash(connection)
         self._with_media: dict[str, list[StoredPrompt]] = {}
         """The prompts that have an image or a sound, by their text alone."""
+        self._same_text: dict[str, SameText] = {}
+        """For each text that several documents share, its prompts."""
         self._of_votes: dict[str, StoredPrompt] = {}
         """The prompts whose text came with imported votes."""
         self._named_by_text: dict[str, StoredPrompt] = {}
@@ -56,7 +71,9 @@ class PromptIndex:
             if prompt.media_id:
                 self._with_media.setdefault(_likeness(prompt.turns), []).append(prompt)
             if key := prompt.text_key:
-                self.by_text[key] = self._alike[_likeness(prompt.turns, prompt.media_id)] = prompt
+                self.by_text[key] = prompt
+                if not names_in_key(prompt):
+                    self._alike[_likeness(prompt.turns, prompt.media_id)] = prompt
                 for id_ in filter(None, (name, text_label(key))):
                     self._given_before.setdefault(id_, {})[key] = prompt
                 continue
@@ -67,16 +84,41 @@ class PromptIndex:
                 if name and reads_as_text(name):
                     self._named_by_text[comparable(name)] = prompt
 
+    def tell_apart(self, files: Sequence[PoolFile], shown: Collection[str]) -> None:
+        """Find the texts that stand for several prompts, in these files or in earlier ones."""
+        rows: dict[str, list[tuple[PoolFile, int]]] = {}
+        for file in files:
+            columns = file.attributes.items()
+            if any(n in shown or any(is_document(n, c) for c in cells) for n, cells in columns):
+                for row, text in enumerate(file.prompt_texts):
+                    if text is not None:
+                        rows.setdefault(_likeness(_turns(file, row)), []).append((file, row))
+        stored: dict[str, list[StoredPrompt]] = {}
+        if rows or any(map(names_in_key, self.by_text.values())):
+            for prompt in self.by_text.values():
+                stored.setdefault(_likeness(prompt.turns), []).append(prompt)
+        for likeness in rows | stored:
+            prompts = stored.get(likeness, [])
+            names = {name for prompt in prompts for name in names_in_key(prompt)}
+            if names := names.union(telling_columns(rows.get(likeness, []), prompts, shown)):
+                self._same_text[likeness] = SameText(names, prompts)
+
+    def documents(self, file: PoolFile, row: int) -> dict[str, Any]:
+        """The attributes that tell a row's prompt from others with its text."""
+        same = self._same_text.get(_likeness(_turns(file, row))) if self._same_text else None
+        return same.documents(file, row) if same else {}
+
     def add_file(self, file: PoolFile) -> list[str]:
         """Add the prompts whose text a file gives, and return any cautions."""
         first_keys: dict[str, str] = {}
         renamed = set()
         rows = zip(file.prompt_texts, file.prompt_ids, file.hashes("prompt_file"), strict=True)
-        for row, (text, id_, sha256) in enumerate(rows):
+        # A document may be given once, and meant by its id in other rows.
+        in_order = sorted(enumerate(rows), key=lambda one: not self.documents(file, one[0]))
+        for row, (text, id_, sha256) in in_order:
             if text is None:
                 continue
-            turns = [text, *file.later_prompts[row]]
-            prompt = self.of_row(file, row, sha256) or self._add(turns, id_, sha256)
+            prompt = self.of_row(file, row, sha256) or self._add(file, row, sha256)
             key = str(prompt.text_key)
             if id_ is None:
                 continue
@@ -107,7 +149,9 @@ class PromptIndex:
 
     def of_row(self, file: PoolFile, row: int, sha256: str | None) -> StoredPrompt | None:
         """The prompt with a row's text and file. A table of responses need not repeat the file."""
-        turns = [file.prompt_texts[row] or "", *file.later_prompts[row]]
+        turns = _turns(file, row)
+        if self._same_text and (same := self._same_text.get(_likeness(turns))):
+            return self._among(same, file, row, sha256)
         if sha256:
             return self._alike.get(_likeness(turns, self.media_ids[sha256]))
         plain = self.with_text(turns)
@@ -125,10 +169,31 @@ class PromptIndex:
             raise ArenaError(message, code="ambiguous_prompt", file=name, place=place)
         return plain or next(iter(alike), None)
 
-    def _add(self, turns: list[str], id_: str | None, sha256: str | None) -> StoredPrompt:
+    def _among(
+        self, same: SameText, file: PoolFile, row: int, sha256: str | None
+    ) -> StoredPrompt | None:
+        found = same.matches(file, row)
+        if sha256 or file.models is None or "prompt_file" in file.roles:
+            found = [one for one in found if one.media_id == self.media_ids.get(sha256 or "")]
+        if len(found) > 1 and (id_ := file.prompt_ids[row]):
+            found = [one for one in found if one.outside_id == id_] or found
+        if len(found) > 1:
+            name, place = file.table.name, file.table.place(row)
+            message = (
+                f"{name}: {len(found):,} prompts have the text on {place}, and differ in "
+                f"{listed(same.names)}. Add that, or a prompt_id column, to say which is meant."
+            )
+            raise ArenaError(message, code="ambiguous_prompt", file=name, place=place)
+        return next(iter(found), None)
+
+    def _add(self, file: PoolFile, row: int, sha256: str | None) -> StoredPrompt:
+        turns, id_, documents = _turns(file, row), file.prompt_ids[row], self.documents(file, row)
         media_id = self.media_ids[sha256] if sha256 else None
         likeness = _likeness(turns, media_id)
-        prompt = self._known_before(turns, likeness, id_) or StoredPrompt(outside_id=id_)
+        known = self._known_before(turns, likeness, id_)
+        if documents and known and (id_ is None or known.outside_id != id_):
+            known = None  # votes that give only the text could be on any of its documents
+        prompt = known or StoredPrompt(outside_id=id_)
         self._without_text.pop(prompt.outside_id, None)
         if self._is_named_by(prompt, turns[0]) or not prompt.outside_id:
             prompt.outside_id = id_
@@ -137,7 +202,14 @@ class PromptIndex:
         if sha256:
             prompt.text_key, prompt.media_id = text_key(*turns, f"\0{sha256}"), media_id
             self._with_media.setdefault(_likeness(turns), []).append(prompt)
-        self.by_text[prompt.text_key] = self._alike[likeness] = prompt
+        if documents:
+            prompt.text_key = key_with_documents(prompt.text_key, documents)
+            prompt.attributes.update(documents)
+        else:
+            self._alike[likeness] = prompt
+        if self._same_text and (same := self._same_text.get(_likeness(turns))):
+            same.add(prompt, row_id(file, row))
+        self.by_text[prompt.text_key] = prompt
         self.changed.append(prompt)
         return prompt
 

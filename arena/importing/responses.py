@@ -14,6 +14,7 @@ from arena.files.values import refuse_lookalikes
 from arena.importing.documents import document_notes
 from arena.importing.media import ResponseKinds
 from arena.importing.prompts import LIKE_AN_ID, PromptIndex
+from arena.importing.same_text import names_in_key
 from arena.importing.summary import Imported, already_imported
 from arena.importing.withheld import (
     REASONING,
@@ -47,9 +48,15 @@ def load_pool(
     index: PromptIndex,
     files: Sequence[PoolFile],
     models: Mapping[str, Model] | None = None,
+    shown: Sequence[str] = (),
 ) -> Imported:
-    """Add these files inside the caller's transaction. ``models`` supply terms for blinding."""
+    """Add these files inside the caller's transaction.
+
+    ``models`` supply terms for blinding, and ``shown`` names the attributes that voters see.
+    """
     prompts_before = len(index.by_text)
+    unread = [f for f in files if f.chosen or not content.source_name(connection, f.digest())]
+    index.tell_apart(unread, {column_name(name) for name in shown})
     files, lines = _index_prompts(index, files)
     index.save(connection)
     pool = content.all_responses(connection)
@@ -91,7 +98,7 @@ def load_pool(
     if changed:
         mark_changed(connection)
     added = Imported(
-        (*lines, *placed, *document_notes(read), *still_waiting(index, pool + new)),
+        (*lines, *placed, *document_notes(read, shown), *still_waiting(index, pool + new)),
         len(index.by_text) - prompts_before,
         len(new),
     )
@@ -214,7 +221,12 @@ def _rows_of(
             name, place = file.table.name, file.table.place(row)
             kinds.check(response, f"{name}: the response on {place}", file=name, place=place)
         response = known.setdefault(response_key(response), response)
-        rows.append(_ResponseRow(prompt, response, _attributes(file, row)))
+        attributes = _attributes(file, row)
+        # Copies of a document may differ in their spacing, and it is still the prompt's.
+        attributes |= {
+            n: prompt.attributes[n] for n in names_in_key(prompt) if n in prompt.attributes
+        }
+        rows.append(_ResponseRow(prompt, response, attributes))
         if file.chosen:
             for name in file.models.categories:
                 prompt.attributes.pop(column_name(name), None)
@@ -249,7 +261,8 @@ def _place_attributes(
                     rival.attributes.setdefault(name, prompts[rival.prompt_id].attributes[name])
                     moved.append(rival)
             for rival in rivals:
-                prompts[rival.prompt_id].attributes.pop(name, None)
+                if name not in names_in_key(prompts[rival.prompt_id]):
+                    prompts[rival.prompt_id].attributes.pop(name, None)
         for row in having:
             (row.prompt if of_prompts else row.response).attributes[name] = row.attributes[name]
         names["prompts" if of_prompts else "responses"].append(name)

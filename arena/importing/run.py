@@ -1,6 +1,6 @@
 """The entry point for imports: tables of any kind, in one transaction."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -60,6 +60,7 @@ def import_tables(
     simulated: bool = False,
     to_pool: bool = False,
     study: StudySettings | None = None,
+    shown: Sequence[str] = (),
     progress: Progress = no_progress,
     on_read: Callable[[list[PoolFile], list[VoteFile]], None] | None = None,
 ) -> Imported:
@@ -68,7 +69,7 @@ def import_tables(
     Each table's kind is told from its columns, unless ``expect`` gives it. ``models`` supply
     terms for blinding. The first votes fix any planned size that ``study`` sets. With
     ``to_pool``, the texts that come with votes join the pool. ``on_read`` is shown the files
-    before they are stored.
+    before they are stored. ``shown`` names the attributes that voters see beside a prompt.
     """
     key = db.signing_key
     # With the arena's key, an address hashes alike in all of its files.
@@ -84,7 +85,7 @@ def import_tables(
     if options.llm_judge is not None and not of_votes:
         fact = "Who cast the votes is given, but no file holds votes."
         raise ArenaError(fact, code="judge_without_votes", advice="Drop --llm-judge.")
-    pool = read_pool_files(of_pool, wide)
+    pool = read_pool_files(of_pool, wide, shown)
     vote_files = [
         _read_votes(table, replace(options, llm_judge=judge), expect, simulated=simulated)
         for table, judge in zip(
@@ -98,7 +99,7 @@ def import_tables(
     with db.bulk_write(sum(len(file.votes.frame) for file in vote_files)) as connection:
         store_media(connection, media, progress)
         index = PromptIndex(connection)
-        total = load_pool(connection, index, pool, models) if pool else Imported()
+        total = load_pool(connection, index, pool, models, shown) if pool else Imported()
         judged, said = [], []
         for file in vote_files:
             added, texts = load_votes(connection, index, file, key, progress)

@@ -24,15 +24,22 @@ def shown_attributes(folder: Folder, pool: PoolSnapshot) -> Iterator[PreflightFi
         elif texts:
             yield from _cautions(name, texts, shown, pool)
         elif any(column_name(name) in response.attributes for response in pool.shown):
-            yield _never_shown(name, "differs between the responses to a prompt")
+            fix = (
+                "If it holds each prompt's document, answers to different ones will meet: import "
+                "the files into a new arena with this arena.toml, which keeps them apart. "
+                "Otherwise take it out of show under [voting]."
+            )
+            yield _never_shown(name, "differs between the responses to a prompt", fix)
         else:
             known = examples(key for one in prompts for key in one.attributes) or "none"
             yield _never_shown(name, f"is no attribute of the prompts (they have {known})")
 
 
-def _never_shown(name: str, why: str) -> PreflightFinding:
+def _never_shown(
+    name: str, why: str, fix: str = "Correct show under [voting]."
+) -> PreflightFinding:
     return fault(
-        f"'{name}' {why}, so voters will not see it. Correct show under [voting].",
+        f"'{name}' {why}, so voters will not see it. {fix}",
         code="not_showable",
         attribute=name,
     )

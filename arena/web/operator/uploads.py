@@ -98,6 +98,7 @@ class UploadTab:
                 config.models,
                 to_pool=choices.to_pool,
                 study=config.study,
+                shown=config.voting.show,
             )
         except StorageError:
             raise
