@@ -1,5 +1,7 @@
 """Decisive votes as the prompt, chosen and rejected that preference training takes."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -8,10 +10,14 @@ from arena.analysis.arena_votes import ArenaVotes
 from arena.domain import Exchange
 from arena.export.media import BattleMedia, ExportedMedia, battle_media
 from arena.export.tables import DataExport, ExportOptions, select_for_other_tools, selection_notes
+from arena.files.columns import named_attributes
 from arena.folder import Folder
+from arena.store import content
+from arena.store.battle_texts import shown_responses
 from arena.store.listings import conversations
 from arena.store.media import Media
 from arena.text import comparable, counted
+from arena.voting.shown_attributes import ShownAttributes
 from ratings.internal import Note, style_counts
 
 _FILES = ("prompt_file", "chosen_file", "rejected_file")
@@ -51,8 +57,28 @@ def export_preferences(folder: Folder, options: ExportOptions, *, chat: bool = F
             "responses are each model's only one to that prompt in the pool."
         )
         notes.append(Note(said, code="responses_from_pool", pairs=joined))
+    if folder.config.voting.show:
+        exchanges = _with_shown(folder, frame, exchanges)
     pairs, files = ExportedMedia.added_to(_pairs(frame, exchanges, chat), _files(frame, media))
     return DataExport(pairs, "preference pair", tuple(notes), media=files)
+
+
+def _with_shown(
+    folder: Folder, votes: pd.DataFrame, exchanges: dict[int, list[Exchange]]
+) -> dict[int, list[Exchange]]:
+    """Each first prompt, followed by what voters read beside it. A chat has nothing beside it."""
+    with folder.db.read() as connection:
+        names = ShownAttributes(connection, folder.config).names
+        attributes = {one.id: one.attributes for one in content.all_prompts(connection)}
+        turns = shown_responses(connection)[1].sort_values("number").drop_duplicates("battle")
+    of_pool = votes[votes["mode"] != "live"] if "mode" in votes else votes
+    turns, whole = turns[turns["battle"].isin(of_pool["battle_id"])], dict(exchanges)
+    for battle, prompt in zip(turns["battle"], turns["prompt"], strict=True):
+        first, *later = exchanges[battle]
+        shown = named_attributes(attributes[prompt], names).items()
+        parts = [f"{name}:\n{text}" for name, text in shown]
+        whole[battle] = [replace(first, prompt="\n\n".join([first.prompt, *parts])), *later]
+    return whole
 
 
 def _files(votes: pd.DataFrame, media: dict[int, BattleMedia]) -> dict[str, list[Media | None]]:

@@ -8,6 +8,7 @@ from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.battles import select_battles
 from arena.config import Config
 from arena.domain import Answer
+from arena.export.preferences import export_preferences
 from arena.export.tables import ExportOptions, export_votes
 from arena.preflight.run import check
 from arena.store.frames import response_frame
@@ -104,3 +105,14 @@ def test_an_import_mentions_the_columns_worth_showing(folder):
 def test_an_import_says_when_documents_share_a_prompt(folder):
     prompts = pd.DataFrame({"prompt": "Sum it up.", "article": [DOCUMENT, DOCUMENT + "More."]})
     assert notes(folder, prompts)["documents_merged"]["column"] == "article"
+
+
+def test_a_preference_pairs_prompt_has_what_the_voter_read(folder):
+    folder = showing(folder, ["Source"], source="The report.", topic="tax")
+    voting = PoolVoting(folder)
+    screen = voting.show("v")
+    voting.vote("v", screen.token, Answer("model_a"))
+    whole = f"{screen.exchanges[0].prompt}\n\nSource:\nThe report."
+    assert export_preferences(folder, ExportOptions()).frame["prompt"].tolist() == [whole]
+    chat = export_preferences(folder, ExportOptions(), chat=True).frame
+    assert chat["prompt"][0] == [{"role": "user", "content": whole}]
