@@ -400,4 +400,4 @@ def plan(
         width = min(shutil.get_terminal_size().columns, 100)
         deliver(plan_bytes(found, chosen, width), chosen, output)
         if freeze and opened:
-            note(*freezing_notes(preregistration.freeze(opened, found)))
+            note(*freezing_notes(preregistration.freeze(opened, found), opened.config))

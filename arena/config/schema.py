@@ -521,6 +521,19 @@ class Config(ConfigSection):
         return self.study.criterion or next(iter([*overall, *self.criteria]), None)
 
     @property
+    def what_decides(self) -> str | None:
+        """Of several criteria, which one the verdict follows and how to change that."""
+        if len(self.criteria) < 2:
+            return None
+        name = self.deciding_criterion
+        why = "" if self.study.criterion or overall_criteria(self.criteria) else ", as it is first"
+        other = next(one for one in reversed(self.criteria) if one != name)
+        return (
+            f"The criterion '{name}' decides the verdict{why}. For another, set "
+            f'criterion = "{other}" under [study] before voting begins.'
+        )
+
+    @property
     def endpoints(self) -> dict[str, Model]:
         """The models that may be called."""
         return {name: m for name, m in self.models.items() if m.base_url and not m.retired}

@@ -47,6 +47,11 @@ def check(folder: Folder) -> Iterator[tuple[str, list[PreflightFinding]]]:
     if config.active_judges:
         yield "Judges", list(try_judges(config))
     pool = read_pool(folder)
+    if decides := config.what_decides:
+        yield (
+            "Criteria",
+            [ok(decides, code="deciding_criterion", criterion=config.deciding_criterion)],
+        )
     topics = {
         "Configuration": (
             [

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from arena.analysis.preregistration import Registration
+from arena.config import Config
 from arena.render.formats import Format
 from arena.render.leaderboard import FORMAT_VERSION, json_text
 from ratings import Plan
@@ -24,8 +25,10 @@ def plan_bytes(plan: Plan, kind: Format, width: int) -> bytes:
     return json_text(document).encode()
 
 
-def freezing_notes(records: Sequence[Registration]) -> list[str]:
+def freezing_notes(records: Sequence[Registration], config: Config) -> list[str]:
     notes = [f"Frozen on {records[-1].when}. `arena report` will show any departure."]
+    if decides := config.what_decides:
+        notes.append(f"{decides} Then freeze again.")
     if len(records) > 1:
         notes.append(
             f"The first plan, frozen on {records[0].when}, is kept, and departures are still "
