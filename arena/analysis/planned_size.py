@@ -11,8 +11,22 @@ def planned_size(votes: VoteSet) -> tuple[int | None, list[Note]]:
     study, counted = votes.study, number_of_votes(votes.frame)
     planned, notes = _of_the_study(votes), []
     asked = counted if votes.final else votes.planned_votes
-    if study.stored and study.configured_votes != study.planned_votes:
-        notes.append(_changed(study.planned_votes, study.configured_votes))
+    short = bool(planned and planned < (study.planned_votes or 0) and not votes.filtered)
+    if short:
+        said = (
+            f"The study was planned for {_size(study.planned_votes)}. It ended with {planned:,} "
+            "that count, when everyone still invited had finished, so its one final look is there."
+        )
+        notes.append(
+            Note(said, code="ended_short", planned_votes=study.planned_votes, votes=planned)
+        )
+    explained = short and study.configured_votes == planned
+    if study.stored and study.configured_votes != study.planned_votes and not explained:
+        notes.append(
+            _changed(
+                study.planned_votes, study.configured_votes, ended=study.rows_at_end is not None
+            )
+        )
     if not asked or asked == planned:
         return planned, notes
     if not study.stored:
@@ -46,10 +60,13 @@ def _of_the_study(votes: VoteSet) -> int | None:
     return min(planned, by_the_end) or None
 
 
-def _changed(stored: int | None, configured: int | None) -> Note:
+def _changed(stored: int | None, configured: int | None, *, ended: bool) -> Note:
+    holds = (
+        "The final look stays where the study ended" if ended else "The verdict keeps to the first"
+    )
     said = (
         f"Since voting began, the settings or invitations have changed the plan from "
-        f"{_size(stored)} to {_size(configured)}. The verdict keeps to the first: {_ONE_LOOK}"
+        f"{_size(stored)} to {_size(configured)}. {holds}: {_ONE_LOOK}"
     )
     return Note(said, code="plan_changed", planned_votes=stored, changed_to=configured)
 

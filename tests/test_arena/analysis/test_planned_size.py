@@ -348,3 +348,28 @@ def test_the_operator_is_told_when_the_last_votes_are_still_being_counted(folder
     monkeypatch.setattr("arena.background.results.BackgroundFitter.keep_ready", lambda *_: None)
     page = views.show("progress", {}, "", {})
     assert ("last votes are being counted" in page, "more votes" in page) == (True, False)
+
+
+def test_a_report_tells_one_story_of_a_study_that_lost_an_invitee(folder, run, tmp_path):
+    (folder.path / "arena.toml").write_text('[study]\naccess = "invitation"\nquota = 8')
+    arena = team(folder, people=6, quota=8)
+    assert run("plan", arena.path, "--freeze").code == 0
+    finish(arena, 1, 2, 3, 4, 5)
+    invitations.revoke(arena.db, ["guest-6"])
+    assert run("report", arena.path, "-o", tmp_path / "report.html").code == 0
+    page = (tmp_path / "report.html").read_text()
+    assert page.count("was planned for 48 votes. It ended with 40") >= 2
+    assert "Planned size: 48 votes. This report counts 40." in page
+    for contradiction in ("keeps to the first", "planned size of 40", "fewer than planned"):
+        assert contradiction not in page
+
+
+def test_the_deciding_criterion_is_named_before_any_vote(folder, run):
+    names = ("fidelidad", "claridad", "global")
+    criteria = "".join(f'[criteria.{name}]\nquestion = "{name}?"\n' for name in names)
+    (folder.path / "arena.toml").write_text(criteria)
+    stocked(folder)
+    for done in (run("check", "--dir", folder.path), run("plan", folder.path, "--freeze")):
+        said = " ".join((done.out + done.err).split())
+        assert "'fidelidad' decides the verdict, as it is first" in said
+        assert 'criterion = "global" under [study]' in said
