@@ -23,6 +23,7 @@ VOTES, VOTERS = "fragility to votes", "fragility to voters"
 STYLE, TIES = "first place under style control", "first place without ties"
 WITHOUT_FLAGGED_VOTERS = "first place without flagged voters"
 FEW = 0.05  # of the votes, or the voters, that the leader met
+INFLATION = 10  # of a gap's variance by the controls: the usual mark of collinearity
 
 
 @dataclass(frozen=True)
@@ -189,12 +190,39 @@ def _with_style(baseline: _Baseline) -> Finding:
     if not fit.cells.features:
         sentence = "Style cannot be controlled: it never varies, or only with the model."
         return unchecked(STYLE, Note(sentence, code="style_does_not_vary"))
+    if (rival := _confounded_rival(fit, baseline.leader)) is not None:
+        models = [baseline.name, str(fit.votes.models[rival])]
+        sentence = (
+            f"Style cannot be told apart from the model: it differs between {listed(models)} and "
+            "barely varies within each, so these votes cannot say which would lead at equal style."
+        )
+        return unchecked(STYLE, Note(sentence, code="style_follows_model", models=models))
     change = f"With {listed(fit.cells.features)} held level"
     if not known.all():
         change += (
             f" in the {counted(baseline.votes.count[known].sum(), 'vote')} whose style is known"
         )
     return _compare_leader(STYLE, baseline, fit, change)
+
+
+def _confounded_rival(fit: Fit, leader: int) -> int | None:
+    """The leader's best rival, if the controls all but fix who is who and leave their gap unknown.
+
+    Very many votes can measure a gap in spite of that, so one of three standard errors stands.
+    """
+    rivals = np.flatnonzero(fit.component == fit.component[leader])
+    rivals = rivals[rivals != leader]
+    if not len(rivals):
+        return None
+    rival, design = int(rivals[fit.params[rivals].argmax()]), fit.cells.design
+    gap, models = np.zeros(design.n_params), slice(design.n_models)
+    gap[[leader, rival]] = 1, -1
+    gram = design.gram(fit.cells.sum(fit.votes.count)) + design.null_space(fit.component)
+    controlled = gap @ np.linalg.solve(gram, gap)
+    plain = gap[models] @ np.linalg.solve(gram[models, models], gap[models])
+    if controlled <= INFLATION * plain:
+        return None
+    return None if (gap @ fit.params) ** 2 > 9 * (gap @ fit.inverse_hessian @ gap) else rival
 
 
 def _without_ties(baseline: _Baseline) -> Finding:

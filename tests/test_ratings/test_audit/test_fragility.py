@@ -1,5 +1,6 @@
 from itertools import combinations
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -75,3 +76,13 @@ def test_thin_votes_give_findings_not_errors(seed):
     for found in (suspect_voters(votes), *fragility(votes, votes.voter[:1])):
         assert found.status in ("flagged", "clear", "not checked")
         assert "nan" not in found.sentence
+
+
+@pytest.mark.parametrize(("models", "seed"), [(2, 0), (3, 1), (3, 2), (4, 3)])
+def test_a_length_that_barely_varies_within_a_model_gives_no_new_leader(models, seed):
+    votes, rng = simulate(models, n_votes=60, rng=seed), np.random.default_rng(seed)
+    for side in "ab":
+        usual = 200 + 60 * votes[f"model_{side}"].astype(str).str[1:].astype(int)
+        votes[f"length_{side}"] = usual + rng.integers(3, size=len(votes))
+    style = fragility(votes)[2]
+    assert (style.status, style.sentence.code) == ("not checked", "style_follows_model")
