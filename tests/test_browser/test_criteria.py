@@ -67,6 +67,9 @@ def test_a_graded_study_with_a_source_in_german_on_a_phone(tmp_path, run, visit)
         source = page.get_by_role("region", name="Quelle")
         expect(source).to_contain_text("<b>drei</b>")
         expect(source).to_have_attribute("data-fold", "closed")
+        begins = page.locator(".arena-pane .arena-text").first.bounding_box()["y"]
+        assert begins + 48 < page.locator("#arena-dock").bounding_box()["y"]  # two lines
+        expect(page.locator(".arena-steps")).to_have_text("")
         source.get_by_role("button", name="Ganzen Text anzeigen").tap()
         expect(source).to_have_attribute("data-fold", "open")
         assert page.locator("#arena-dock").bounding_box()["height"] < 0.3 * 667

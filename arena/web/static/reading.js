@@ -3,6 +3,7 @@
   const page = document.documentElement;
   const all = (selector) => [...document.querySelectorAll(`#arena-stage ${selector}`)];
   const FOLD_PAST = 0.45; // of the window's height
+  const FOLD_SHOWN_PAST = 0.16; // a source comes on top of the prompt, and the responses must still show
   let shown;
   let places = [];
   let unfolded = new Set();
@@ -35,7 +36,8 @@
 
   function foldPrompts() {
     all(".arena-prompt").forEach((prompt, index) => {
-      const long = prompt.querySelector(".arena-text").scrollHeight > FOLD_PAST * window.innerHeight;
+      const past = prompt.matches(".arena-shown") ? FOLD_SHOWN_PAST : FOLD_PAST;
+      const long = prompt.querySelector(".arena-text").scrollHeight > past * window.innerHeight;
       prompt.dataset.fold = !long ? "" : unfolded.has(index) ? "open" : "closed";
       prompt.querySelector(".arena-fold").ariaExpanded = unfolded.has(index);
     });

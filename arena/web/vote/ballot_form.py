@@ -25,7 +25,7 @@ class _BallotOption:
     value: str
     label: str
     mark: str
-    """What stands for it beside the number of a question that has been answered."""
+    """What stands for it on the tab of a question that has been answered."""
     keys: tuple[str, ...]
 
 
