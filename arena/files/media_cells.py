@@ -68,7 +68,7 @@ def file_reader(table: Table, cell: str) -> Callable[[], bytes]:
         path = _inside(table.folder, cell.strip())
         about = path.stat()
     except (OSError, ValueError, RuntimeError) as error:  # the last is a loop of links
-        raise _cannot_open(error) from None
+        raise _cannot_open(error, table.folder) from None
     if not stat.S_ISREG(about.st_mode):
         fault = "is a folder, a pipe or a device. Give the path of a file."
         raise ArenaError(fault, code="not_a_file")
@@ -79,7 +79,7 @@ def file_reader(table: Table, cell: str) -> Callable[[], bytes]:
             with path.open("rb") as file:
                 return file.read(about.st_size)
         except OSError as error:
-            raise _cannot_open(error) from None
+            raise _cannot_open(error, table.folder) from None
 
     return read
 
@@ -103,8 +103,9 @@ def _inside(folder: Path, given: str) -> Path:
     return path
 
 
-def _cannot_open(error: Exception) -> ArenaError:
+def _cannot_open(error: Exception, folder: Path) -> ArenaError:
     if isinstance(error, FileNotFoundError | NotADirectoryError):
-        return ArenaError(f"does not exist. {_RELATIVE}", code="missing_media")
+        fault = f"does not exist in {folder.resolve()}. {_RELATIVE}"
+        return ArenaError(fault, code="missing_media")
     cause = getattr(error, "strerror", None) or "it is no usable path"
     return ArenaError(f"cannot be opened: {cause}. Check the path.", code="unreadable_media")

@@ -20,6 +20,7 @@ from arena.store import media as store
 from arena.store.content import StoredResponse
 from arena.store.engine.database import Connection, Database
 from arena.store.media import Media
+from arena.text import listed
 
 _KINDS = {"image": "an image", "sound": "a sound", None: "plain text"}
 
@@ -64,10 +65,7 @@ def stage_media(
     mentions = [_mentions(file) for file in files]
     if not any(mentions):
         return list(files), []
-    readers = []
-    for mention in (mention for of_file in mentions for mention in of_file):
-        with mention.named_in_errors():  # every path first, as that is quick
-            readers.append((mention, file_reader(mention.table, mention.cell)))
+    readers = _readers([mention for of_file in mentions for mention in of_file])
     with db.read() as connection:
         stage = partial(_stage, Spool(), store.ids_by_hash(connection))
     hashes: list[str] = []
@@ -84,6 +82,27 @@ def stage_media(
         for file, of_file in zip(files, mentions, strict=True)
     ]
     return ready, list(staged.values())
+
+
+def _readers(mentions: Sequence[_Mention]) -> list[tuple[_Mention, Callable[[], bytes]]]:
+    """Every path is tried before any file is read, as that is quick, and all bad ones counted."""
+    readers, faults = [], []
+    for mention in mentions:
+        try:
+            with mention.named_in_errors():
+                readers.append((mention, file_reader(mention.table, mention.cell)))
+        except ArenaError as error:
+            faults.append(error)
+    if not faults:
+        return readers
+    first, *others = faults
+    if not others:
+        raise first
+    fact = (
+        f"{first.fact} In all, {len(faults):,} of {len(mentions):,} paths cannot be used, also "
+        f"{listed([error.values['path'] for error in others], limit=3)}."
+    )
+    raise ArenaError(fact, code=first.code, **first.values, paths=len(faults))
 
 
 def _mentions(file: PoolFile) -> list[_Mention]:

@@ -327,3 +327,10 @@ def test_voting_and_results_never_read_a_files_bytes(folder):
     assert len(vote_set(folder.db).frame) == 1
     assert asked
     assert not [query for query in asked if "mediacontent" in query]
+
+
+def test_bad_paths_are_counted_and_the_folder_is_named(folder, given):
+    rows = "Draw,ant,gone.png", "Draw,bee,0.png", "Draw,cat,lost.png"
+    said = str(refusal(folder, given(LONG, *rows)))
+    assert f"'gone.png' on line 2 does not exist in {given.path.resolve()}." in said
+    assert "2 of 3 paths cannot be used, also 'lost.png'." in said
