@@ -71,7 +71,7 @@ def telling_columns(
         if name not in shown and not any(is_document(name, cell) for _, _, cell in given):
             continue
         cells = [
-            _Cell(text, row_id(file, row), None if file.models is None else file.models[row])
+            _Cell(text, row_id(file, row), None if file.models is None else str(file.models[row]))
             for file, row, cell in given
             if cell is not None and (text := comparable(str(cell)))
         ]
