@@ -65,6 +65,12 @@ def check_total_size(paths: Iterable[Path]) -> None:
         total.add(path.name, *_measure(unpacked(read_bytes(path), path.name)))
 
 
+def unpacked_size(path: Path, limit: int) -> int:
+    """A table's size once gzip, Excel's zip or Parquet is undone. Gzip stops at ``limit``."""
+    limit = min(limit, options.MAX_FILE_BYTES)
+    return _measure(unpacked(read_bytes(path), path.name, limit))[0]
+
+
 def _measure(content: bytes) -> Sequence[int]:
     """A file's size, its cells and its size as a workbook, as far as they are quick to tell."""
     with suppress(*_DAMAGED):  # reading the file will say what is wrong

@@ -70,7 +70,7 @@ def preview_import(
     preview, config = ImportPreview(), folder.config
     try:
         preview.columns = _source_columns(paths, options.encoding)
-        with dry_run_copy(folder.path) as copy:
+        with dry_run_copy(folder.path, config) as copy:
             preview.added = import_tables(
                 copy.db,
                 paths,

@@ -181,9 +181,13 @@ def _has_unnamed_votes(table: Table) -> bool:
 
 
 @contextmanager
-def dry_run_copy(path: Path) -> Iterator[Folder]:
-    """A temporary copy of the arena, or an empty one, so that a dry run blocks no voter."""
-    config = load_config(path / FILE_NAME) if (path / FILE_NAME).is_file() else Config()
+def dry_run_copy(path: Path, config: Config | None = None) -> Iterator[Folder]:
+    """A temporary copy of the arena, or an empty one, so that a dry run blocks no voter.
+
+    An arena that is open gives its ``config``, as the file may have been spoilt since.
+    """
+    if config is None:
+        config = load_config(path / FILE_NAME) if (path / FILE_NAME).is_file() else Config()
     with TemporaryDirectory() as scratch:
         copy = Path(scratch, DATABASE_NAME)
         url = database_url(path) if is_arena(path) else None

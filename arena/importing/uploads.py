@@ -16,7 +16,9 @@ from typing import IO
 
 from arena.errors import ArenaError
 from arena.files.containers.zip import unpack_zip
+from arena.files.options import check_unpacked
 from arena.files.shards import tables_below, tables_in
+from arena.files.total_size import unpacked_size
 from arena.text import listed, quoted
 from ratings.internal import Note
 
@@ -40,11 +42,14 @@ class Uploads:
 
     def add(self, files: Iterable[tuple[str, IO[bytes]]]) -> str:
         """Keep these named files, with each zip unpacked, and give the upload's id."""
+        self.remove_expired()  # a site that is mounted in another has no timer to do it
         upload_id = secrets.token_hex(16)
         try:
             self._root.mkdir(mode=0o700, exist_ok=True)
-            self._fill(self._root / upload_id, files)
-            self.open(upload_id)
+            used = self._fill(self._root / upload_id, files)
+            for table in self.open(upload_id).tables:
+                used += max(0, unpacked_size(table, self._limit) - table.stat().st_size)
+                check_unpacked("That upload", used, self._limit)
         except BaseException as error:
             self.remove(upload_id)
             if isinstance(error, OSError):
@@ -52,7 +57,8 @@ class Uploads:
             raise
         return upload_id
 
-    def _fill(self, folder: Path, files: Iterable[tuple[str, IO[bytes]]]) -> None:
+    def _fill(self, folder: Path, files: Iterable[tuple[str, IO[bytes]]]) -> int:
+        """Gives the number of bytes that the folder then holds."""
         (folder / _LOOSE).mkdir(parents=True)
         used = 0
         for number, (given, content) in enumerate(files):
@@ -68,6 +74,7 @@ class Uploads:
             else:
                 used += size
                 path.unlink()
+        return used
 
     def open(self, upload_id: str) -> Upload:
         """The upload's tables. The paths in their cells can reach nothing outside it."""

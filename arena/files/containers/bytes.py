@@ -69,7 +69,7 @@ def _standard_input() -> bytes:
     return content.getvalue()
 
 
-def unpacked(data: bytes, name: str) -> bytes:
+def unpacked(data: bytes, name: str, limit: int | None = None) -> bytes:
     """The content of a gzip archive. Anything else is returned as it is."""
     if not data.startswith(b"\x1f\x8b"):
         return data
@@ -77,7 +77,7 @@ def unpacked(data: bytes, name: str) -> bytes:
         # The size that an archive declares may be false, so it is measured with nothing kept.
         with gzip.GzipFile(fileobj=io.BytesIO(data)) as archive:
             while archive.read(_BLOCK):
-                check_unpacked(name, archive.tell())
+                check_unpacked(name, archive.tell(), limit)
             size = archive.tell()
             archive.rewind()
             content = archive.read(size)

@@ -1,6 +1,5 @@
 """Zip archives of tables with their images or sounds, unpacked within a folder and a limit."""
 
-import lzma
 import stat
 import zipfile
 import zlib
@@ -12,7 +11,7 @@ from arena.text import quoted
 
 MAX_ENTRIES = 50_000
 _OF_A_WORKBOOK = frozenset(("[Content_Types].xml", "mimetype"))
-_DAMAGED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, UnicodeDecodeError)
+_DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, UnicodeDecodeError)
 _ENCRYPTED, _UTF_8 = 0x1, 0x800
 
 
@@ -54,6 +53,9 @@ def _checked_entries(archive: zipfile.ZipFile, name: str) -> list[zipfile.ZipInf
             fault = "is a link. Put the file itself in the zip."
         elif entry.flag_bits & _ENCRYPTED:
             fault = "needs a password. Make the zip again without one."
+        elif entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            # Python unpacks bzip2 and LZMA in memory with no bound, whatever size is declared.
+            fault = "is packed in an unusual way. Make the zip again with the usual method."
         elif path.parts in seen and not entry.is_dir():
             fault = "is there twice. Keep one."
         if fault:

@@ -1,4 +1,5 @@
 import asyncio
+import gzip
 import io
 import os
 import re
@@ -17,7 +18,7 @@ from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.query import select_votes
 from arena.background.results import Results
 from arena.folder import open_folder
-from arena.importing.uploads import FOLDER_NAME, KEPT_SECONDS, Uploads
+from arena.importing.uploads import FOLDER_NAME, KEPT_SECONDS
 from arena.rate_limits import RateLimits
 from arena.services import Services
 from arena.store.settings import operator_secret
@@ -79,10 +80,10 @@ def operator(folder):
     opened.db.close()
 
 
-def zipped(*entries):
+def zipped(*entries, method=zipfile.ZIP_DEFLATED):
     with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in entries:
-            archive.writestr(name, content, zipfile.ZIP_DEFLATED)
+            archive.writestr(name, content, method)
     return "study.zip", file.getvalue()
 
 
@@ -104,6 +105,7 @@ def test_an_empty_arena_offers_an_upload_and_nothing_empty(operator):
 
 
 def test_nothing_is_stored_until_the_import_and_nothing_is_left_after_it(operator):
+    (operator.folder.path / "arena.toml").write_text("title = ")  # the running settings hold
     longer_than_any_other_request = RESPONSES + "Hi?,cat," + "word " * 60_000
     text = operator.upload(("../answers.csv", longer_than_any_other_request))
     assert "Ready to import 3 responses and 1 prompt." in text
@@ -174,6 +176,10 @@ def test_a_zips_table_reaches_its_own_files_and_no_others(operator, cell, said):
         (zipped(("a\\..\\..\\t.csv", RESPONSES)), "leads out of its folder"),
         (zipped((link("t.csv"), "other.csv")), "is a link"),
         (zipped(("t.csv", "0" * LIMIT), ("u.csv", "0")), "unpacks to over the limit"),
+        (("t.csv.gz", gzip.compress(b"0" * (LIMIT + 1))), "over the limit of 400,000"),
+        (zipped(*((f"{n}.csv.gz", gzip.compress(b"0" * 300_000)) for n in "tu")), "400,000"),
+        (("t.xlsx", zipped(("[Content_Types].xml", "0" * (LIMIT + 1)))[1]), "400,000"),
+        (zipped(("t.csv", RESPONSES), method=zipfile.ZIP_BZIP2), "unusual way"),
         (zipped(("a.png", "")), "holds no table"),
         (zipped(("a", ""), ("a/t.csv", RESPONSES)), "could not be kept"),
         (("cut.zip", zipped(("t.csv", RESPONSES))[1][:60]), "is damaged"),
@@ -224,8 +230,8 @@ def test_an_upload_goes_after_an_hour_or_when_the_site_stops(operator):
     (old,) = operator.waiting
     operator.upload(("new.csv", RESPONSES))
     os.utime(old, (0, old.stat().st_mtime - KEPT_SECONDS))
-    Uploads(operator.folder.path, LIMIT).remove_expired()
-    assert (old.exists(), len(operator.waiting)) == (False, 1)
+    operator.upload(("newer.csv", RESPONSES))
+    assert (old.exists(), len(operator.waiting)) == (False, 2)
     with TestClient(FastAPI(lifespan=lambda _: expiring_uploads(operator.folder))):
         pass
     assert operator.waiting == []
