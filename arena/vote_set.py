@@ -61,7 +61,9 @@ class StudyProgress:
     prior_imports: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))
     """The imported votes that come on top of ``planned_votes``, by the frame's index."""
     rows_at_end: int | None = None
-    """The frame's index is below this for the votes cast by the time everyone had finished."""
+    """The frame's index is below this for the votes cast by the study's end."""
+    ended_by_closing: bool = False
+    """Whether that end is the operator's first closing, and not everyone's having finished."""
     votes_left: int | None = None
     """How many more the arena can take; ``None`` if no limit is known."""
     open_access: bool = True

@@ -14,7 +14,7 @@ from arena.config.load import config_text, parse_config
 from arena.errors import ArenaError
 from arena.files.write import replace_atomically
 from arena.folder import Folder
-from arena.store import pool, settings
+from arena.store import pool, settings, study
 from arena.store.engine.database import mark_changed
 from arena.voting.live.matchmaking import require_live
 
@@ -43,6 +43,7 @@ _MIXED = "Earlier and later votes would be counted together, though "
 _SPOILS = MappingProxyType(
     {
         "question": f"{_MIXED}they answer different questions.",
+        "study.instructions": f"{_MIXED}their voters had different instructions.",
         "criteria": "A reworded criterion mixes two questions, and a new one has no earlier votes.",
         "voting.scale": f"{_MIXED}they were given on different scales.",
         "voting.show": f"{_MIXED}their voters saw different things.",
@@ -91,7 +92,8 @@ class SettingsFile:
                     code="settings_changed",
                 )
             settings.put(connection, settings.LAST_SAVE, secrets.token_hex(8))
-            replace_atomically(self._path, text.encode())
+            if text != self._text:
+                replace_atomically(self._path, text.encode())
 
     def _changed(self, changes: Mapping[str, Any]) -> tuple[str, Config]:
         if barred := sorted(changes.keys() - EDITABLE.keys()):
@@ -101,21 +103,17 @@ class SettingsFile:
         return text, parse_config(text)
 
 
-def closed_at(folder: Folder) -> float | None:
-    """When the operator closed the study, or it closed itself, if it is closed."""
+def study_is_closed(folder: Folder) -> bool:
     with folder.db.read() as connection:
-        by_operator: float | None = settings.get(connection, settings.CLOSED_BY_OPERATOR)
-        decision = settings.get(connection, settings.CLOSED)
-    if by_operator or not (decision and folder.config.study.close_when_decided):
-        return by_operator
-    return float(decision["time"])
+        return study.is_closed(connection, folder.config.study)
 
 
 def close_study(folder: Folder) -> None:
-    """Take no vote from this transaction on, in any process. It is not the final look."""
+    """Take no vote from this transaction on, in any process. The first time is the final look."""
     with folder.db.write() as connection:
         if settings.get(connection, settings.CLOSED_BY_OPERATOR) is None:
             settings.put(connection, settings.CLOSED_BY_OPERATOR, time.time())
+            study.store_first_close(connection, folder.config.study)
             mark_changed(connection)  # results say how many votes are left
 
 
@@ -123,5 +121,5 @@ def reopen_study(folder: Folder) -> None:
     with folder.db.write() as connection:
         settings.put(connection, settings.CLOSED_BY_OPERATOR, None)
         mark_changed(connection)
-    if closed_at(folder):  # it has closed itself, and would again
+    if study_is_closed(folder):  # it has closed itself, and would again
         SettingsFile(folder).save({"study.close_when_decided": False})

@@ -1,5 +1,9 @@
 """The planned size that a verdict is given: from the study, or from whoever asks for it."""
 
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
 from arena.vote_set import VoteSet, number_of_votes
 from ratings.internal import Note
 
@@ -10,6 +14,8 @@ def planned_size(votes: VoteSet) -> tuple[int | None, list[Note]]:
     """The number of these votes at which the final look is taken, and what to say about it."""
     study, counted = votes.study, number_of_votes(votes.frame)
     planned, notes = _of_the_study(votes), []
+    if study.ended_by_closing and planned and planned != _in_full(votes):
+        notes.append(_closed(planned, counted))
     asked = counted if votes.final else votes.planned_votes
     short = bool(planned and planned < (study.planned_votes or 0) and not votes.filtered)
     if short:
@@ -31,7 +37,8 @@ def planned_size(votes: VoteSet) -> tuple[int | None, list[Note]]:
         return planned, notes
     if not study.stored:
         return asked, notes
-    if votes.final and (study.planned_votes is None or counted < (planned or 0)):
+    open_ended = study.planned_votes is None and not study.ended_by_closing
+    if votes.final and (open_ended or counted < (planned or 0)):
         if planned:
             said = (
                 f"The study is taken as finished at {counted:,} of its {planned:,} planned votes."
@@ -50,14 +57,34 @@ def planned_size(votes: VoteSet) -> tuple[int | None, list[Note]]:
 
 def _of_the_study(votes: VoteSet) -> int | None:
     study, frame = votes.study, votes.frame
-    if study.planned_votes is None:
+    if (planned := _in_full(votes)) is None and not study.ended_by_closing:
         return None
-    counts = frame[frame.columns.intersection(["count"])]
-    planned = study.planned_votes + number_of_votes(counts[frame.index.isin(study.prior_imports)])
     if study.rows_at_end is None:
         return None if votes.filtered else planned
-    by_the_end = number_of_votes(counts[frame.index < study.rows_at_end])
-    return min(planned, by_the_end) or None
+    by_the_end = _number_among(frame, frame.index < study.rows_at_end)
+    return min(planned or by_the_end, by_the_end) or None
+
+
+def _in_full(votes: VoteSet) -> int | None:
+    """The planned size, had the study not ended short of it."""
+    study, frame = votes.study, votes.frame
+    if study.planned_votes is None:
+        return None
+    return study.planned_votes + _number_among(frame, frame.index.isin(study.prior_imports))
+
+
+def _number_among(frame: pd.DataFrame, rows: NDArray[np.bool_]) -> int:
+    return number_of_votes(frame[frame.columns.intersection(["count"])][rows])
+
+
+def _closed(at: int, counted: int) -> Note:
+    said = (
+        f"The final look was taken at {at:,} votes, when the study was closed. Its error rate "
+        "holds only if that moment was not chosen by watching the results."
+    )
+    if counted > at:
+        said += f" Later votes decide only by overwhelming evidence: {_ONE_LOOK}"
+    return Note(said, code="look_at_closing", votes=at)
 
 
 def _changed(stored: int | None, configured: int | None, *, ended: bool) -> Note:

@@ -19,6 +19,8 @@ from arena.vote_set import StudyProgress
 _PLAN = "study_plan"
 _END = "study_end"
 """The moment at which every invitee had first finished."""
+_FIRST_CLOSE = "study_first_closed"
+"""The moment at which the operator first closed a study that had votes. Reopening leaves it."""
 
 _INVITED = voters.c.channel == INVITATION, voters.c.revoked_at.is_(None)
 _VOTED_SINCE_FINISHING = (
@@ -60,6 +62,23 @@ def store_end_if_finished(connection: Connection, quota: int | None = None) -> N
         mark_changed(connection)
 
 
+def store_first_close(connection: Connection, study: StudySettings) -> None:
+    """Store this moment as the study's end, unless it was closed before or nobody has voted."""
+    if settings.get(connection, _FIRST_CLOSE) is not None:
+        return
+    of_votes = select(func.coalesce(battles.c.source_id, 0)).join_from(votes, battles).distinct()
+    if content.cast_here(connection, np.array(connection.scalars(of_votes).all())).any():
+        store_plan(connection, study)
+        settings.put(connection, _FIRST_CLOSE, time.time())
+
+
+def is_closed(connection: Connection, study: StudySettings) -> bool:
+    """Whether the operator has closed the study, or it has closed itself."""
+    if settings.get(connection, settings.CLOSED_BY_OPERATOR) is not None:
+        return True
+    return study.close_when_decided and settings.get(connection, settings.CLOSED) is not None
+
+
 def progress(connection: Connection, study: StudySettings, rows: NDArray[np.void]) -> StudyProgress:
     """How the study stands, for these ``vote_rows``. What is not stored yet is derived."""
     stored, configured = _stored_plan(connection), _configured_plan(connection, study)
@@ -67,6 +86,9 @@ def progress(connection: Connection, study: StudySettings, rows: NDArray[np.void
     end = settings.get(connection, _END) if quota or plan.quota else None
     if end is None and quota and _all_finished(connection, plan.quota or quota, plan):
         end = math.inf
+    closed = settings.get(connection, _FIRST_CLOSE)
+    if ended_by_closing := closed is not None and (end is None or closed < end):
+        end = closed
     imported, by_the_end = ~content.cast_here(connection, rows["source_id"]), None
     if end is not None:
         by_the_end = int(np.flatnonzero(~imported & (rows["time"] <= end)).max(initial=-1)) + 1
@@ -76,6 +98,7 @@ def progress(connection: Connection, study: StudySettings, rows: NDArray[np.void
         stored=stored is not None,
         prior_imports=np.flatnonzero(imported & (rows["source_id"] <= plan.last_import)),
         rows_at_end=by_the_end,
+        ended_by_closing=ended_by_closing,
         votes_left=_votes_left(connection, study, plan),
         open_access=_open_access(connection, study, rows["voter_id"][~imported]),
     )
@@ -122,9 +145,7 @@ def _all_finished(connection: Connection, quota: int | None, plan: StoredPlan | 
 
 
 def _votes_left(connection: Connection, study: StudySettings, plan: StoredPlan) -> int | None:
-    if study.close_when_decided and settings.get(connection, settings.CLOSED) is not None:
-        return 0
-    if settings.get(connection, settings.CLOSED_BY_OPERATOR) is not None:
+    if is_closed(connection, study):
         return 0
     quota = study.invited_quota
     if not quota or connection.scalar(select(voters.c.id).where(*_INVITED).limit(1)) is None:

@@ -94,7 +94,7 @@ class Eligibility:
             return None
         who = access.state
         finished = stop in _FINISHES and (stop is not StopReason.CLOSED or self._under_way(who))
-        # The operator may reopen the study, and if all had finished it would take its final look.
+        # The operator may reopen the study, and they have then not finished.
         paused = stop is StopReason.CLOSED and who.closed_by_operator and who.channel != PROLIFIC
         if finished and who.finished_at is None and not paused:
             voters.update(connection, access.voter_id, finished_at=time.time())

@@ -127,6 +127,8 @@ def _stopping(report: ReportData) -> list[str]:
         return [ended[-1]]
     look = "was taken" if board.finished else "is still to come"
     size = counted(board.planned_votes, "vote")
+    if any(note.code == "look_at_closing" for note in board.notes):
+        return [f"The study was closed at {size}, where the verdict's one final look was taken."]
     return [f"The verdict is for a planned size of {size}, at which its one final look {look}."]
 
 

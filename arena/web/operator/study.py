@@ -12,8 +12,8 @@ from arena.admin.study_settings import (
     EDITABLE,
     SettingsFile,
     close_study,
-    closed_at,
     reopen_study,
+    study_is_closed,
 )
 from arena.analysis.plan import make_plan
 from arena.background.cache import Analyses
@@ -118,7 +118,7 @@ class StudyTab:
             waiting=file and file.config.model_dump_json() != running.model_dump_json(),
             file_name=FILE_NAME,
             saved="saved" in query and not typed,
-            closed=closed_at(self._folder) is not None,
+            closed=study_is_closed(self._folder),
             people=people,
             sized=running.study.planned_votes
             or (values["study.access"] == "invitation" and values["study.quota"]),

@@ -7,6 +7,7 @@ import pytest
 from arena import Arena
 from arena.admin import erasure, invitations
 from arena.admin.exclusions import set_excluded
+from arena.admin.study_settings import close_study, reopen_study
 from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.leaderboard import rank_votes
 from arena.analysis.query import VoteQuery, select_votes
@@ -115,6 +116,34 @@ def test_a_study_that_ends_undecided_is_not_decided_by_a_second_look(folder):
     for query in (VoteQuery(), VoteQuery(final=True), VoteQuery(planned_votes=200)):
         board = board_of(arena, query)
         assert (board.planned_votes, board.verdict.state) == (160, "undecided")
+
+
+@pytest.mark.parametrize("size", [{"quota": 40}, {"quota": None}], ids=["planned", "open-ended"])
+def test_the_first_closing_with_votes_takes_the_final_look_and_no_later_one_does(folder, size):
+    arena = team(folder, people=9, prompts=400, **size)
+    close_study(arena)
+    reopen_study(arena)
+    for number in range(1, 6):
+        close_race(arena, number)
+    assert board_of(arena).verdict.state == "undecided"
+    close_study(arena)
+    final = board_of(arena)
+    assert (final.planned_votes, final.finished, final.verdict.state) == (200, True, "decided")
+    reopen_study(arena)
+    cast(arena, guest(arena, 6), 4)
+    close_study(arena)
+    for query in (VoteQuery(), VoteQuery(final=True)):
+        later = board_of(arena, query)
+        assert (later.counts.counted, later.planned_votes) == (204, 200)
+        assert notes(later)["look_at_closing"] == {"votes": 200}
+
+
+def test_closing_after_the_planned_size_leaves_the_final_look_there(folder):
+    arena = team(folder, planned_votes=6)
+    finish(arena, 1, 2)
+    close_study(arena)
+    assert standing(arena) == (6, True, 0)
+    assert "look_at_closing" not in notes(board_of(arena))
 
 
 def test_the_plan_follows_the_invitations_until_the_first_vote_and_not_a_skip(folder):
