@@ -75,7 +75,7 @@ def create_app(source: VoteSource, url: str | None = None) -> FastAPI:
     app = FastAPI(openapi_url=None, lifespan=lambda _: _running(site, limits))
     if source.folder:
         site = ReloadingSite(Services(source.folder, results, limits), partial(_arena_site, url))
-        app.mount("/", site)
+        app.router.default = site  # a mount would hide any route that a program adds
     else:
         _add_results(app, results, limits)
         app.add_api_route("/", lambda: RedirectResponse("leaderboard"))

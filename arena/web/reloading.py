@@ -65,7 +65,7 @@ class ReloadingSite:
 
     def _reload_if_changed(self) -> None:
         with self._lock:
-            folder = self.services.folder
+            folder, save, stocked = self.services.folder, self._last_save, False
             try:
                 with folder.db.read() as connection:
                     save = settings.get(connection, settings.LAST_SAVE)
@@ -81,9 +81,10 @@ class ReloadingSite:
                 self._last_save = save
             except StorageError:
                 return  # the site says so to the visitor, and the next look may succeed
-            except ArenaError as error:
-                self._failed = save, stocked
-                log.error("The settings were not reloaded, and the earlier ones hold: %s", error)
+            except Exception as error:  # whatever is wrong with the new site, the old one works
+                self._failed, said = (save, stocked), isinstance(error, ArenaError)
+                message = "The settings were not reloaded, and the earlier ones hold"
+                log.error("%s%s", message, f": {error}" * said, exc_info=not said)
 
     def _swap(self, config: Config) -> None:
         old = self.services

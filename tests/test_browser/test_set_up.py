@@ -46,10 +46,8 @@ def test_from_an_empty_folder_to_a_report_with_no_other_command(tmp_path, visit,
         page.locator("#question").fill(QUESTION)
         page.get_by_label("Who may vote").select_option(label="Only people I invite")
         page.get_by_label("Votes from each person").fill(str(QUOTA))
-        press(page, "Save")
-        expect(page.get_by_role("status")).to_contain_text("Saved")
+        press(page, "Save, and next: invite people")
 
-        follow(page, "Next: invite people")
         page.get_by_label("Names").fill("First colleague\nSecond colleague")
         press(page, "Make links")
         expect(page.get_by_role("note")).to_contain_text("only on this computer")

@@ -107,6 +107,8 @@ class OperatorPage:
         elif action in STUDY_ACTIONS:
             if not self._study.act(form):
                 return self._show(request, refused_form=form)
+            if (following := request.query_params.get("next")) in TABS:
+                return _go_to(f"view={following}")
             kept = {"saved": "1", "people": form.get("people", "")[:9]} if action == "save" else {}
             return _go_to(urlencode({"view": "study", **kept}))
         elif (action, kind) == ("exclude", "burst"):
@@ -167,7 +169,9 @@ class OperatorPage:
 
     def _base(self, request: Request) -> str:
         """The address that voters are given: the proxy's, or else the operator's own."""
-        return base_url(self._url or str(request.base_url))
+        # ``request.base_url`` would leave out the path at which a program has mounted the site.
+        own = request.url.replace(path=f"{request.scope.get('root_path', '')}/", query="")
+        return base_url(self._url or str(own))
 
     def _sign_in_page(self, problem: str) -> Response:
         content, config = render("operator/sign_in.html", problem=problem), self._folder.config

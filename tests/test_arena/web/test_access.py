@@ -22,7 +22,7 @@ def link(folder):
 def analysis_paths(app):
     """Asked of the site, so that a page added later is held to the same rule."""
     own = ("/operator", "/consent", "/welcome", "/instructions", "/media")
-    current = app.routes[-1].app.current
+    current = app.router.default.current
     paths = [path for path in current.openapi()["paths"] if not path.startswith(own)]
     return [path.replace("{", "").replace("}", "") for path in paths]
 

@@ -6,6 +6,8 @@ import weakref
 from html.parser import HTMLParser
 
 import pytest
+from fastapi import FastAPI
+from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.testclient import TestClient
 from markupsafe import escape
 
@@ -149,7 +151,8 @@ def test_mistakes_and_stale_forms_change_nothing_and_keep_what_was_typed(study):
 def test_a_running_study_is_changed_only_with_a_confirmation_and_can_be_closed(study):
     voter = study.voter()
     token = event(voter, "tie", event(voter, "show")[0])[0]
-    warned = study.send({"question": "Which is kinder?"})
+    warned = study.send({"question": "Which is kinder?", "study.instructions": "Be strict."})
+    assert "had different instructions" in warned.text
     more = study.send(confirmed(warned) | {"study.quota": "9"}, warned)
     assert study.file.read_text() == SETTINGS
     study.send(confirmed(more), more)
@@ -231,8 +234,30 @@ def test_votes_sent_during_changes_are_neither_lost_nor_doubled(study):
     assert sorted(token for (token,) in stored) == sorted(acknowledged)
 
 
+def test_a_program_s_own_routes_middleware_and_mount_outlast_a_change(folder):
+    with Arena(folder.path) as arena:
+        app, host = arena.app(), FastAPI()
+        app.add_api_route("/mine", lambda: "Mine")
+        app.add_middleware(GZipMiddleware)
+        host.mount("/arena", app)
+        client = TestClient(host)
+        client.get("/arena/operator", params={"secret": arena.operator_secret()})
+        form = FormFields(client.get("/arena/operator?view=study").text).sent
+        form |= {"title": "New", "action": "save"}
+        page = client.post("/arena/operator?view=study&next=invite", data=form)
+        assert ("· New" in page.text, page.headers["content-encoding"]) == (True, "gzip")
+        assert 'id="shared" value="http://testserver/arena/"' in page.text
+        assert client.get("/arena/mine").json() == "Mine"
+
+
+def test_a_site_that_cannot_be_built_leaves_the_old_one_serving(study, monkeypatch):
+    monkeypatch.setattr("arena.web.vote.pages.add_voting", lambda *_: 1 / 0)
+    assert "not in effect yet" in study.send({"title": "New"}).text
+    assert "by number" in event(study.voter(), "show")[1]
+
+
 def test_a_replaced_site_is_freed(study):
-    first = weakref.ref(study.app.routes[-1].app.services)
+    first = weakref.ref(study.app.router.default.services)
     study.send({"title": "New"})
     gc.collect()
     assert first() is None
