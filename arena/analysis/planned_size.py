@@ -15,10 +15,10 @@ def planned_size(votes: VoteSet) -> tuple[int | None, list[Note]]:
     study, counted = votes.study, number_of_votes(votes.frame)
     planned, notes = _of_the_study(votes), []
     if study.ended_by_closing and planned and planned != _in_full(votes):
-        notes.append(_closed(planned, counted))
+        notes.append(_closed(planned, _in_full(votes), counted))
     asked = counted if votes.final else votes.planned_votes
     short = bool(planned and planned < (study.planned_votes or 0) and not votes.filtered)
-    if short:
+    if short and not study.ended_by_closing:
         said = (
             f"The study was planned for {_size(study.planned_votes)}. It ended with {planned:,} "
             "that count, when everyone still invited had finished, so its one final look is there."
@@ -77,9 +77,10 @@ def _number_among(frame: pd.DataFrame, rows: NDArray[np.bool_]) -> int:
     return number_of_votes(frame[frame.columns.intersection(["count"])][rows])
 
 
-def _closed(at: int, counted: int) -> Note:
+def _closed(at: int, in_full: int | None, counted: int) -> Note:
+    size = f"{at:,} of its {in_full:,} planned votes" if in_full else _size(at)
     said = (
-        f"The final look was taken at {at:,} votes, when the study was closed. Its error rate "
+        f"The study was closed at {size}, so its final look is there. The error rate "
         "holds only if that moment was not chosen by watching the results."
     )
     if counted > at:

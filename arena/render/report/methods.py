@@ -123,12 +123,11 @@ def _stopping(report: ReportData) -> list[str]:
         return []
     if not board.planned_votes:
         return ["No size was planned, so the verdict allows for looking after every vote."]
-    if ended := [note for note in board.notes if note.code in ("ended_short", "ended_early")]:
+    endings = "ended_short", "ended_early", "look_at_closing"
+    if ended := [note for note in board.notes if note.code in endings]:
         return [ended[-1]]
     look = "was taken" if board.finished else "is still to come"
     size = counted(board.planned_votes, "vote")
-    if any(note.code == "look_at_closing" for note in board.notes):
-        return [f"The study was closed at {size}, where the verdict's one final look was taken."]
     return [f"The verdict is for a planned size of {size}, at which its one final look {look}."]
 
 

@@ -136,6 +136,7 @@ def test_the_first_closing_with_votes_takes_the_final_look_and_no_later_one_does
         later = board_of(arena, query)
         assert (later.counts.counted, later.planned_votes) == (204, 200)
         assert notes(later)["look_at_closing"] == {"votes": 200}
+        assert "ended_short" not in notes(later)
 
 
 def test_closing_after_the_planned_size_leaves_the_final_look_there(folder):
