@@ -1,5 +1,6 @@
 """The arena for Python programs."""
 
+import logging
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
@@ -200,6 +201,7 @@ class Arena:
 
         Args:
             id: Yours for this vote, and the same in a retry. Another vote under it is an error.
+            model_a: This name and ``model_b`` mean current versions. ``"new (v1)"`` is a first.
             winner: ``"model_a"``, ``"model_b"``, ``"tie"`` or ``"both_bad"``. With criteria, one
                 for each by name, and likewise the ``strength`` of a win on a scale.
             prompt: Its text. For a conversation, it and each response are lists of turns.
@@ -217,6 +219,9 @@ class Arena:
         (recorded,) = self._recorder.record([vote])
         if isinstance(recorded, ArenaError):
             raise recorded
+        for note in recorded.notes:
+            if note.code == "new_model":
+                logging.getLogger(__name__).warning("%s", note)
         return recorded.new
 
     @cached_property

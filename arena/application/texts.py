@@ -12,7 +12,7 @@ from arena.folder import Folder
 from arena.importing.prompts import PromptIndex
 from arena.importing.run import import_tables
 from arena.importing.summary import Imported
-from arena.store import content, imported_texts
+from arena.store import content, contestants, imported_texts
 from arena.store.content import StoredPrompt, StoredResponse
 from arena.store.engine.database import Connection, Database, content_version, mark_changed
 from arena.store.imported_texts import IMPORTED
@@ -106,4 +106,9 @@ def add_responses(folder: Folder, responses: Sequence[SentResponse]) -> Imported
     ]
     table = replace(read_table(pd.DataFrame(rows, dtype=object)), name=RESPONSES_SOURCE)
     models, shown = folder.config.models, folder.config.voting.show
-    return import_tables(folder.db, [table], models=models, expect="responses", shown=shown)
+    with folder.db.read() as connection:
+        stored = contestants.all_contestants(connection)
+    meant = {name: contestants.meant_by(stored, name) for name in {one.model for one in responses}}
+    return import_tables(
+        folder.db, [table], models=models, expect="responses", shown=shown, renamed=meant
+    )

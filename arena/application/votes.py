@@ -2,9 +2,11 @@
 
 import hmac
 import json
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from arena.analysis.columns import nearest
 from arena.application.answers import AnswerReader
 from arena.application.fields import SentVote
 from arena.application.texts import SentTexts
@@ -15,16 +17,19 @@ from arena.files.addresses import may_hold_addresses, without_addresses
 from arena.files.options import MAX_MODELS
 from arena.files.values import folded
 from arena.folder import Folder
-from arena.store import content, feedback, sent_votes, study
-from arena.store.engine.database import Connection
+from arena.store import content, contestants, feedback, judges, sent_votes, study
+from arena.store.engine.database import Connection, content_version
 from arena.text import quoted
 from arena.voting.eligibility import Eligibility, StopReason, VoterAccess
+from ratings.internal import Note
 
 
 class RecordedVote(NamedTuple):
     battle_id: int
     new: bool
     """False if it was there already."""
+    notes: tuple[Note, ...] = ()
+    """On what its names were taken to mean. A retry has none."""
 
 
 class VoteRecorder:
@@ -38,11 +43,16 @@ class VoteRecorder:
         self._models: dict[str, int] = {}
         self._sources: dict[str, int] = {}
         """These two spare most votes a query. What is stored keeps its id."""
+        self._meant: dict[str, str] = {}
+        self._version = -1
+        """The content's version when those were read. A model's new version changes it."""
 
     def record(self, votes: Sequence[SentVote]) -> list[RecordedVote | ArenaError]:
         """What became of each vote. One that is refused does not stop the others."""
         with self._db.write() as connection:
             self._db.on_rollback(self._forget_ids)
+            if self._version != (version := content_version(connection)):
+                self._meant, self._version = {}, version
             if any(vote.prompt or vote.prompt_id for vote in votes):
                 self._texts.refresh(connection)
             return [self._record(connection, vote) for vote in votes]
@@ -56,14 +66,16 @@ class VoteRecorder:
             if earlier := sent_votes.receipt(connection, key):
                 return _repeated(vote, digest, *earlier)
             answer = self._answers.read(vote)
-            self._check_models(connection, vote)
+            self._check_judge(connection, vote.llm_judge)
+            vote, notes = self._with_versions(connection, vote)
+            notes += self._check_models(connection, vote)
             self._texts.check(vote)
             access = self._admit(connection, vote)  # last, as it alone writes
         except ArenaError as refusal:
             return refusal
         battle_id = self._store(connection, vote, answer, access)
         sent_votes.add_receipt(connection, key, digest, battle_id)
-        return RecordedVote(battle_id, new=True)
+        return RecordedVote(battle_id, new=True, notes=tuple(notes))
 
     def _store(
         self, connection: Connection, vote: SentVote, answer: Answer, access: VoterAccess
@@ -80,10 +92,10 @@ class VoteRecorder:
             "source_id": self._source(connection, by_people=not vote.llm_judge),
             "attributes": self._attributes(vote),
         }
-        battle_id = sent_votes.add(connection, battle, responses, answer)
+        battle_id = sent_votes.add(connection, battle, responses, answer, blind=vote.blind)
         if answer.feedback:
             feedback.add(connection, battle_id, answer.feedback)
-        if access.voter_id:  # this may have been their last vote, and so the study's
+        if access.voter_id and vote.blind:  # this may have been their last vote, and so the study's
             self._eligibility.ending(connection, access.with_votes(access.state.votes + 1))
         return battle_id
 
@@ -102,14 +114,49 @@ class VoteRecorder:
             raise self._voters.refusal(access.stop)
         return access
 
-    def _check_models(self, connection: Connection, vote: SentVote) -> None:
+    def _check_judge(self, connection: Connection, name: str | None) -> None:
+        if not name:
+            return
+        own = {*self._config.judges, *(one.section for one in judges.all_judges(connection))}
+        if name in own or re.sub(r"-v[0-9]+$", "", name) in own:
+            fact = f"{quoted(name)} names a judge of this arena's own, whose votes stay apart, so "
+            fact += "nothing was stored. Give llm_judge another name."
+            raise ArenaError(fact, code="judge_name_taken", judge=name)
+
+    def _with_versions(self, connection: Connection, vote: SentVote) -> tuple[SentVote, list[Note]]:
+        typed = vote.model_a, vote.model_b
+        meant = self._meant
+        if not meant.keys() >= {*typed}:
+            stored = contestants.all_contestants(connection)
+            meant = {name: contestants.meant_by(stored, name) for name in typed}
+            known = {one.name for one in stored}
+            self._meant |= {name: found for name, found in meant.items() if found in known}
+        a, b = (meant[name] for name in typed)
+        if a == b:
+            fact = f"model_a and model_b both mean {quoted(a)}, so nothing was stored. A name "
+            fact += "means its current version; add (v1) to it for the first."
+            raise ArenaError(fact, code="same_model", model=a)
+        notes = [
+            Note(f"{quoted(name)} is now {quoted(found)}.", code="current_version", model=found)
+            for name, found in zip(typed, (a, b), strict=True)
+            if not name.startswith(found)
+        ]
+        return vote.model_copy(update={"model_a": a, "model_b": b}), notes
+
+    def _check_models(self, connection: Connection, vote: SentVote) -> list[Note]:
+        notes = []
         if not self._models.keys() >= {vote.model_a, vote.model_b}:
             aliases = self._config.aliases
             known = {*content.contestant_ids(connection), *aliases, *aliases.values()}
             for name in (vote.model_a, vote.model_b):
                 if name not in known:
                     _check_new_model(name, known)
+                    if name not in self._config.models:
+                        said = f"The model {quoted(name)} is new to this arena."
+                        said += nearest(name, sorted(known))
+                        notes.append(Note(said, code="new_model", model=name))
                     known.add(name)
+        return notes
 
     def _source(self, connection: Connection, *, by_people: bool) -> int:
         """The first vote fixes the plan: a person's as on the page, an LLM's as in an import."""
@@ -130,7 +177,7 @@ class VoteRecorder:
         )
 
     def _forget_ids(self) -> None:
-        self._models, self._sources = {}, {}
+        self._models, self._sources, self._meant = {}, {}, {}
 
     def _hash(self, text: str) -> str:
         return hmac.digest(self._receipt_key, text.encode(), "sha256")[:16].hex()

@@ -148,6 +148,11 @@ class PoolFile:
     media_hashes: Mapping[str, str] = field(default_factory=dict)
     """The SHA-256 of the file that each cell gives, once the files have been read."""
 
+    def with_models_renamed(self, names: Mapping[str, str]) -> "PoolFile":
+        if self.models is None:
+            return self
+        return replace(self, models=pd.Categorical([names.get(one, one) for one in self.models]))
+
     def digest(self) -> str:
         """The table's digest, which changes too if a file is replaced under the same name."""
         parts = self.table.digest(), *self.media_hashes.values()

@@ -61,6 +61,7 @@ def import_tables(
     to_pool: bool = False,
     study: StudySettings | None = None,
     shown: Sequence[str] = (),
+    renamed: Mapping[str, str] | None = None,
     progress: Progress = no_progress,
     on_read: Callable[[list[PoolFile], list[VoteFile]], None] | None = None,
 ) -> Imported:
@@ -70,6 +71,8 @@ def import_tables(
     terms for blinding. The first votes fix any planned size that ``study`` sets. With
     ``to_pool``, the texts that come with votes join the pool. ``on_read`` is shown the files
     before they are stored. ``shown`` names the attributes that voters see beside a prompt.
+
+    Responses go to the ``renamed`` models. A table is still known again by what it says.
     """
     key = db.signing_key
     # With the arena's key, an address hashes alike in all of its files.
@@ -86,6 +89,8 @@ def import_tables(
         fact = "Who cast the votes is given, but no file holds votes."
         raise ArenaError(fact, code="judge_without_votes", advice="Drop --llm-judge.")
     pool = read_pool_files(of_pool, wide, shown)
+    if renamed:
+        pool = [file.with_models_renamed(renamed) for file in pool]
     vote_files = [
         _read_votes(table, replace(options, llm_judge=judge), expect, simulated=simulated)
         for table, judge in zip(

@@ -74,6 +74,15 @@ def current_version(found: list[StoredContestant]) -> StoredContestant | None:
     return next(reversed([one for one in found if not one.retired] or found), None)
 
 
+def meant_by(stored: list[StoredContestant], typed: str) -> str:
+    """The contestant that a user means: by a name its current version, by ``(v1)`` its first."""
+    if found := versions(stored, typed):
+        current = current_version(found)
+        return current.name if current and found[0].retired else typed
+    first = typed.removesuffix(" (v1)")
+    return first if versions(stored, first) else typed
+
+
 def _retire_others(
     connection: Connection, found: list[StoredContestant], kept: StoredContestant | None
 ) -> None:

@@ -9,6 +9,7 @@ from arena.domain import Answer
 from arena.store import content, voters
 from arena.store.battles import add_criteria, add_turn
 from arena.store.imported_texts import WITH_RESPONSES
+from arena.store.live_turns import UNBLIND
 from arena.store.tables import battles, receipts, text_key, votes
 
 _RECEIPT = select(*receipts.c["digest", "battle_id"]).where(receipts.c.key == bindparam("key"))
@@ -31,15 +32,21 @@ def source(connection: Connection, name: str) -> int:
 
 
 def add(
-    connection: Connection, battle: Mapping[str, object], responses: Sequence[int], answer: Answer
+    connection: Connection,
+    battle: Mapping[str, object],
+    responses: Sequence[int],
+    answer: Answer,
+    *,
+    blind: bool,
 ) -> int:
     """Store a battle that was held elsewhere, with its vote. Returns the battle's id."""
+    battle = {**battle, "state": "voted" if blind else UNBLIND}
     battle_id: int = connection.execute(_NEW_BATTLE, battle).inserted_primary_key[0]  # type: ignore[index]
     if responses:
         add_turn(connection, battle_id, 1, *responses)
     vote = {"battle_id": battle_id, "winner": answer.choice, "strength": answer.strength}
     vote_id = connection.execute(_NEW_VOTE, vote | {"time": time.time()}).inserted_primary_key[0]  # type: ignore[index]
     add_criteria(connection, battle_id, answer.criteria)
-    if isinstance(voter_id := battle["voter_id"], int):
+    if blind and isinstance(voter_id := battle["voter_id"], int):
         voters.count_vote(connection, voter_id, vote_id)
     return battle_id

@@ -163,8 +163,8 @@ class Battle(Row, table=True):
     mode: str | None = None
     """``pool`` or ``live``; unknown for most imported votes."""
     state: str = "voted"
-    """``open``, ``voted``, ``skipped``, ``failed`` or ``undone``. A live battle may also be
-    ``stopped`` before its first responses, or ``unblind``: voted on, but filling no quota."""
+    """``open``, ``voted``, ``skipped``, ``failed``, ``undone``, or ``unblind``: voted on, but
+    filling no quota. A live battle may also be ``stopped`` before its first responses."""
     revealed: bool = False
     policy: str | None = None
     probability: float | None = Field(default=None, sa_type=Double)

@@ -32,10 +32,17 @@ class Body(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True)
 
 
+class ImportNote(Body):
+    code: str
+    text: str
+
+
 class VoteReceipt(Body):
     id: str
     battle_id: int
     """As in the list of votes, and for `arena exclude battle`."""
+    notes: list[ImportNote]
+    """Whether a model is new, or its name meant a later version. A retry has none."""
 
 
 class VoteList(Body):
@@ -44,11 +51,6 @@ class VoteList(Body):
     cursor: int
     """Send it as after, now or later, for the votes that follow."""
     more: bool
-
-
-class ImportNote(Body):
-    code: str
-    text: str
 
 
 class ResponsesAdded(Body):

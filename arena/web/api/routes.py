@@ -41,7 +41,8 @@ class ApiRoutes:
         """Store a vote, and answer once it is on disk. Another vote under its id gets a 409."""
         recorded = await self._service.record(vote)
         response.status_code = 201 if recorded.new else 200
-        return VoteReceipt(id=vote.id, battle_id=recorded.battle_id)
+        notes = [ImportNote(code=note.code, text=note.fact) for note in recorded.notes]
+        return VoteReceipt(id=vote.id, battle_id=recorded.battle_id, notes=notes)
 
     async def list_votes(
         self,

@@ -8,8 +8,11 @@ import pytest
 from arena import Arena, ArenaError, read_votes
 from arena.admin import erasure, invitations
 from arena.analysis.source import open_source
+from arena.application.fields import SentResponse
+from arena.application.texts import add_responses
 from arena.files.voters import Invitee
-from arena.store import settings
+from arena.store import settings, voters
+from arena.store.frames import response_frame
 from tests.pools import pool, sql, stored_bytes
 
 VOTE = {"id": "1", "model_a": "ant", "model_b": "bee", "winner": "model_a"}
@@ -216,3 +219,46 @@ def test_forgetting_a_voter_erases_all_that_was_sent_and_a_retry_brings_none_bac
     assert not any(b"zz-canary" in content for content in stored_bytes(folder).values())
     arena.record_vote(**VOTE | TEXTS | {"id": 3, "prompt": theirs["prompt"]})
     assert arena.battles()["prompt_text"].tolist() == [TEXTS["prompt"], theirs["prompt"]]
+
+
+def test_a_name_means_its_current_version_and_a_retry_stays_where_it_landed(opened, folder):
+    def send_response(text):
+        add_responses(folder, [SentResponse(prompt="Other?", model="ant", response=text)])
+
+    arena = opened()
+    arena.generate(["Why?"], models={"ant": lambda p, a: "One", "bee": lambda p, a: "Two"})
+    arena.record_vote(**VOTE)
+    send_response("Early")
+    opened().generate(["Why?"], models={"ant": lambda p, a: "Three"})
+    assert arena.record_vote(**VOTE) is False
+    for number, name in enumerate(["ant", "ant (v1)", "ant (v2)"], 2):
+        arena.record_vote(**VOTE | {"id": number, "model_a": name})
+    assert arena.votes()["model_a"].tolist() == ["ant", "ant (v2)", "ant", "ant (v2)"]
+    assert refusal(arena, id=9, model_b="ant (v2)").code == "same_model"
+    send_response("Early")
+    send_response("Late")
+    sent = response_frame(folder.db).query("prompt == 'Other?'")
+    assert sent[["response", "model"]].values.tolist() == [["Early", "ant"], ["Late", "ant (v2)"]]
+
+
+def test_a_model_that_was_never_seen_is_said_to_be_new(opened, caplog):
+    arena = opened("[models.ant]\n[models.bee]")
+    for number, name in enumerate(["ant", "antt", "antt"]):
+        assert arena.record_vote(**VOTE | {"id": number, "model_a": name})
+    assert caplog.messages == ["The model 'antt' is new to this arena. Did you mean 'ant'?"]
+
+
+def test_a_vote_that_was_not_blind_fills_no_quota(opened, folder):
+    arena = opened("[study]\nquota = 2")
+    for number, blind in enumerate([False, True, False, False, True]):
+        assert arena.record_vote(**VOTE | {"id": number}, voter="ann", blind=blind)
+        if number == 2:
+            with folder.db.write() as connection:
+                voters.clear_vote_counts(connection)
+    assert refusal(arena, id=9, voter="ann").code == "finished"
+
+
+@pytest.mark.parametrize("name", ["big", "big-v2"])
+def test_an_applications_judge_cannot_pass_for_the_arenas_own(opened, name):
+    arena = opened('[judges.big]\nbase_url = "http://127.0.0.1:1/v1"')
+    assert refusal(arena, llm_judge=name).code == "judge_name_taken"

@@ -80,7 +80,12 @@ def test_the_token_alone_opens_it_and_a_new_one_holds_at_once(serve, folder, run
 def test_each_outcome_has_its_status_and_each_error_its_code(serve):
     client = serve(language="de", guards={"votes_per_minute": 3, "new_voters_per_hour": 1})
     first, again = (client.post("votes", json=VOTE | ANN) for _ in range(2))
-    assert (first.status_code, again.status_code, first.json()) == (201, 200, again.json())
+    assert (first.status_code, again.status_code, first.json() | {"notes": []}) == (
+        201,
+        200,
+        again.json(),
+    )
+    assert [note["code"] for note in first.json()["notes"]] == ["new_model"] * 2
     as_json = {"content-type": "application/json"}
     answers = {
         (409, "vote_id_taken"): client.post("votes", json=VOTE | ANN | {"winner": "tie"}),
