@@ -32,6 +32,7 @@ def check_judges(
     """The ``judges`` and ``biases`` of ``Agreement``. ``table`` has people, then ``names``."""
     people, *rows = table.to_dict("records")
     checks, leanings = [], {}
+    has_lengths = any(votes[n].notna().any() for n in ("length_a", "response_a") if n in votes)
     if names:
         by_llm = by_llm_judge(votes)
         leanings["people"] = _biases(votes[~by_llm], level)
@@ -39,7 +40,7 @@ def check_judges(
         leanings[label] = _biases(votes[by_llm & (votes["llm_judge"].astype("str") == name)], level)
         check = _check(votes, name, row, people, level)
         reasons = {"agreement": _agreement(row, people)} | check.pop("reasons")
-        reasons |= _leanings(leanings[label], leanings["people"])
+        reasons |= _leanings(leanings[label], leanings["people"], has_lengths=has_lengths)
         order = ("agreement", "ranking", "position", "length", "worth")
         checks.append(check | {"reasons": {k: reasons[k] for k in order if reasons.get(k)}})
     return (
@@ -114,7 +115,8 @@ def _answer(name: str, row: Row, people: Row, boards: BoardComparison) -> tuple[
         return "unclear", f"Too early to say. {said}"
     which = "the models that could be checked" if boards.untested else "these models"
     though = ", though it is less reliable on a single item" * below_people
-    return "yes", f"Yes, as far as these votes show. {name} ranks {which} as people do{though}."
+    said = f"{name} ranks {which} as people do, to within about {boards.largest_difference:,.0f}"
+    return "yes", f"Yes, as far as these votes show. {said} points{though}."
 
 
 def _with_range(row: Row, value: str, low: str, high: str) -> str:
@@ -152,7 +154,7 @@ def _ranking(boards: BoardComparison) -> str:
     return f"{said} Too few votes to check: {listed(boards.untested)}." if boards.untested else said
 
 
-def _leanings(own: Row, people: Row) -> dict[str, str]:
+def _leanings(own: Row, people: Row, *, has_lengths: bool) -> dict[str, str]:
     def beside(name: str, what: str, unknown: str) -> str:
         ends = name, f"{name}_low", f"{name}_high"
         if math.isnan(own[name]):
@@ -170,7 +172,8 @@ def _leanings(own: Row, people: Row) -> dict[str, str]:
     )
     if not math.isnan(own["flipped"]):
         position += f" Swapping the sides changed its vote on {own['flipped']:.0%} of items."
-    length = beside("longer", "the longer response", "The votes cannot show a lean to length.")
+    unknown = "The votes cannot show a lean to length." * has_lengths
+    length = beside("longer", "the longer response", unknown)
     return {"position": position, "length": length}
 
 

@@ -19,6 +19,8 @@ def check(votes):
 def test_a_decisive_judge_is_not_called_wrong_and_a_biased_one_is_named():
     decisive = check(sample(LARGE._replace(noise=0.2), 0))
     assert (decisive["trust"], decisive["overrated"], decisive["underrated"]) == ("yes", [], [])
+    assert f"to within about {decisive['largest_difference']:.0f} points" in decisive["answer"]
+    assert "length" not in decisive["reasons"]  # these votes have no lengths
     for bias, named in ((150, ([1], [])), (-150, ([], [1]))):
         biased = check(sample(LARGE._replace(noise=0.2, bias=bias), 0))
         assert (biased["trust"], biased["overrated"], biased["underrated"]) == ("no", *named)
