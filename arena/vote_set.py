@@ -107,6 +107,13 @@ class VoteSet:
     """Whether a reader's filter chose them by more than their criterion."""
     judged: pd.DataFrame | None = None
     """LLM judges' votes that were left out beside people's, for one judge to assist the fit."""
+    judges_meant: dict[str, str] = field(default_factory=dict)
+    """A judge's name in the frame, by any other that a user may give it."""
+    old_judges: dict[str, str] = field(default_factory=dict)
+    """The versions that a judge's settings have left behind: stored names by the frame's."""
+
+    def judge_named(self, typed: str) -> str:
+        return self.judges_meant.get(typed, typed)
 
     @property
     def counts(self) -> VoteCounts:

@@ -15,7 +15,13 @@ from ratings._leaderboard import share_of_votes
 from ratings._note import Note
 from ratings._plan.text import plan_as_text
 from ratings._plots.style import BAR, INK, add_grid, add_warnings, short_name
-from ratings._sequential.margin_test import GapBounds, MarginTest, are_linked, margin_test
+from ratings._sequential.margin_test import (
+    MIN_PROMPTS,
+    GapBounds,
+    MarginTest,
+    are_linked,
+    margin_test,
+)
 from ratings._sequential.verdict import PEEKING, verdict_from_fit
 from ratings._style import STYLES, style_counts
 from ratings._text import listed
@@ -26,6 +32,7 @@ __all__ = [
     "INK",
     "MIN_CLUSTERS",
     "MIN_MODEL_VOTES",
+    "MIN_PROMPTS",
     "MISSING",
     "MOST_LINES",
     "MOST_MODELS",

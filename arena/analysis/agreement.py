@@ -65,7 +65,7 @@ def _with_people(source: VoteSource, query: VoteQuery, judges: str) -> VoteSet:
     votes = select_votes(source, replace(query, judges="all"))
     if votes.frame.empty:
         return votes
-    cast_by = votes.frame["llm_judge"]
+    cast_by, judges = votes.frame["llm_judge"], votes.judge_named(judges)
     return votes.keep_only(cast_by.isna() | (cast_by == judges), "by another LLM judge")
 
 

@@ -4,6 +4,7 @@ from collections.abc import Hashable
 
 import pandas as pd
 
+from arena.analysis.judge_versions import with_judge_versions
 from arena.analysis.source import VoteSource
 from arena.analysis.stored_texts import StoredTexts
 from arena.files.columns import column_name
@@ -31,9 +32,11 @@ class ArenaVotes(VoteSource):
         config = self.config
         criteria = sorted(config.criteria, key=lambda name: name != config.deciding_criterion)
         shown = {column_name(name) for name in config.voting.show}
-        return vote_set(
+        votes = vote_set(
             self._db, private=self._private, study=config.study, criteria=criteria, shown=shown
         )
+        with self._db.read() as connection:
+            return with_judge_versions(connection, config, votes)
 
     def _texts_of(self, votes: VoteSet) -> StoredTexts:
         return StoredTexts(votes, self._db, self.config.voting.show)

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from arena.analysis.query import llm_judges
+from arena.analysis.query import as_now, llm_judges
+from arena.config import Ranking
 from arena.errors import ArenaError
 from arena.text import listed
 from arena.vote_set import VoteSet, number_of_votes
@@ -23,6 +24,12 @@ def judges_beside(votes: VoteSet) -> list[str]:
     return llm_judges(votes.judged)
 
 
+def with_judges_named(ranking: Ranking, votes: VoteSet) -> Ranking:
+    """These settings, with each judge under the name that its votes have."""
+    typed = {"assist": ranking.assist, "judges": ranking.judges}
+    return ranking.model_copy(update={k: votes.judge_named(v) for k, v in typed.items() if v})
+
+
 def assisted_by(votes: VoteSet, judge: str | None) -> VoteSet:
     """``votes`` with only that judge's beside them, which are then no longer said to be unused."""
     if judge is None or votes.frame.empty:
@@ -33,12 +40,13 @@ def assisted_by(votes: VoteSet, judge: str | None) -> VoteSet:
             code="assist_without_people",
             advice="Have people vote on some of its items, and set judges to people.",
         )
-    if votes.judged is None or judge not in judges_beside(votes):
+    if votes.judged is None or (name := votes.judge_named(judge)) not in judges_beside(votes):
         present = judges_beside(votes)
         known = f"Choose {listed(present)}." if present else "No judge has."
-        message = f"The LLM judge {judge!r} has cast no vote to assist these with. {known}"
+        message = f"The LLM judge {judge!r}{as_now(votes, judge)} has cast no vote to assist "
+        message += f"these with. {known}"
         raise ArenaError(message, code="no_votes_to_assist", judge=judge, judges=present)
-    judged, left_out = votes.judged[votes.judged["llm_judge"] == judge], {}
+    judged, left_out = votes.judged[votes.judged["llm_judge"] == name], {}
     for reason, number in votes.left_out.items():
         of_judges = isinstance(reason, Note) and reason.code == "llm_judged"
         if (rest := number - of_judges * number_of_votes(judged)) > 0:

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from arena.analysis.anonymity import names_ids_or_text
-from arena.analysis.assist import assisted_by, judges_beside, with_judge
+from arena.analysis.assist import assisted_by, judges_beside, with_judge, with_judges_named
 from arena.analysis.battles import BattleQuery, outcome_marks, select_battles
 from arena.analysis.columns import find_column, missing_label, nearest
 from arena.analysis.fit import WEIGHT, as_arena_errors, fit_arguments
 from arena.analysis.gate_doubts import doubts
+from arena.analysis.gate_prompts import SAME, Sameness, pool_of, uncovered
 from arena.analysis.head_to_head import CATEGORY
 from arena.analysis.leaderboard import counted_votes
 from arena.analysis.prompts import PromptRow, prompt_page
@@ -18,12 +19,21 @@ from arena.analysis.query import VoteQuery, judged_by, llm_judges, select_votes
 from arena.analysis.source import VoteSource
 from arena.config import Ranking
 from arena.errors import ArenaError
+from arena.files.columns import column_name
 from arena.store import contestants
-from arena.text import listed
+from arena.text import counted, listed
 from arena.vote_set import VoteCounts, VoteSet, vote_counts
-from ratings.internal import MarginTest, Note, are_linked, margin_test
+from ratings.internal import MarginTest, Note, are_linked, margin_test, share_of_votes
 
 WORST_PROMPTS = 5
+_JUDGE_CHANGED = Note(
+    "the judge has changed since it compared them; run `arena judge`", code="judge_changed"
+)
+_MAY_ASSIST = Note(
+    "People's votes are left out.",
+    code="people_left_out",
+    advice="--assist NAME adds a judge's to people's, and --judges people takes theirs alone.",
+)
 
 
 @dataclass(frozen=True)
@@ -42,6 +52,14 @@ class GateResult:
     llm_judge: str
     """Who cast the votes, if an LLM cast any."""
     judge_alone: bool
+    sameness: Sameness | None = None
+    """Given if it passed for its identical answers."""
+    missing: tuple[str, ...] = ()
+    """The values of ``by`` that hold a pass back, as the votes do not cover them."""
+    leans_behind: bool = False
+    """Whether the votes, sure or not, put it beyond the margin."""
+    set_aside: "GateResult | None" = None
+    """People's result if the judge's stands, or the judge's if people's differs from it."""
 
 
 def gate_votes(
@@ -55,8 +73,75 @@ def gate_votes(
     """Test the gap that ``arena rank`` would fit, overall and for each ``by`` or category."""
     ranking = ranking.model_copy(update={"method": "bt", "anchor": None}).with_intervals()
     candidate, baseline, on_names = _contestants(source, candidate, baseline)
-    query = replace(query, judges=_whose_votes(source, query, ranking, candidate, baseline))
-    votes = select_votes(source, query)
+    pair, everyone = (candidate, baseline), source.unselected()
+    ranking, prompts = with_judges_named(ranking, everyone), pool_of(source, query, pair)
+
+    def by_votes_of(who: str, assist: str | None = None) -> GateResult:
+        settings = ranking.model_copy(update={"assist": assist})
+        found = _result(source, replace(query, judges=who), settings, pair, by, prompts)
+        return replace(found, notes=(*on_names, *found.notes))
+
+    def link(who: str) -> bool:
+        votes = select_votes(source, replace(query, judges=who))
+        with as_arena_errors():
+            return are_linked(votes.frame, *pair)
+
+    if chosen := query.judges or ranking.judges:
+        return by_votes_of(chosen, ranking.assist)
+    if ranking.assist:
+        people = by_votes_of("people", ranking.assist)
+        judge = by_votes_of(ranking.assist) if link(ranking.assist) else None
+        return _decided(people, judge) if judge and judge.test.state == "worse" else people
+    linking = [*filter(link, llm_judges(everyone.frame))]
+    judges = [name for name in linking if name not in everyone.old_judges]
+    if len(judges) == 1:
+        judge = by_votes_of(judges[0])
+        return _decided(by_votes_of("people"), judge) if link("people") else judge
+    people = by_votes_of("people")
+    if not linking or people.sameness or link("people"):
+        return people
+    if judges:
+        raise ArenaError(
+            f"No people have compared the two, and several LLM judges have: {listed(judges)}.",
+            code="several_judges",
+            advice="Choose one with --judges NAME.",
+            judges=judges,
+        )
+    return replace(people, test=_held_back(people.test, _JUDGE_CHANGED))
+
+
+def _decided(people: GateResult, judge: GateResult) -> GateResult:
+    """People's result where they can tell, and else the judge's.
+
+    People clear a category that the judge fails only by their own interval for it. Nor does the
+    judge's pass stand against their lean, which would be a second chance for a bad candidate.
+    """
+    theirs, its, margin = people.test, judge.test, people.ranking.margin
+    cleared = {value for value, bounds in theirs.parts.items() if bounds.low > -margin}
+    tell = theirs.state == "worse" or (theirs.state == "pass" and cleared >= {*its.regressed})
+    if tell or (its.state == "pass" and people.leans_behind):
+        differs = its.state not in ("undecided", theirs.state)
+        return replace(people, set_aside=judge if differs else None)
+    left_out = [note for note in people.notes if note.code == "llm_votes_left_out"]
+    notes = (*judge.notes, *[_MAY_ASSIST] * bool(left_out and its.state == "undecided"))
+    return replace(judge, set_aside=people, notes=notes)
+
+
+def _held_back(test: MarginTest, doubt: Note) -> MarginTest:
+    return replace(test, state="undecided", obstacle=doubt, votes_needed=None, limit=None)
+
+
+def _result(
+    source: VoteSource,
+    query: VoteQuery,
+    ranking: Ranking,
+    pair: tuple[str, str],
+    by: str | None,
+    prompts: pd.DataFrame,
+) -> GateResult:
+    """By the votes of ``query.judges``. ``prompts`` are those of ``pool_of``."""
+    (candidate, baseline), votes = pair, select_votes(source, query)
+    others = _others_votes(source, query, votes)
     unused = [] if ranking.assist else judges_beside(votes)
     votes, style, weighting = counted_votes(
         assisted_by(votes, ranking.assist), ranking, source.config.population
@@ -76,9 +161,20 @@ def gate_votes(
             frame, candidate, baseline, margin=ranking.margin, by=column, **arguments
         )
     own = _between(votes.frame, candidate, baseline)
-    doubt = next(doubts(source, own, (candidate, baseline), test, ranking.margin), None)
+    leans_behind = _leans_behind(test, own, candidate, ranking.margin)
+    test, sameness = _with_sameness(test, prompts, ranking)
+    everyones = pd.concat([votes.frame, *others])
+    column = column or (column_name(by) if by else CATEGORY)
+    missing, small = uncovered(
+        column, _of(votes.frame, candidate), _of(everyones, candidate), prompts, test.parts
+    )
+    column = column if column in votes.frame or missing or small else None
+    test = replace(test, untested=tuple(sorted({*test.untested, *missing, *small})))
+    doubt = next(doubts(source, own, pair, test, ranking.margin), None)
+    if not doubt and missing and not test.obstacle:
+        doubt = Note("the votes miss some of the prompts", code="parts_missing", values=missing)
     if doubt and test.state != "worse":
-        test = replace(test, state="undecided", obstacle=doubt, votes_needed=None, limit=None)
+        test, sameness = _held_back(test, doubt), None
     if column and test.regressed:
         own = own[own[column].astype("str").fillna("").isin(test.regressed)]
     judge_alone = bool(
@@ -92,12 +188,51 @@ def gate_votes(
         column,
         _worst_prompts(source, query, own, candidate),
         votes.counts,
-        (*on_names, *_notes(votes, test, column, judge_alone, unused)),
+        tuple(_notes(votes, test, column, judge_alone, unused)),
         votes.simulated,
         votes.criterion,
         judged_by(votes.frame),
         judge_alone,
+        sameness,
+        tuple(missing),
+        leans_behind,
     )
+
+
+def _others_votes(source: VoteSource, query: VoteQuery, votes: VoteSet) -> list[pd.DataFrame]:
+    """The votes that pass the same filters, by those who do not decide."""
+    if votes.judged is not None:
+        return [votes.judged]
+    if not llm_judges(votes.frame):
+        return []
+    others = select_votes(source, replace(query, judges="all", every_metric=True)).frame
+    return [others[others["llm_judge"].isna()]]
+
+
+def _with_sameness(
+    test: MarginTest, prompts: pd.DataFrame, ranking: Ranking
+) -> tuple[MarginTest, Sameness | None]:
+    """Where the votes cannot tell, identical answers may: even if it lost on all the others."""
+    found, alpha = Sameness(int(prompts[SAME].sum()), len(prompts)), 1 - ranking.confidence
+    if test.state != "undecided" or not found.same:
+        return test, None
+    if found.least_share(alpha) > (line := float(share_of_votes(-ranking.margin, test.cut_points))):
+        return MarginTest("pass", parts=test.parts, cut_points=test.cut_points), found
+    if found.same == found.prompts and 0 < line < 0.5:
+        fact = f"the answers are identical, but on only {counted(found.same, 'prompt')}, and a "
+        fact += f"pass at this margin takes {found.needed(line, alpha):,}"
+        return _held_back(test, Note(fact, code="few_identical", prompts=found.same)), None
+    return test, None
+
+
+def _leans_behind(test: MarginTest, own: pd.DataFrame, candidate: str, margin: float) -> bool:
+    if test.overall:
+        return test.overall.gap < -margin or bool(test.suspect)
+    if own.empty:
+        return False
+    marks = outcome_marks(own, BattleQuery(VoteQuery(), candidate))
+    lead = np.average(marks["won"].astype(int) - marks["lost"], weights=vote_counts(own))
+    return bool((1 + lead) / 2 < share_of_votes(-margin, {}))
 
 
 def _contestants(source: VoteSource, candidate: str, baseline: str) -> tuple[str, str, list[Note]]:
@@ -129,34 +264,13 @@ def _contestants(source: VoteSource, candidate: str, baseline: str) -> tuple[str
     return found[0], found[1], notes
 
 
-def _whose_votes(
-    source: VoteSource, query: VoteQuery, ranking: Ranking, candidate: str, baseline: str
-) -> str | None:
-    """Those that were asked for, or people's if they link the two, or else a lone judge's."""
-    if chosen := query.judges or ranking.judges or (ranking.assist and "people"):
-        return chosen
-    judges = llm_judges(source.unselected().frame)
-
-    def link(who: str) -> bool:
-        votes = select_votes(source, replace(query, judges=who))
-        with as_arena_errors():
-            return are_linked(votes.frame, candidate, baseline)
-
-    if not judges or link("people"):
-        return "people"
-    if len(judges := [*filter(link, judges)]) > 1:
-        raise ArenaError(
-            f"No people have compared the two, and several LLM judges have: {listed(judges)}.",
-            code="several_judges",
-            advice="Choose one with --judges NAME.",
-            judges=judges,
-        )
-    return judges[0] if judges else "people"
+def _of(frame: pd.DataFrame, model: str) -> pd.DataFrame:
+    return frame[(frame["model_a"] == model) | (frame["model_b"] == model)]
 
 
 def _between(frame: pd.DataFrame, candidate: str, baseline: str) -> pd.DataFrame:
     """The votes between the two, or all of the candidate's if they never met."""
-    own = frame[(frame["model_a"] == candidate) | (frame["model_b"] == candidate)]
+    own = _of(frame, candidate)
     met = (own["model_a"] == baseline) | (own["model_b"] == baseline)
     return own[met] if met.any() else own
 

@@ -16,7 +16,11 @@ from ratings.internal import MarginTest, Note, share_of_votes
 
 
 def doubts(
-    source: VoteSource, own: pd.DataFrame, pair: tuple[str, str], test: MarginTest, margin: float
+    source: VoteSource,
+    own: pd.DataFrame,
+    pair: tuple[str, str],
+    test: MarginTest,
+    margin: float,
 ) -> Iterator[Note]:
     """Clauses for the sentence. ``own`` are the votes of ``pair``, whose first is the candidate."""
     # The part of all comparisons that it could lose besides, and still be within the margin.
@@ -27,6 +31,8 @@ def doubts(
     if source.folder:
         aliases, calls = source.config.aliases, source.calls(open_battles=True)
         failed = [] if calls is None else calls["model"][calls["status"].isin(FAILURES)].unique()
+        old = source.unselected().old_judges
+        names = [old.get(name, name) for name in llm_judges(own)]
         with source.folder.db.read() as connection:
             stored = contestants.all_contestants(connection)
             ours, theirs = (
@@ -37,7 +43,7 @@ def doubts(
             found = [
                 *(_unanswered(connection, ours, theirs) if has_failed else ()),
                 *_withheld(connection, ours, theirs, spare),
-                *_unjudged(connection, own, ours, theirs, spare),
+                *_unjudged(connection, names, ours, theirs, spare),
             ]
         yield from found
     if not (test.overall and test.overall.low > 0):
@@ -70,10 +76,10 @@ def _withheld(
 
 
 def _unjudged(
-    connection: Connection, own: pd.DataFrame, ours: list[int], theirs: list[int], spare: float
+    connection: Connection, names: list[str], ours: list[int], theirs: list[int], spare: float
 ) -> Iterator[Note]:
     """Nor is one that a judge cannot read to its end."""
-    if not (names := llm_judges(own)):
+    if not names:
         return
     asked, voted, lost = pool.pool_prompts(connection), 0, 0
     for prompt, votes, dropouts in judges.votes_and_dropouts(connection, names, ours, theirs):

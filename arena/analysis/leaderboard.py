@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from arena.analysis.assist import assisted_by
+from arena.analysis.assist import assisted_by, with_judges_named
 from arena.analysis.first_place import agreeing, burst_warnings, favourites
 from arena.analysis.fit import (
     WEIGHT,
@@ -175,7 +175,7 @@ def rank_votes(
 ) -> RankingResult:
     """Fit the votes that ``select_votes`` gave. ``population`` is what reweighting aims at."""
     ignored, ranking = ranking.ignored(), ranking.effective()
-    votes = assisted_by(votes, ranking.assist)
+    votes, ranking = assisted_by(votes, ranking.assist), with_judges_named(ranking, votes)
     votes, style, weighting = counted_votes(votes, ranking, population)
     options = ranking.model_copy(update={"weights": WEIGHT}) if weighting else ranking
     leaderboard = verdict = without_style = None

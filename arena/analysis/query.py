@@ -208,6 +208,13 @@ def llm_judges(frame: pd.DataFrame) -> list[str]:
     return sorted(map(str, frame["llm_judge"].dropna().unique())) if "llm_judge" in frame else []
 
 
+def as_now(votes: VoteSet, judge: str) -> str:
+    """Words to follow the name of a judge with no votes, if an earlier version has some."""
+    now = {votes.judge_named(name) for name in votes.old_judges.values()}
+    changed = votes.judge_named(judge) in now
+    return " as it is now configured (run `arena judge`)" * changed
+
+
 def _by_judges(votes: VoteSet, judges: str | None) -> VoteSet:
     """People's and LLMs' votes are never pooled unasked. The default is people, or a lone judge."""
     frame, present = votes.frame, llm_judges(votes.frame)
@@ -215,14 +222,18 @@ def _by_judges(votes: VoteSet, judges: str | None) -> VoteSet:
     if word == "all" or frame.empty:
         return votes
     if judges and word != "people":
-        if judges not in present:
+        if (name := votes.judge_named(judges)) not in present:
             known = f"people, all, {listed(present)}" if present else "people: no LLM cast any"
-            message = f"No vote is by the LLM judge {judges!r}. For judges, choose {known}."
+            message = f"No vote is by the LLM judge {judges!r}{as_now(votes, judges)}. "
+            message += f"For judges, choose {known}."
             raise ArenaError(message, code="unknown_judge", judge=judges, judges=present)
         votes = votes.keep_only(frame["llm_judge"].notna(), "cast by people")
-        return votes.keep_only(votes.frame["llm_judge"] == judges, "by another LLM judge")
-    if not present or (word is None and len(present) == 1 and frame["llm_judge"].notna().all()):
+        return votes.keep_only(votes.frame["llm_judge"] == name, "by another LLM judge")
+    if not present:
         return votes
+    current = [name for name in present if name not in votes.old_judges]
+    if word is None and len(current) == 1 and frame["llm_judge"].notna().all():
+        return votes.keep_only(frame["llm_judge"] == current[0], "by an earlier version of a judge")
     note = Note(
         f"Votes by an LLM judge ({listed(present)}) are left out.",
         code="llm_votes_left_out",
@@ -252,11 +263,15 @@ def _with_judged(
         judged = judged[cells.isin(metrics_of(people)) | (cells.isna() & unnamed_count)]
     for condition, column in zip(query.conditions, votes.filtered_by, strict=False):
         if column != "metric":
-            keep = pd.concat(_parts(judged[column], condition), axis=1).any(axis=1)
+            keep = passing(judged[column], condition)
             judged = judged[keep] if keep.any() else judged
     if (query.since or query.until) and "prompt" in people:  # others may not have been on offer
         judged = judged[judged["prompt"].isin(people["prompt"].unique())]
     return replace(votes, judged=judged)
+
+
+def passing(cells: pd.Series, condition: Condition) -> "pd.Series[bool]":
+    return pd.concat(_parts(cells, condition), axis=1).any(axis=1)
 
 
 def _parts(cells: pd.Series, condition: Condition) -> dict[str, "pd.Series[bool]"]:

@@ -12,7 +12,7 @@ import pandas as pd
 from arena.analysis.advice import advised
 from arena.analysis.agreement import public_agreement
 from arena.analysis.anonymity import find_facets, pseudonymous, without_rare_values
-from arena.analysis.assist import with_judge
+from arena.analysis.assist import with_judge, with_judges_named
 from arena.analysis.audit import AuditResult, audit_votes
 from arena.analysis.battles import BattleQuery, select_battles
 from arena.analysis.camps import CampsResult, camps_of_votes
@@ -224,7 +224,7 @@ def publishable(votes: VoteSet, ranking: Ranking, population: Population) -> Vot
             # A cluster may be an address, and only its sameness matters.
             frame[name] = _numbered(given[name]) if name in clusters else given[name]
     if votes.judged is not None and ranking.effective().assist:
-        frame, judged = _matchable(frame, given, votes.judged, ranking)
+        frame, judged = _matchable(frame, given, votes.judged, with_judges_named(ranking, votes))
     return replace(votes, frame=frame, left_out=dict(left_out), judged=judged)
 
 

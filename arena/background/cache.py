@@ -79,6 +79,7 @@ class VoteSummary:
     judges: tuple[str, ...] = ()
     """The LLM judges that could assist people's ranking."""
     all_judges: tuple[str, ...] = ()
+    judges_meant: tuple[tuple[str, str], ...] = ()
 
 
 class Analyses:
@@ -93,7 +94,10 @@ class Analyses:
             styled, columns = has_style(votes.frame), frozenset(votes.frame.columns)
             graded, judges = has_strengths(votes.frame), tuple(judges_beside(votes))
             facets, everyone = find_facets(votes), tuple(llm_judges(self.source.unselected().frame))
-            return VoteSummary(facets, votes.simulated, styled, columns, graded, judges, everyone)
+            meant = tuple(votes.judges_meant.items())
+            return VoteSummary(
+                facets, votes.simulated, styled, columns, graded, judges, everyone, meant
+            )
 
         return self._cached("summary", None, summarise)
 

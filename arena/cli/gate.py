@@ -1,6 +1,6 @@
 """``arena gate``."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
@@ -8,8 +8,9 @@ from typing import Annotated, Literal
 from typer import BadParameter, Exit, Option
 
 from arena.cli.options import FilterOptions, SourceArgument, SourceOptions, option_groups
-from arena.cli.output import Output, OutputOptions
+from arena.cli.output import Output, OutputOptions, write_file
 from arena.cli.ranking_options import Assist, Method, RankingOptions, ScopeOptions
+from arena.errors import ArenaError
 from arena.render.formats import Format
 
 _EXIT_CODES = {"pass": 0, "worse": 3, "undecided": 4}
@@ -44,17 +45,24 @@ def gate(
     Exit 0: no worse than the margin; 3: worse; 4: cannot tell yet. The defaults are under [ranking]
     in arena.toml.
     """
-    to, query = OutputOptions(Format(kind) if kind else None, output), filters.query()
+    to = OutputOptions(Format(kind) if kind else None, output)
     if (chosen := to.format(opening.paths(source))).tabular or chosen is Format.LATEX:
         raise BadParameter("End the name in .txt, .json or .md.", param_hint="--output")
 
     from arena.analysis.gate import gate_votes
-    from arena.render.gate import export_gate, lead
+    from arena.render.gate import export_gate, export_no_result, lead
 
-    with closing(opening.open(source)) as opened:
-        fit = RankingOptions(Method.BT, margin=margin, confidence=confidence)
-        ranking = scope.applied(fit.ranking(opened.config, assist), opened)
-        result = gate_votes(opened, query, ranking, candidate, baseline, by)
+    try:
+        query = filters.query()
+        with closing(opening.open(source)) as opened:
+            fit = RankingOptions(Method.BT, margin=margin, confidence=confidence)
+            ranking = scope.applied(fit.ranking(opened.config, assist), opened)
+            result = gate_votes(opened, query, ranking, candidate, baseline, by)
+    except BaseException:
+        if output:  # or an earlier run's pass would be posted
+            with suppress(ArenaError):
+                write_file(output, export_no_result(chosen))
+        raise
     notes = () if chosen is Format.MARKDOWN else result.notes
     to.show(partial(export_gate, result), chosen, lead(result), notes)
     raise Exit(_EXIT_CODES[result.test.state])

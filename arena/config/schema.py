@@ -539,6 +539,11 @@ class Config(ConfigSection):
         return {name: m for name, m in self.models.items() if m.base_url and not m.retired}
 
     @property
+    def questions(self) -> dict[str, str]:
+        """By criterion. The one question of an arena that has no criteria has no name."""
+        return {name: one.question for name, one in self.criteria.items()} or {"": self.question}
+
+    @property
     def active_judges(self) -> dict[str, JudgeSettings]:
         return {name: judge for name, judge in self.judges.items() if not judge.retired}
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from arena.analysis.arena_votes import ArenaVotes
+from arena.analysis.judge_versions import TOKEN_LIMITS, current_version
 from arena.config import FILE_NAME, Config
 from arena.config.schema import JudgeSettings
 from arena.domain import Exchange, estimate_tokens
@@ -12,7 +13,6 @@ from arena.errors import ArenaError
 from arena.folder import Folder
 from arena.judging.items import Item, PoolItems, sides
 from arena.judging.verdicts import VERDICTS, JudgingStats
-from arena.judging.versions import TOKEN_LIMITS, current_version
 from arena.llm.blinding import share_a_maker
 from arena.llm.judge_prompt import judge_messages
 from arena.llm.secrets import require_keys

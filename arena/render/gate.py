@@ -34,13 +34,45 @@ def export_gate(result: GateResult, kind: Format, *, width: int = 80) -> bytes:
 
 
 def lead(result: GateResult, quote: Quote = str) -> list[str]:
-    return [*[wording.SIMULATED] * result.simulated, _sentence(result, quote)]
+    return [
+        *[wording.SIMULATED] * result.simulated,
+        _sentence(result, quote) + _beside(result, quote),
+    ]
+
+
+def export_no_result(kind: Format) -> bytes:
+    said = "No result: the gate stopped with an error, which is in its log."
+    record = {"format_version": FORMAT_VERSION, "state": "error", "conclusion": said}
+    return (json_text(record) if kind is Format.JSON else f"{said}\n").encode()
+
+
+def _beside(result: GateResult, quote: Quote) -> str:
+    """What the votes that did not decide have to say."""
+    if not (other := result.set_aside):
+        return ""
+    if result.judge_alone:
+        failed = result.test.regressed if other.test.state == "pass" else ()
+        on = f" {_where(result, failed[0], quote)}" if failed else ""
+        return f" People's {counted(other.counts.counted, 'vote')} cannot tell yet{on}."
+    judge = f"the LLM judge {quote(other.llm_judge)}"
+    if result.test.state == "undecided":
+        return f" People's votes lean beyond the margin, so the pass by {judge} does not stand."
+    if other.test.state == "pass":
+        return f" People's votes overrule {judge}, which passes it."
+    on = f" {_where(other, other.test.regressed[0], quote)}" if other.test.regressed else ""
+    return f" People's votes overrule {judge}, which fails it{on}."
 
 
 def _sentence(result: GateResult, quote: Quote) -> str:
     test, margin = result.test, result.ranking.margin
     candidate, baseline = quote(result.candidate), quote(result.baseline)
     head = _HEADS[test.state] + (f" on {quote(result.criterion)}" if result.criterion else "")
+    if found := result.sameness:
+        said = f"{head}: {candidate} and {baseline} gave identical answers to"
+        if found.same == found.prompts:
+            return f"{said} all {found.prompts:,} prompts."
+        said += f" {found.same:,} of {found.prompts:,} prompts, so even losing on the rest would"
+        return f"{said} leave it within {margin:g} points."
     if result.judge_alone:
         head += f", by the LLM judge {quote(result.llm_judge)} alone"
     elif result.llm_judge:
@@ -49,6 +81,10 @@ def _sentence(result: GateResult, quote: Quote) -> str:
     if margin:
         split = f"{_share(result, -margin)} of votes to {_share(result, margin)}"
         behind += f" by more than {margin:g} points ({split})"
+    if test.obstacle and test.obstacle.code == "parts_missing":
+        value, *others = result.missing
+        where = _where(result, value, quote) + f" (and in {len(others):,} more)" * bool(others)
+        return f"{head}: {where}, too few votes compare {candidate} with {baseline}."
     if test.obstacle or not (test.overall or test.regressed):
         return f"{head}: for {candidate} against {baseline}, {test.obstacle}{_forecast(result)}."
     if test.regressed and not (test.overall and test.overall.high < -margin):
@@ -63,8 +99,11 @@ def _sentence(result: GateResult, quote: Quote) -> str:
         return f"{head}: {candidate} may be {behind}, as {figures}{_forecast(result)}."
     if test.state == "worse":
         return f"{head}: {candidate} is {behind}, as {figures}."
-    doubt = f", though it may be {_where(result, test.suspect[0], quote)}" if test.suspect else ""
-    return f"{head}: {candidate} is not {behind}, as {figures}{doubt}."
+    said = f"{head}: {candidate} is not {behind}, as {figures}."
+    if test.suspect:
+        where = _where(result, test.suspect[0], quote)
+        said += f" It looks worse {where}, but too few votes are there to be sure."
+    return said
 
 
 def _where(result: GateResult, value: str, quote: Quote) -> str:
@@ -193,6 +232,7 @@ def _record(result: GateResult) -> dict[str, object]:
         "criterion": result.criterion or None,
         "llm_judge": result.llm_judge or None,
         "judge_alone": result.judge_alone,
+        "identical_prompts": result.sameness.same if result.sameness else None,
         "assist": result.ranking.assist,
         "simulated": result.simulated,
         "votes": asdict(result.counts),

@@ -145,6 +145,16 @@ def vote_set(
     )
 
 
+def prompt_frame(connection: Connection, shown: Collection[str]) -> pd.DataFrame:
+    """A row for each prompt, by its id, with the label and the attributes that its votes have."""
+    prompts = content.all_prompts(connection)
+    ids = _ids(prompt.id for prompt in prompts)
+    columns = _spread(_prompt_attributes(connection, prompts, shown), ids)
+    return pd.DataFrame(columns | {"prompt": _lookup(prompt_labels(prompts), ids)}).set_axis(
+        ids.tolist()
+    )
+
+
 def _prompt_attributes(
     connection: Connection, prompts: list[content.StoredPrompt], shown: Collection[str]
 ) -> dict[int, dict[str, Any]]:

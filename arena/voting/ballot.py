@@ -11,10 +11,8 @@ class Ballot:
     def __init__(self, config: Config) -> None:
         self._deciding = (config.criteria and config.deciding_criterion) or ""
         self.scale = config.voting.scale
-        criteria = {name: one.question for name, one in config.criteria.items()}
-        self.questions = criteria or {"": config.question}
-        """By criterion. The one question of an arena that has no criteria has no name."""
-        self.is_plain = not (criteria or self.scale)
+        self.questions = config.questions
+        self.is_plain = not (config.criteria or self.scale)
         self.options = _graded(self.scale) if self.scale else tuple(map(Preference, OUTCOMES))
         """What each question may be answered with, in the order shown."""
 

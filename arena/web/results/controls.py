@@ -130,6 +130,7 @@ def fit_switches(ranking: Ranking, summary: VoteSummary, config: Config) -> list
         switches.append(Switch("style", "Style", "on" if ranking.style else "off"))
     if ranking.method == "bt" and summary.judges:
         chosen, choices = ranking.assist or "none", _assist_choices(summary)
+        chosen = dict(summary.judges_meant).get(chosen, chosen)
         switches.append(Switch("assist", "Whether an LLM judge assists", chosen, choices))
     if ranking.method == "bt" and config.population:
         chosen = "population" if ranking.reweight else "voters"

@@ -70,6 +70,7 @@ def test_people_decide_where_they_have_voted_on_the_two_and_else_a_lone_judge(ga
     assert (alone.code, alone.said.split(":")[0]) == (0, "Pass, by the LLM judge big alone")
     few = gate(judge, record(2, 3))
     assert (few.code, "--assist NAME" in few.err) == (4, True)
+    assert "so the pass by the LLM judge big does not stand" in few.said
     assert gate(judge, record(2, 3), flags=(*PAIR, "--judges", "big")).code == 0
     assert "--judges NAME" in gate(judge, second).err
 
@@ -77,7 +78,7 @@ def test_people_decide_where_they_have_voted_on_the_two_and_else_a_lone_judge(ga
 def test_a_judge_that_assists_settles_what_people_alone_cannot(gate):
     judge = record(1100, 900, llm_judge="big", category=["a", "b"] * 999 + ["c"] * 2)
     people = judge.sample(100, random_state=0).drop(columns="llm_judge")
-    assert gate(judge, people).code == 4
+    assert gate(judge, people, flags=(*PAIR, "--judges=people")).code == 4
     helped = gate(judge, people, flags=(*PAIR, "--assist", "big"))
     assert (helped.code, helped.said[:5], "assisted by" in helped.err) == (0, "Pass:", True)
 
@@ -94,7 +95,7 @@ def test_a_judge_that_follows_the_order_passes_nothing(gate):
 
 def test_a_pass_names_a_category_that_is_too_small_to_fail_it(gate):
     done = gate(record(1, 7, category="code"), record(80, 20, first=8, category="chat"))
-    assert (done.code, "though it may be where category is code." in done.said) == (0, True)
+    assert (done.code, "It looks worse where category is code" in done.said) == (0, True)
 
 
 def test_the_deciding_criterion_decides(gate):
@@ -180,3 +181,71 @@ def test_what_an_applications_users_typed_is_neither_posted_nor_shown_to_readers
         shown = [reader.get(page).text for page in ("/battles", "/prompts")]
     shown.append(run("gate", folder.path, *PAIR, "--judges=all", "--format=markdown").out)
     assert [("Our own" in text, "secret" in text) for text in shown] == [(True, False)] * 3
+
+
+def by_category(code, chat, **columns):
+    parts = record(*code, category="code"), record(*chat, first=100, category="chat")
+    return pd.concat(parts).assign(**columns)
+
+
+@pytest.mark.parametrize(
+    ("judge", "people", "code", "said"),
+    [
+        ((2, 28), ((0, 0), (1, 0)), 3, "People's 1 vote cannot tell yet."),
+        ((2, 28), ((0, 0), (35, 5)), 3, "Fail, by the LLM judge big alone: where category is code"),
+        ((2, 28), ((3, 7), (55, 5)), 3, "People's 70 votes cannot tell yet where category is code"),
+        ((2, 28), ((26, 4), (35, 5)), 0, "overrule the LLM judge big, which fails it where"),
+        ((25, 5), ((1, 29), (35, 5)), 3, "overrule the LLM judge big, which passes it."),
+        ((25, 5), ((1, 1), (2, 1)), 0, "Pass, by the LLM judge big alone"),
+    ],
+)
+def test_people_take_over_only_where_they_can_tell(gate, judge, people, code, said):
+    done = gate(by_category(judge, (55, 5), llm_judge="big"), by_category(*people))
+    assert (done.code, said in done.said) == (code, True)
+
+
+@pytest.mark.parametrize(("flag", "code"), [("--judges=people", 4), ("--assist=big", 3)])
+def test_a_category_that_only_the_judge_saw_is_not_passed(gate, flag, code):
+    votes = by_category((2, 28), (55, 5), llm_judge="big"), by_category((0, 0), (55, 5))
+    done = gate(*votes, flags=(*PAIR, flag))
+    assert (done.code, "where category is code" in done.said) == (code, True)
+
+
+def with_answers(folder, prompts, differing):
+    def new(prompt, attributes):
+        return "Hi" if int(prompt[4:]) < differing else "Ho"
+
+    with Arena(folder.path) as arena:
+        arena.generate(prompts, models={"new": new, "old": lambda prompt, attributes: "Ho"})
+
+
+def test_a_category_of_the_pool_without_votes_is_not_passed(folder, run):
+    with_answers(folder, by_category((5, 0), (60, 0))[["prompt", "category"]], 200)
+    Arena(folder.path).add_votes(record(55, 5, first=100))
+    done = run("gate", folder.path, *PAIR, "--format=markdown")
+    assert (done.code, "where `category` is `code`, too few votes" in done.out) == (4, True)
+    assert run("gate", folder.path, *PAIR, "--where=category=chat").code == 0
+
+
+@pytest.mark.parametrize(
+    ("prompts", "differing", "code", "said"),
+    [
+        (17, 0, 0, "Pass: new and old gave identical answers to all 17 prompts."),
+        (16, 0, 4, "on only 16 prompts, and a pass at this margin takes 17"),
+        (60, 3, 0, "to 57 of 60 prompts, so even losing on the rest"),
+        (60, 20, 4, "every vote is a tie"),
+    ],
+)
+def test_identical_answers_are_no_regression(folder, run, prompts, differing, code, said):
+    votes = record(0, 0, prompts)
+    with_answers(folder, votes["prompt"], differing)
+    Arena(folder.path).add_votes(votes, llm_judge="big")
+    done = run("gate", folder.path, *PAIR, "--margin=70")
+    assert (done.code, said in " ".join(done.out.split())) == (code, True)
+
+
+def test_an_error_leaves_no_earlier_pass_to_post(gate, tmp_path):
+    to = "-o", tmp_path / "gate.md"
+    assert gate(record(70, 30), flags=(*PAIR, *to)).code == 0
+    assert gate(record(70, 30), flags=("--candidate=nw", "--baseline=old", *to)).code == 1
+    assert to[1].read_text().startswith("No result")

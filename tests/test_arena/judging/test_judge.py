@@ -421,3 +421,28 @@ def test_a_judges_votes_are_checked_against_peoples_and_can_assist_them(arena):
     found = json.loads(arena.run("agreement", arena.path, "--format", "json").out)
     assert (found["biases"][1]["first"], found["biases"][1]["flipped"]) == (1, 1)
     assert "checked on 32 items" in arena.run("rank", arena.path, "--assist", "big").err
+
+
+def test_a_judges_name_means_it_as_now_configured(arena):
+    def gate(*flags):
+        pair = "--candidate=bee", "--baseline=ant", "--format=json"
+        done = arena.run("gate", arena.path, *pair, *flags)
+        found = json.loads(done.out or "{}")
+        return done.code, found.get("obstacle") or found.get("llm_judge") or done.err
+
+    def lower_number(body):
+        return [f"[[{'A' if '[[B]]' in higher_number(body) else 'B'}]]"]
+
+    arena.add("ant", "bee", prompts=32)
+    arena.configure()
+    arena.judge()
+    assert gate() == gate("--judges=big-v1") == (0, "big")
+    arena.configure(says(lower_number), judge='rubric = "Prefer low numbers."', rest=NO_GUARD)
+    assert gate() == (4, "judge_changed")
+    assert "as it is now configured" in gate("--judges=big")[1]
+    arena.judge()
+    assert gate() == gate("--judges=big") == (3, "big-v2")
+    assert gate("--judges=big-v1") == (0, "big-v1")
+    assert {*Arena(arena.path).votes()["llm_judge"]} == {"big-v2"}
+    arena.people_vote(32)
+    assert "big-v2" in arena.run("rank", arena.path, "--assist=big").err

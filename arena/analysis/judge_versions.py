@@ -9,7 +9,7 @@ from arena.config import Config
 from arena.store import judges
 from arena.store.engine.database import Connection
 from arena.store.judges import StoredJudge
-from arena.voting.ballot import Ballot
+from arena.vote_set import VoteSet
 
 TOKEN_LIMITS = ("max_tokens", "max_completion_tokens")
 """These parameters make no new judge: a reply that they cut off is no vote."""
@@ -36,11 +36,38 @@ def current_version(
     return StoredJudge(0, section, next(name for name in names if name not in taken), protocol)
 
 
+def with_judge_versions(connection: Connection, config: Config, votes: VoteSet) -> VoteSet:
+    """``votes``, in which a section's name means its judge as now configured.
+
+    A first version is stored under that name, so once it is replaced its votes show as ``-v1``.
+    """
+    if "llm_judge" not in votes.frame:
+        return votes
+    stored, cast_by = judges.all_judges(connection), votes.frame["llm_judge"]
+    voted, meant, old, first = {*cast_by.dropna().unique()}, {}, {}, {}
+    for section in config.active_judges.keys() & {one.section for one in stored}:
+        current = current_version(connection, config, section, voted).name
+        numbered = f"{section}-v1"
+        while numbered in voted or numbered in config.judges:
+            numbered += "-own"
+        if current == section:
+            meant[numbered] = section
+        else:
+            meant[section], first[section] = current, numbered
+        for one in stored:
+            if one.section == section and one.name != current:
+                old[first.get(one.name, one.name)] = one.name
+    if first:
+        cast_by = cast_by.astype("str").replace(first).astype("category")
+        votes = replace(votes, frame=votes.frame.assign(llm_judge=cast_by))
+    return replace(votes, judges_meant=meant, old_judges=old)
+
+
 def _protocol(config: Config, section: str) -> dict[str, Any]:
     judge = config.judges[section]
     return judge.protocol(section) | {
         "params": {key: value for key, value in judge.params.items() if key not in TOKEN_LIMITS},
         "rubric": judge.rubric.strip(),
         "show": list(config.voting.show),
-        "questions": Ballot(config).questions,
+        "questions": config.questions,
     }
