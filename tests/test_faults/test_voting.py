@@ -143,7 +143,13 @@ def test_a_vote_that_meets_a_read_only_database_can_be_sent_again(arena, start):
         server.says("write access")
         for file in arena.glob("arena.db*"):
             file.chmod(0o644)
-        await counts_once_when_sent_again([voter], arena)
+        assert stored_votes(arena / "arena.db") == []
+        for _ in range(50):  # a background reader may hold a read-only connection for a moment
+            if "Vote saved" in await status_after_voting(voter):
+                break
+            await asyncio.sleep(0.1)
+        assert "Vote saved" in await status_after_voting(voter)
+        assert stored_votes(arena / "arena.db") == [(voter.token, "tie")]
 
     asyncio.run(story())
 

@@ -145,16 +145,24 @@ def _engine(path: Path) -> Engine:
         # Without this, INSERT OR REPLACE gets past the append-only triggers.
         connection.execute("PRAGMA recursive_triggers=ON")
 
+    read_only: set[object] = set()
+
     @event.listens_for(engine, "connect")
     def note_access(_connection: sqlite3.Connection, record: Any) -> None:
         files = (f"{path}{ending}" for ending in ("", "-wal", "-shm"))
-        read_only = (os.access(f, os.F_OK) and not os.access(f, os.W_OK) for f in files)
-        record.info["read_only"] = any(read_only)
+        # A process's connections share the log's index, so one that is read-only spoils the next.
+        if read_only or any(os.access(f, os.F_OK) and not os.access(f, os.W_OK) for f in files):
+            read_only.add(record)
 
     @event.listens_for(engine, "checkin")
     def discard_read_only(_connection: sqlite3.Connection, record: Any) -> None:
         # It would stay read-only after the files are put right.
-        if record.info.get("read_only"):
+        if record in read_only:
             record.invalidate()
+            read_only.discard(record)
+
+    @event.listens_for(engine, "detach")
+    def forget_detached(_connection: sqlite3.Connection, record: Any) -> None:
+        read_only.discard(record)  # it is closed after one bulk write, and never checked in
 
     return engine

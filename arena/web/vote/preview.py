@@ -31,7 +31,7 @@ def preview_steps(services: Services) -> dict[str, str]:
 
 
 def preview_banner(services: Services, step: str) -> Markup:
-    return render("vote/preview.html", steps=preview_steps(services), step=step)
+    return render("operator/preview_bar.html", steps=preview_steps(services), step=step)
 
 
 class PreviewMiddleware:

@@ -44,7 +44,8 @@ def test_voters_pages_are_marked_with_their_language_and_the_others_as_english(f
         for path in ("/", "/instructions"):
             assert '<html lang="ar" dir="rtl"' in client.get(path).text
         assert 'href="leaderboard" hreflang="en"' in client.get("/instructions").text
-        operator = client.get("/operator", params={"secret": operator_secret(folder.db)})
+        client.get("/operator", params={"secret": operator_secret(folder.db)})
+        operator = client.get("/operator?view=responses")  # the Study tab quotes the question
         for page in (client.get("/leaderboard"), operator):
             assert '<html lang="en">' in page.text
             assert not re.search("[\u0600-\u06ff]", page.text)

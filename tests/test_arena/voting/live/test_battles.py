@@ -83,14 +83,14 @@ def test_a_name_split_across_chunks_is_masked_and_the_vote_set_aside(open_chats,
 @pytest.mark.parametrize("opening", ["<thinking>", ""])
 def test_reasoning_is_stored_and_neither_shown_nor_counted(open_chats, server, folder, opening):
     closing = "</thinking>" if opening else "</think>"
-    chunks = [opening + "secret\n" * 30, closing[:4], closing[4:] + "Hi"]
+    chunks = [opening + "hushed\n" * 30, closing[:4], closing[4:] + "Hi"]
     server.script("zz-ant", says(chunks, pause=0.03))
     screens = open_chats()()
-    assert "sec" not in repr(screens)
+    assert "hush" not in repr(screens)
     assert panes(screens[-1]) == {"Hi", "Four wings."}
     query = "SELECT reasoning, text FROM call JOIN response r ON r.id = response_id"
     ((reasoning, text),) = sql(folder, query + " WHERE reasoning IS NOT NULL")
-    assert (reasoning.split(), text) == (["secret"] * 30, "Hi")
+    assert (reasoning.split(), text) == (["hushed"] * 30, "Hi")
 
 
 def test_stop_keeps_exactly_what_was_shown(open_chats, server, folder):
