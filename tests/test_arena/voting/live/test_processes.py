@@ -35,7 +35,11 @@ def test_a_reload_on_another_process_waits_for_the_turn(
 
     first, *_, last = here.runner.run(send_here_and_reload_there())
     assert (first.writing, first.exchanges[0].prompt) == (True, "Hello?")
-    assert set(vars(last.exchanges[0]).values()) == {"Hello?", "Late.", "Four wings."}
+    shown = last.exchanges[0]
+    assert (shown.prompt, {shown.response_a, shown.response_b}) == (
+        "Hello?",
+        {"Late.", "Four wings."},
+    )
     assert there.vote("v", last.token, Answer("tie")).status is VoteStatus.SAVED
 
 
