@@ -20,7 +20,7 @@ from arena.background.results import Results
 from arena.errors import NotReady
 from arena.folder import Folder, open_folder
 from arena.importing.run import import_tables
-from arena.web.operator.tabs import OperatorViews
+from arena.web.operator.tabs import _NO_FLAGS_YET, OperatorViews
 from benchmarks.big_votes import big_votes, source
 
 
@@ -36,7 +36,7 @@ def show(views: OperatorViews, tab: str) -> None:
     """Ask until the tab is whole."""
     while True:
         with suppress(NotReady):
-            if "still being looked for" not in views.show(tab, {}, ""):
+            if _NO_FLAGS_YET not in views.show(tab, {}, "", {}):
                 return
         time.sleep(0.1)
 
