@@ -27,7 +27,7 @@ from arena.export.battles import export_battles
 from arena.files.columns import TEXTS
 from arena.files.options import ReadOptions
 from arena.folder import is_arena, open_folder
-from arena.importing.run import NOTHING_STORED, dry_run_copy, import_tables
+from arena.importing.run import NOTHING_STORED, dry_run_copy, import_with_config
 from arena.privacy import hide_held_out
 from arena.store.settings import api_token, operator_secret
 from arena.vote_set import VoteSet
@@ -131,19 +131,9 @@ class Arena:
         config = self._folder.config
         several = [given] if isinstance(given, str | PathLike | pd.DataFrame) else given
         tables = [one if isinstance(one, pd.DataFrame) else Path(one) for one in several]
-        options = options.with_aliases(config.aliases)
         with dry_run_copy(self._folder.path) if dry_run else nullcontext(self._folder) as folder:
-            lines = import_tables(
-                folder.db,
-                tables,
-                options,
-                config.models,
-                expect=kind,
-                study=config.study,
-                shown=config.voting.show,
-                to_pool=pool,
-            ).lines
-        return [*lines, *[NOTHING_STORED] * dry_run]
+            done = import_with_config(folder.db, config, tables, options, expect=kind, to_pool=pool)
+        return [*done.lines, *[NOTHING_STORED] * dry_run]
 
     def generate(
         self,

@@ -2,7 +2,6 @@
 
 import hmac
 import json
-import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -115,13 +114,9 @@ class VoteRecorder:
         return access
 
     def _check_judge(self, connection: Connection, name: str | None) -> None:
-        if not name:
-            return
-        own = {*self._config.judges, *(one.section for one in judges.all_judges(connection))}
-        if name in own or re.sub(r"-v[0-9]+$", "", name) in own:
-            fact = f"{quoted(name)} names a judge of this arena's own, whose votes stay apart, so "
-            fact += "nothing was stored. Give llm_judge another name."
-            raise ArenaError(fact, code="judge_name_taken", judge=name)
+        if name:
+            fix = "Give llm_judge another name."
+            judges.refuse_own_names(connection, self._config.judges, [name], fix)
 
     def _with_versions(self, connection: Connection, vote: SentVote) -> tuple[SentVote, list[Note]]:
         typed = vote.model_a, vote.model_b

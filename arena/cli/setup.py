@@ -190,21 +190,13 @@ def import_files(
 ) -> None:
     """Load responses, prompts, votes or voter attributes: all of the files, or none."""
     from arena.folder import open_folder
-    from arena.importing.run import NOTHING_STORED, dry_run_copy, import_tables
+    from arena.importing.run import NOTHING_STORED, dry_run_copy, import_with_config
 
     reading = read_options(column, llm_judge, encoding, winner)
     place = dry_run_copy(directory) if dry_run else nullcontext(open_folder(directory))
     with place as folder, closing(folder.db) as db, _progress_bar() as progress:
-        reading = reading.with_aliases(folder.config.aliases)
-        lines = import_tables(
-            db,
-            files,
-            reading,
-            folder.config.models,
-            study=folder.config.study,
-            shown=folder.config.voting.show,
-            progress=progress,
-            to_pool=pool,
+        lines = import_with_config(
+            db, folder.config, files, reading, to_pool=pool, progress=progress
         ).lines
     note(*lines, *[NOTHING_STORED] * dry_run)
 

@@ -13,7 +13,7 @@ from arena.files.media_cells import EMBEDDED
 from arena.files.options import ReadOptions
 from arena.files.responses import PART, PoolFile, tables_and_models
 from arena.folder import Folder
-from arena.importing.run import dry_run_copy, import_tables
+from arena.importing.run import dry_run_copy, import_with_config
 from arena.importing.summary import Imported
 from arena.importing.votes import VoteFile
 
@@ -71,15 +71,8 @@ def preview_import(
     try:
         preview.columns = _source_columns(paths, options.encoding)
         with dry_run_copy(folder.path, config) as copy:
-            preview.added = import_tables(
-                copy.db,
-                paths,
-                options.with_aliases(config.aliases),
-                config.models,
-                to_pool=to_pool,
-                study=config.study,
-                shown=config.voting.show,
-                on_read=preview._take,
+            preview.added = import_with_config(
+                copy.db, config, paths, options, to_pool=to_pool, on_read=preview._take
             )
     except StorageError:
         raise

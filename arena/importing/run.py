@@ -1,6 +1,6 @@
 """The entry point for imports: tables of any kind, in one transaction."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -50,6 +50,33 @@ _NOT_IN_POOL = Note(
 )
 
 
+def import_with_config(
+    db: Database,
+    config: Config,
+    sources: Iterable[TableInput],
+    options: ReadOptions,
+    *,
+    expect: Literal["votes", "responses"] | None = None,
+    to_pool: bool = False,
+    progress: Progress = no_progress,
+    on_read: Callable[[list[PoolFile], list[VoteFile]], None] | None = None,
+) -> Imported:
+    """``import_tables`` under an arena's settings, as the command, Python and uploads all do it."""
+    return import_tables(
+        db,
+        sources,
+        options.with_aliases(config.aliases),
+        config.models,
+        expect=expect,
+        to_pool=to_pool,
+        study=config.study,
+        shown=config.voting.show,
+        own_judges=config.judges,
+        progress=progress,
+        on_read=on_read,
+    )
+
+
 def import_tables(
     db: Database,
     sources: Iterable[TableInput],
@@ -61,6 +88,7 @@ def import_tables(
     to_pool: bool = False,
     study: StudySettings | None = None,
     shown: Sequence[str] = (),
+    own_judges: Collection[str] = (),
     renamed: Mapping[str, str] | None = None,
     progress: Progress = no_progress,
     on_read: Callable[[list[PoolFile], list[VoteFile]], None] | None = None,
@@ -71,6 +99,7 @@ def import_tables(
     terms for blinding. The first votes fix any planned size that ``study`` sets. With
     ``to_pool``, the texts that come with votes join the pool. ``on_read`` is shown the files
     before they are stored. ``shown`` names the attributes that voters see beside a prompt.
+    No new vote may bear the name of one of ``own_judges``.
 
     Responses go to the ``renamed`` models. A table is still known again by what it says.
     """
@@ -107,7 +136,7 @@ def import_tables(
         total = load_pool(connection, index, pool, models, shown) if pool else Imported()
         judged, said = [], []
         for file in vote_files:
-            added, texts = load_votes(connection, index, file, key, progress)
+            added, texts = load_votes(connection, index, file, key, progress, own_judges)
             total = replace(total, votes=total.votes + added.votes)
             said.append((file, added.lines))
             judged.append((texts, file.table))

@@ -8,7 +8,7 @@ that has grown, and can be too low for files that overlap in part.
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -31,7 +31,7 @@ from arena.importing.prompts import PromptIndex
 from arena.importing.summary import Imported, Progress, already_imported, no_progress
 from arena.importing.texts import VoteTexts, find_texts, store_texts
 from arena.privacy import held_out_rows, is_about_prompt
-from arena.store import content
+from arena.store import content, judges
 from arena.store.content import StoredPrompt, StoredVoter, never_stored
 from arena.store.engine.database import Connection, mark_changed
 from arena.store.frames import MODES, ONLY_OF_VOTES
@@ -80,7 +80,12 @@ def read_vote_file(table: Table, options: ReadOptions, *, simulated: bool) -> Vo
 
 
 def load_votes(
-    connection: Connection, index: PromptIndex, file: VoteFile, signing_key: str, progress: Progress
+    connection: Connection,
+    index: PromptIndex,
+    file: VoteFile,
+    signing_key: str,
+    progress: Progress,
+    own_judges: Collection[str],
 ) -> tuple[Imported, VoteTexts]:
     """Store a file's new votes, inside the caller's transaction. Also gives their stored texts."""
     table, votes, frame, digest = file.table, file.votes, file.votes.frame, file.table.digest()
@@ -105,6 +110,9 @@ def load_votes(
         connection, table.name, votes, rows, own_names, index.twins(), column
     )
     repeated = battles > 0
+    if own_judges and "llm_judge" in frame:  # a file may repeat votes from before that judge
+        cast_by = frame["llm_judge"][~repeated].dropna().unique()
+        judges.refuse_own_names(connection, own_judges, cast_by, "Give this judge another name.")
     codes = frame["prompt"].cat.codes.to_numpy() if prompts else np.full(len(frame), -1)
     texts = find_texts(connection, index, frame, battles, [*prompts, None], codes)
     rows["prompt_id"] = _ids(frame, "prompt", [prompt.id for prompt in prompts])

@@ -3,16 +3,19 @@
 A judge is a source of votes. Like an imported vote, one of its own has no token and no voter.
 """
 
+import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from arena.domain import Outcome, Reply
+from arena.errors import ArenaError
 from arena.store import content
 from arena.store.tables import battles, judge_replies, judges, responses, text_key, turns, votes
+from arena.text import quoted
 
 BY_A_JUDGE: ColumnElement[bool] = func.coalesce(battles.c.source_id, 0).in_(
     select(judges.c.source_id)
@@ -38,6 +41,18 @@ class StoredJudge:
 def all_judges(connection: Connection) -> list[StoredJudge]:
     query = select(*judges.c[*StoredJudge.__dataclass_fields__]).order_by(judges.c.source_id)
     return [StoredJudge(*row) for row in connection.execute(query)]
+
+
+def refuse_own_names(
+    connection: Connection, configured: Iterable[str], names: Iterable[str], fix: str
+) -> None:
+    """Refuse votes from outside under the name of one of these judges, or of a version of one."""
+    own = {*configured, *(one.section for one in all_judges(connection))}
+    for name in names:
+        if name in own or re.sub(r"-v[0-9]+$", "", name) in own:
+            fact = f"{quoted(name)} names a judge of this arena's own, whose votes stay apart, so "
+            fact += f"nothing was stored. {fix}"
+            raise ArenaError(fact, code="judge_name_taken", judge=name)
 
 
 def has_voted(connection: Connection, judge: StoredJudge) -> bool:

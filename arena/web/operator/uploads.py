@@ -16,7 +16,7 @@ from starlette.exceptions import HTTPException
 from arena.errors import ArenaError, StorageError
 from arena.folder import Folder
 from arena.importing.preview import preview_import
-from arena.importing.run import import_tables
+from arena.importing.run import import_with_config
 from arena.importing.uploads import Upload, Uploads, cannot_keep
 from arena.store import listings
 from arena.text import counted
@@ -89,17 +89,10 @@ class UploadTab:
             return _reading(upload_id, choices)
         if choices != ReadingChoices.of(query):  # nothing is imported in a way that nobody has seen
             return f"{_reading(upload_id, choices)}&changed=yes"
-        config = self._folder.config
+        db, config = self._folder.db, self._folder.config
         try:
-            added = import_tables(
-                self._folder.db,
-                self._uploads.open(upload_id).tables,
-                options.with_aliases(config.aliases),
-                config.models,
-                to_pool=choices.to_pool,
-                study=config.study,
-                shown=config.voting.show,
-            )
+            tables = self._uploads.open(upload_id).tables
+            added = import_with_config(db, config, tables, options, to_pool=choices.to_pool)
         except StorageError:
             raise
         except ArenaError as error:

@@ -28,6 +28,7 @@ from tests.fake_endpoint import FakeEndpoint, fails, says
 from tests.imports import import_responses
 from tests.media import media_table
 from tests.pools import pool, sql
+from tests.refusals import refused
 from tests.test_arena.generate.test_generate import wait_for
 
 
@@ -189,9 +190,36 @@ def test_items_that_always_fail_hold_up_no_others(arena):
     assert (arena.judge("--concurrency=1").code, len(arena.votes())) == (1, 2)
 
 
+def test_an_imported_judge_cannot_pass_for_the_arenas_own(arena, tmp_path):
+    arena.add("ant", "bee", prompts=1)
+    arena.judge()
+    file = tmp_path / "theirs.csv"
+    votes = pd.DataFrame({"model_a": ["ant"], "model_b": "bee", "winner": "tie"})
+    votes.to_csv(file, index=False)
+    done = arena.run("import", file, "--llm-judge", "big", "--dir", arena.path)
+    assert done.code == 1
+    assert "'big' names a judge of this arena's own" in done.err
+    with refused("judge_name_taken", judge="big-v2"):
+        Arena(arena.path).add_votes(votes.assign(llm_judge="big-v2"))
+
+    assert arena.run("import", file, "--llm-judge", "bigger", "--dir", arena.path).code == 0
+    assert [*arena.votes()["llm_judge"]] == ["big", "bigger"]
+
+
+def test_a_file_may_repeat_votes_from_before_their_judge_was_configured(arena):
+    votes = pd.DataFrame({"model_a": "ant", "model_b": "bee", "winner": ["tie"] * 31})
+    votes["llm_judge"] = ["big"] * 30 + [None]
+    (arena.path / "arena.toml").write_text("")
+    Arena(arena.path).add_votes(votes[:30])
+    arena.configure()
+    Arena(arena.path).add_votes(votes)
+    assert [*arena.votes()["llm_judge"].isna()] == [False] * 30 + [True]
+
+
 def test_a_change_makes_a_new_judge_and_a_further_criterion_does_not(arena):
     arena.add("ant", "bee", prompts=1)
     imported = pd.DataFrame({"model_a": ["ant"], "model_b": "bee", "winner": "tie"})
+    (arena.path / "arena.toml").write_text("")
     Arena(arena.path).add_votes(imported, llm_judge="big-v2")
     clear, right = (f'[criteria.{n}]\nquestion = "Which is {n}?"\n' for n in ("clear", "right"))
     for judge, rest, calls in [
