@@ -103,9 +103,11 @@ def _as_typed(text: str) -> str:
 
 
 def _invalid(errors: Sequence[Mapping[str, Any]], prefix: str = "") -> ArenaError:
-    message = "\n".join(prefix + _describe(error) for error in errors)
+    """``keys`` and ``mistakes`` run in step, so that a form can show each beside its field."""
     keys = [".".join(_location(error)) for error in errors]
-    return ArenaError(message, code="invalid_setting", keys=keys)
+    mistakes = [_describe(error) for error in errors]
+    message = "\n".join(prefix + mistake for mistake in mistakes)
+    return ArenaError(message, code="invalid_setting", keys=keys, mistakes=mistakes)
 
 
 def _location(error: Mapping[str, Any]) -> list[str]:

@@ -11,6 +11,7 @@ from fastapi.responses import HTMLResponse
 from markupsafe import Markup
 
 from arena.config import Config
+from arena.errors import ArenaError
 from arena.render.templating import Templates
 from arena.words import Catalogue, load_catalogue
 
@@ -103,3 +104,8 @@ async def read_form(request: Request) -> dict[str, str]:
 
 
 Form = Annotated[dict[str, str], Depends(read_form)]
+
+
+def incomplete_form() -> ArenaError:
+    fact = "That form is incomplete, so nothing changed. Try it again."
+    return ArenaError(fact, code="incomplete_form")

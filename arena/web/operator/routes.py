@@ -17,7 +17,7 @@ from arena.errors import ArenaError, StorageError
 from arena.services import Services
 from arena.store.content import any_simulated
 from arena.store.exclusions import KINDS
-from arena.web.layout import page, read_form, render
+from arena.web.layout import incomplete_form, page, read_form, render
 from arena.web.middleware.operator_cookie import OperatorAuth, OperatorMiddleware, is_operator
 from arena.web.middleware.requests import UPLOAD_TOKEN, is_upload
 from arena.web.operator.downloads import download
@@ -117,9 +117,7 @@ class OperatorPage:
             name, reason = form.get("name", ""), form.get("reason", "")
             set_excluded(self._folder.db, kind, [name], reason, undo=action == "restore")
         else:
-            raise ArenaError(
-                "That form is incomplete, so nothing changed. Try it again.", code="incomplete_form"
-            )
+            raise incomplete_form()
         return back
 
     def _show(

@@ -127,4 +127,4 @@ def _number(key: str, typed: str) -> float:
 
 
 def _mistake(key: str, fix: str) -> ArenaError:
-    return ArenaError(f"{EDITABLE[key]}: {fix}", code="invalid_setting", keys=[key])
+    return ArenaError(f"{EDITABLE[key]}: {fix}", code="invalid_setting", keys=[key], mistakes=[fix])

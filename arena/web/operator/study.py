@@ -22,7 +22,7 @@ from arena.config.schema import MOST_CRITERIA
 from arena.errors import ArenaError, StorageError
 from arena.services import Services
 from arena.store import content
-from arena.web.layout import render
+from arena.web.layout import incomplete_form, render
 from arena.web.operator.settings_form import ROWS, SettingsForm
 from arena.web.results.board import explain
 from ratings import Plan
@@ -60,9 +60,7 @@ class StudyTab:
     def _save(self, form: Mapping[str, str]) -> bool:
         file, sent = SettingsFile(self._folder), SettingsForm.sent(form)
         if sent.shown.keys() != EDITABLE.keys():
-            raise ArenaError(
-                "That form is incomplete, so nothing changed. Try it again.", code="incomplete_form"
-            )
+            raise incomplete_form()
         if stale := sent.changed_since(SettingsForm.of(file.config)):
             raise ArenaError(
                 f"Nothing was saved, as these have changed since you opened the form: "
@@ -144,10 +142,10 @@ def _review(file: SettingsFile, form: SettingsForm) -> tuple[dict[str, str], dic
     except StorageError:
         raise
     except ArenaError as error:
-        said = zip(error.values.get("keys", ()), str(error).split("\n"), strict=False)
+        places, mistakes = error.values.get("keys", ()), error.values.get("mistakes", ())
         return {}, {
-            key: line.removeprefix(f"{EDITABLE[key]}: ")
-            for place, line in said
+            key: mistake
+            for place, mistake in zip(places, mistakes, strict=False)
             for key in EDITABLE
             if f"{place}.".startswith(f"{key}.")
         }
