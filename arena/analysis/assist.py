@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from arena.analysis.query import as_now, llm_judges
+from arena.analysis.query import changed_judge_hint, llm_judges
 from arena.config import Ranking
 from arena.errors import ArenaError
 from arena.text import listed
@@ -43,8 +43,8 @@ def assisted_by(votes: VoteSet, judge: str | None) -> VoteSet:
     if votes.judged is None or (name := votes.judge_named(judge)) not in judges_beside(votes):
         present = judges_beside(votes)
         known = f"Choose {listed(present)}." if present else "No judge has."
-        message = f"The LLM judge {judge!r}{as_now(votes, judge)} has cast no vote to assist "
-        message += f"these with. {known}"
+        hint = changed_judge_hint(votes, judge)
+        message = f"The LLM judge {judge!r}{hint} has cast no vote to assist these with. {known}"
         raise ArenaError(message, code="no_votes_to_assist", judge=judge, judges=present)
     judged, left_out = votes.judged[votes.judged["llm_judge"] == name], {}
     for reason, number in votes.left_out.items():

@@ -4,9 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import ratings
+from arena.analysis.conditions import Condition
 from arena.analysis.leaderboard import CriteriaResult, RankingResult
 from arena.analysis.metrics import NO_CRITERION, POOLED, asks_criteria
-from arena.analysis.query import Condition, VoteQuery, judged_by, select_votes
+from arena.analysis.query import VoteQuery, judged_by, select_votes
 from arena.analysis.source import VoteSource
 from arena.config import Config
 from arena.errors import ArenaError

@@ -172,6 +172,11 @@ def with_style(votes: VoteSet) -> tuple[VoteSet, pd.DataFrame]:
     return votes.keep_only(known, "no style counts", way_out), features[known]
 
 
+def with_weights(ranking: Ranking, weighting: Weighting | None) -> Ranking:
+    """The settings with which to fit votes that ``reweighted`` may have given a weight."""
+    return ranking.model_copy(update={"weights": WEIGHT}) if weighting else ranking
+
+
 def reweighted(
     votes: VoteSet, ranking: Ranking, population: Population
 ) -> tuple[VoteSet, Weighting]:

@@ -9,7 +9,7 @@ from arena.analysis.anonymity import names_ids_or_text
 from arena.analysis.assist import assisted_by, judges_beside, with_judge, with_judges_named
 from arena.analysis.battles import BattleQuery, outcome_marks, select_battles
 from arena.analysis.columns import find_column, missing_label, nearest
-from arena.analysis.fit import WEIGHT, as_arena_errors, fit_arguments
+from arena.analysis.fit import as_arena_errors, fit_arguments, with_weights
 from arena.analysis.gate_doubts import doubts
 from arena.analysis.gate_prompts import SAME, Sameness, pool_of, uncovered
 from arena.analysis.head_to_head import CATEGORY
@@ -81,7 +81,8 @@ def gate_votes(
         found = _result(source, replace(query, judges=who), settings, pair, by, prompts)
         return replace(found, notes=(*on_names, *found.notes))
 
-    def link(who: str) -> bool:
+    def links_pair(who: str) -> bool:
+        """Whether their votes compare the two, directly or through other models."""
         votes = select_votes(source, replace(query, judges=who))
         with as_arena_errors():
             return are_linked(votes.frame, *pair)
@@ -90,15 +91,15 @@ def gate_votes(
         return by_votes_of(chosen, ranking.assist)
     if ranking.assist:
         people = by_votes_of("people", ranking.assist)
-        judge = by_votes_of(ranking.assist) if link(ranking.assist) else None
-        return _decided(people, judge) if judge and judge.test.state == "worse" else people
-    linking = [*filter(link, llm_judges(everyone.frame))]
+        judge = by_votes_of(ranking.assist) if links_pair(ranking.assist) else None
+        return _people_or_judge(people, judge) if judge and judge.test.state == "worse" else people
+    linking = [*filter(links_pair, llm_judges(everyone.frame))]
     judges = [name for name in linking if name not in everyone.old_judges]
     if len(judges) == 1:
         judge = by_votes_of(judges[0])
-        return _decided(by_votes_of("people"), judge) if link("people") else judge
+        return _people_or_judge(by_votes_of("people"), judge) if links_pair("people") else judge
     people = by_votes_of("people")
-    if not linking or people.sameness or link("people"):
+    if not linking or people.sameness or links_pair("people"):
         return people
     if judges:
         raise ArenaError(
@@ -110,21 +111,23 @@ def gate_votes(
     return replace(people, test=_held_back(people.test, _JUDGE_CHANGED))
 
 
-def _decided(people: GateResult, judge: GateResult) -> GateResult:
+def _people_or_judge(people: GateResult, judge: GateResult) -> GateResult:
     """People's result where they can tell, and else the judge's.
 
     People clear a category that the judge fails only by their own interval for it. Nor does the
     judge's pass stand against their lean, which would be a second chance for a bad candidate.
     """
-    theirs, its, margin = people.test, judge.test, people.ranking.margin
-    cleared = {value for value, bounds in theirs.parts.items() if bounds.low > -margin}
-    tell = theirs.state == "worse" or (theirs.state == "pass" and cleared >= {*its.regressed})
-    if tell or (its.state == "pass" and people.leans_behind):
-        differs = its.state not in ("undecided", theirs.state)
+    by_people, by_judge, margin = people.test, judge.test, people.ranking.margin
+    cleared = {value for value, bounds in by_people.parts.items() if bounds.low > -margin}
+    people_can_tell = by_people.state == "worse" or (
+        by_people.state == "pass" and cleared >= {*by_judge.regressed}
+    )
+    if people_can_tell or (by_judge.state == "pass" and people.leans_behind):
+        differs = by_judge.state not in ("undecided", by_people.state)
         return replace(people, set_aside=judge if differs else None)
-    left_out = [note for note in people.notes if note.code == "llm_votes_left_out"]
-    notes = (*judge.notes, *[_MAY_ASSIST] * bool(left_out and its.state == "undecided"))
-    return replace(judge, set_aside=people, notes=notes)
+    left_out = any(note.code == "llm_votes_left_out" for note in people.notes)
+    hint = [_MAY_ASSIST] if left_out and by_judge.state == "undecided" else []
+    return replace(judge, set_aside=people, notes=(*judge.notes, *hint))
 
 
 def _held_back(test: MarginTest, doubt: Note) -> MarginTest:
@@ -146,14 +149,8 @@ def _result(
     votes, style, weighting = counted_votes(
         assisted_by(votes, ranking.assist), ranking, source.config.population
     )
-    column = CATEGORY if CATEGORY in votes.frame else None
-    if by is not None and len(votes.frame):
-        column = find_column(votes.frame, by, "to test by")
-        if names_ids_or_text(column):
-            fact = f"The gate's result gets posted, and {column!r} holds ids or free text."
-            advice = "Test by an attribute, such as category."
-            raise ArenaError(fact, code="not_an_attribute", advice=advice, column=column)
-    options = ranking.model_copy(update={"weights": WEIGHT}) if weighting else ranking
+    column = _column_to_test(votes.frame, by)
+    options = with_weights(ranking, weighting)
     with as_arena_errors():
         frame, arguments = fit_arguments(votes.frame, options, style)
         frame, arguments["assist"] = with_judge(frame, votes.judged), ranking.assist
@@ -165,9 +162,8 @@ def _result(
     test, sameness = _with_sameness(test, prompts, ranking)
     everyones = pd.concat([votes.frame, *others])
     column = column or (column_name(by) if by else CATEGORY)
-    missing, small = uncovered(
-        column, _of(votes.frame, candidate), _of(everyones, candidate), prompts, test.parts
-    )
+    deciding, everyones = _votes_on(votes.frame, candidate), _votes_on(everyones, candidate)
+    missing, small = uncovered(column, deciding, everyones, prompts, test.parts)
     column = column if column in votes.frame or missing or small else None
     test = replace(test, untested=tuple(sorted({*test.untested, *missing, *small})))
     doubt = next(doubts(source, own, pair, test, ranking.margin), None)
@@ -197,6 +193,18 @@ def _result(
         tuple(missing),
         leans_behind,
     )
+
+
+def _column_to_test(frame: pd.DataFrame, by: str | None) -> str | None:
+    """The attribute whose values are each tested alone: ``by``, or else any category."""
+    if by is None or not len(frame):
+        return CATEGORY if CATEGORY in frame else None
+    column = find_column(frame, by, "to test by")
+    if names_ids_or_text(column):
+        fact = f"The gate's result gets posted, and {column!r} holds ids or free text."
+        advice = "Test by an attribute, such as category."
+        raise ArenaError(fact, code="not_an_attribute", advice=advice, column=column)
+    return column
 
 
 def _others_votes(source: VoteSource, query: VoteQuery, votes: VoteSet) -> list[pd.DataFrame]:
@@ -264,13 +272,13 @@ def _contestants(source: VoteSource, candidate: str, baseline: str) -> tuple[str
     return found[0], found[1], notes
 
 
-def _of(frame: pd.DataFrame, model: str) -> pd.DataFrame:
+def _votes_on(frame: pd.DataFrame, model: str) -> pd.DataFrame:
     return frame[(frame["model_a"] == model) | (frame["model_b"] == model)]
 
 
 def _between(frame: pd.DataFrame, candidate: str, baseline: str) -> pd.DataFrame:
     """The votes between the two, or all of the candidate's if they never met."""
-    own = _of(frame, candidate)
+    own = _votes_on(frame, candidate)
     met = (own["model_a"] == baseline) | (own["model_b"] == baseline)
     return own[met] if met.any() else own
 

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import pandas as pd
 from scipy.special import betaincinv
 
-from arena.analysis.query import VoteQuery, passing
+from arena.analysis.conditions import passing
+from arena.analysis.query import VoteQuery
 from arena.analysis.source import VoteSource
 from arena.files.columns import column_name
 from arena.store import content, frames, pool

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from arena.analysis.fit import WEIGHT, Population, as_arena_errors, fit_arguments
+from arena.analysis.fit import Population, as_arena_errors, fit_arguments, with_weights
 from arena.analysis.leaderboard import counted_votes
 from arena.analysis.query import judged_by, label_if_llm_judged
 from arena.config import Ranking
@@ -52,7 +52,7 @@ def history_of_votes(votes: VoteSet, ranking: Ranking, population: Population) -
     notes = [_NOT_ELO] if ranking.method == "elo" else [_NOT_ASSISTED] * bool(ranking.assist)
     ranking = ranking.effective().model_copy(update={"method": "bt"})
     votes, style, weighting = counted_votes(votes, ranking, population)
-    options = ranking.model_copy(update={"weights": WEIGHT}) if weighting else ranking
+    options = with_weights(ranking, weighting)
     found = None
     if votes.counts.counted:
         people = voter_columns(votes.frame)

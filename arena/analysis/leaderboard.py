@@ -10,7 +10,6 @@ import pandas as pd
 from arena.analysis.assist import assisted_by, with_judges_named
 from arena.analysis.first_place import agreeing, burst_warnings, favourites
 from arena.analysis.fit import (
-    WEIGHT,
     Population,
     Weighting,
     fit,
@@ -18,6 +17,7 @@ from arena.analysis.fit import (
     reweighted,
     with_effect,
     with_style,
+    with_weights,
 )
 from arena.analysis.head_to_head import HeadToHead
 from arena.analysis.model_stats import CallStats, call_stats
@@ -177,7 +177,7 @@ def rank_votes(
     ignored, ranking = ranking.ignored(), ranking.effective()
     votes, ranking = assisted_by(votes, ranking.assist), with_judges_named(ranking, votes)
     votes, style, weighting = counted_votes(votes, ranking, population)
-    options = ranking.model_copy(update={"weights": WEIGHT}) if weighting else ranking
+    options = with_weights(ranking, weighting)
     leaderboard = verdict = without_style = None
     planned, on_the_plan = planned_size(votes)
     if votes.counts.counted:

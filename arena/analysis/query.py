@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from arena.analysis import anonymity
-from arena.analysis.columns import find_column, missing_label, nearest
+from arena.analysis.columns import find_column, nearest
+from arena.analysis.conditions import Condition, passing, passing_by_part
 from arena.analysis.metrics import asks_criteria, metrics_of, on_criterion, on_one_metric, pooled
 from arena.analysis.source import VoteSource
 from arena.config import Config
@@ -28,33 +29,6 @@ from ratings.internal import Note
 
 _TYPED = ("prompt", "prompt_text", "response_a", "response_b", "comment", "comments")
 _ALIASES_SHOWN = 5
-
-
-@dataclass(frozen=True)
-class Condition:
-    """A filter: ``column`` holds one of ``values`` (empty means missing), or is within bounds."""
-
-    column: str
-    values: tuple[str, ...] = ()
-    low: float = -math.inf
-    high: float = math.inf
-
-    def __post_init__(self) -> None:
-        if self.low > self.high:
-            message = f"The range of {self.column} runs backwards. Put the smaller number first."
-            raise ArenaError(message, code="range_backwards", column=self.column)
-
-    @property
-    def bounds(self) -> str:
-        """The range in words; empty when there is none."""
-        ends = (("at least", self.low), ("at most", self.high))
-        return " and ".join(f"{word} {end:.15g}" for word, end in ends if math.isfinite(end))
-
-    def __str__(self) -> str:
-        values = sorted({value or missing_label(self.column) for value in self.values})
-        return " or ".join([self.bounds, *values] if self.bounds else values)
-
-
 _ALL_METRICS = Condition("metric", ("all",))
 
 
@@ -208,7 +182,7 @@ def llm_judges(frame: pd.DataFrame) -> list[str]:
     return sorted(map(str, frame["llm_judge"].dropna().unique())) if "llm_judge" in frame else []
 
 
-def as_now(votes: VoteSet, judge: str) -> str:
+def changed_judge_hint(votes: VoteSet, judge: str) -> str:
     """Words to follow the name of a judge with no votes, if an earlier version has some."""
     now = {votes.judge_named(name) for name in votes.old_judges.values()}
     changed = votes.judge_named(judge) in now
@@ -224,7 +198,7 @@ def _by_judges(votes: VoteSet, judges: str | None) -> VoteSet:
     if judges and word != "people":
         if (name := votes.judge_named(judges)) not in present:
             known = f"people, all, {listed(present)}" if present else "people: no LLM cast any"
-            message = f"No vote is by the LLM judge {judges!r}{as_now(votes, judges)}. "
+            message = f"No vote is by the LLM judge {judges!r}{changed_judge_hint(votes, judges)}. "
             message += f"For judges, choose {known}."
             raise ArenaError(message, code="unknown_judge", judge=judges, judges=present)
         votes = votes.keep_only(frame["llm_judge"].notna(), "cast by people")
@@ -270,23 +244,6 @@ def _with_judged(
     return replace(votes, judged=judged)
 
 
-def passing(cells: pd.Series, condition: Condition) -> "pd.Series[bool]":
-    return pd.concat(_parts(cells, condition), axis=1).any(axis=1)
-
-
-def _parts(cells: pd.Series, condition: Condition) -> dict[str, "pd.Series[bool]"]:
-    """The rows that hold each value of a condition, and those within any bounds."""
-    present = list(cells.dropna().unique()) if condition.values else []
-    parts = {value: _holding(cells, value, present) for value in condition.values}
-    if condition.bounds:
-        if cells.dtype.kind not in "iuf":
-            column = condition.column
-            message = f"The votes cannot be filtered by a range of {column!r}: it is not a number."
-            raise ArenaError(message, code="not_numeric", column=column)
-        parts[condition.bounds] = cells.between(condition.low, condition.high).fillna(False)
-    return parts
-
-
 def _filtered(votes: VoteSet, query: VoteQuery) -> VoteSet:
     whole, public = votes.frame, votes.public
     resolve = anonymity.find_attribute if public else find_column
@@ -329,7 +286,7 @@ def _within_dates(votes: VoteSet, query: VoteQuery) -> VoteSet:
 def _matching(votes: VoteSet, condition: Condition, whole: pd.DataFrame) -> VoteSet:
     """Apply one condition. ``whole`` holds the votes before any filter."""
     column, cells, public = condition.column, whole[condition.column], votes.public
-    parts = _parts(cells, condition)
+    parts = passing_by_part(cells, condition)
     for value, part in parts.items():
         # Each part on its own, or a rare value could be ticked beside a common one.
         if votes.too_few(voter_columns(whole)[part]):
@@ -347,24 +304,6 @@ def _matching(votes: VoteSet, condition: Condition, whole: pd.DataFrame) -> Vote
             votes = votes.with_note(Note(said, code="no_such_value", column=column, value=value))
     keep = pd.concat(parts, axis=1).any(axis=1)
     return votes.keep_only(keep.loc[votes.frame.index], f"{column} is not {condition}")
-
-
-def _holding(cells: pd.Series, typed: str, present: list[object]) -> "pd.Series[bool]":
-    if not typed or (cells.name == "llm_judge" and typed == missing_label("llm_judge")):
-        return cells.isna()
-    return cells.isin([held for held in present if _equals(held, typed)])
-
-
-def _equals(held: object, typed: str) -> bool:
-    """Text must be equal, so that 3.10 is not 3.1. Numbers and flags may be spelled any way."""
-    if pd.api.types.is_bool(held):
-        return typed.lower() in (("true", "yes", "1") if held else ("false", "no", "0"))
-    if pd.api.types.is_float(held) or pd.api.types.is_integer(held):
-        try:
-            return bool(held == (int(typed) if typed.isdigit() else float(typed)))
-        except ValueError:
-            return False
-    return str(held) == typed
 
 
 def _examples(present: list[object]) -> str:
