@@ -101,13 +101,7 @@ def vote_set(
     ):
         if rows[f"{name}_id"].any() or not len(rows):
             columns[name] = _lookup(labels, rows[f"{name}_id"])
-    microseconds = np.round(rows["time"] * 1e6).astype("M8[us]")
-    columns["time"] = pd.Series(microseconds).dt.tz_localize("UTC")
-    columns["seconds"] = pd.Series(rows["seconds"])
-    columns["source"] = _lookup(source_names, rows["source_id"])
-    columns["mode"] = _lookup(dict(enumerate(MODES, 1)), rows["mode"].astype(np.int64) + 1)
-    if (rows["count"] != 1).any():
-        columns["count"] = pd.Series(rows["count"])
+    columns |= _time_source_and_count(rows, source_names)
 
     codes, texts = pd.factorize(rows["attributes"])
     of_votes = _spread({code: json.loads(text) for code, text in enumerate(texts, 1)}, codes + 1)
@@ -143,6 +137,19 @@ def vote_set(
         by_criterion=answers is not None,
         has_media=has_media,
     )
+
+
+def _time_source_and_count(rows: NDArray[np.void], source_names: dict[int, str]) -> Columns:
+    microseconds = np.round(rows["time"] * 1e6).astype("M8[us]")
+    columns: Columns = {
+        "time": pd.Series(microseconds).dt.tz_localize("UTC"),
+        "seconds": pd.Series(rows["seconds"]),
+        "source": _lookup(source_names, rows["source_id"]),
+        "mode": _lookup(dict(enumerate(MODES, 1)), rows["mode"].astype(np.int64) + 1),
+    }
+    if (rows["count"] != 1).any():
+        columns["count"] = pd.Series(rows["count"])
+    return columns
 
 
 def prompt_frame(connection: Connection, shown: Collection[str]) -> pd.DataFrame:

@@ -131,7 +131,32 @@ def _size(table: pd.DataFrame, settings: PlanSettings, rules: Mapping[str, str] 
 
 
 def plan_notes(table: pd.DataFrame, settings: PlanSettings) -> list[Note]:
-    notes = [
+    notes = [*_rule_notes(), _variance_note(settings)]
+    if each := settings.get("votes_per_item"):
+        said = f"Each item goes to {each} voters, so the votes cover less of the pool."
+        notes.append(Note(f"{said} The plan allows for that.", code="shared_items", voters=each))
+    notes += _pool_notes(table, settings)
+    if settings["live"]:
+        notes.append(
+            Note(
+                "Voting is live: each vote is on a new prompt and two new responses.",
+                code="live_voting",
+            )
+        )
+    notes.append(
+        Note(
+            f"Pairs are taken to be drawn evenly, and a vote to take "
+            f"{counted(round(settings['seconds_per_vote']), 'second')}.",
+            code="plan_assumptions",
+            seconds_per_vote=settings["seconds_per_vote"],
+        )
+    )
+    return notes
+
+
+def _rule_notes() -> list[Note]:
+    """What each of the ``RULES`` promises."""
+    return [
         Note(
             "A planned study fixes its size before the votes are seen, and takes its verdict at "
             "the end, or sooner on overwhelming evidence. Its size is for a best model that leads "
@@ -151,11 +176,12 @@ def plan_notes(table: pd.DataFrame, settings: PlanSettings) -> list[Note]:
             code="verdict_explained",
             rule="verdict",
         ),
-        _variance_note(settings),
     ]
-    if each := settings.get("votes_per_item"):
-        said = f"Each item goes to {each} voters, so the votes cover less of the pool."
-        notes.append(Note(f"{said} The plan allows for that.", code="shared_items", voters=each))
+
+
+def _pool_notes(table: pd.DataFrame, settings: PlanSettings) -> list[Note]:
+    """Cautions about a pool that is small, or of unknown size."""
+    notes = []
     for rule, name in RULES.items():
         row = table.loc[rule].to_dict()
         if (
@@ -192,21 +218,6 @@ def plan_notes(table: pd.DataFrame, settings: PlanSettings) -> list[Note]:
                 advice="Give the number of prompts: a small pool settles less.",
             )
         )
-    if settings["live"]:
-        notes.append(
-            Note(
-                "Voting is live: each vote is on a new prompt and two new responses.",
-                code="live_voting",
-            )
-        )
-    notes.append(
-        Note(
-            f"Pairs are taken to be drawn evenly, and a vote to take "
-            f"{counted(round(settings['seconds_per_vote']), 'second')}.",
-            code="plan_assumptions",
-            seconds_per_vote=settings["seconds_per_vote"],
-        )
-    )
     return notes
 
 
