@@ -12,9 +12,10 @@ LARGEST_BATCH = 32
 
 
 class Batcher(Generic[In, Out]):
-    """``run`` gives a result for each item, and starts only after all of them were submitted.
+    """Batches the requests that wait at the same moment.
 
-    Nothing waits for a batch to fill, so a lone request is no slower.
+    ``run`` gives a result for each item, and starts only after all of them were submitted. Nothing
+    waits for a batch to fill, so a lone request is no slower.
     """
 
     def __init__(self, run: Callable[[list[In]], Awaitable[Sequence[Out]]]) -> None:

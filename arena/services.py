@@ -46,9 +46,10 @@ from arena.voting.votes import VotingMode, checked_feedback
 
 
 class Services:
-    """``pool`` or ``live`` is None in an arena that does not offer it.
+    """The services of one running site.
 
-    When the settings change, new services take over the live turns and the renderer of ``earlier``.
+    ``pool`` or ``live`` is None in an arena that does not offer it. When the settings change, new
+    services take over the live turns and the renderer of ``earlier``.
     """
 
     def __init__(

@@ -17,7 +17,10 @@ from arena.vote_set import VoteSet
 
 
 class ArenaVotes(VoteSource):
-    """Only ``private`` votes have held-out text, and columns that may identify a person."""
+    """An arena's database as a source of votes.
+
+    Only ``private`` votes have held-out text, and columns that may identify a person.
+    """
 
     folder: Folder
 

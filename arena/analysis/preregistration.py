@@ -64,7 +64,10 @@ class Deviation:
 
 @dataclass(frozen=True)
 class RegisteredPlan:
-    """The first record is the promise. Later ones amend it, and hide no deviation from it."""
+    """A preregistered analysis, with its amendments.
+
+    The first record is the promise. Later ones amend it, and hide no deviation from it.
+    """
 
     records: tuple[Registration, ...]
     deviations: tuple[Deviation, ...]

@@ -19,9 +19,10 @@ _FEW = 3_000
 
 
 class StoredTexts(BattleTexts):
-    """It keeps ids alone. Texts that an import left as columns of the votes are found too.
+    """The texts of an arena's battles, read from its database.
 
-    A battle may have several rows of votes, so all is looked up by battle.
+    It keeps ids alone. Texts that an import left as columns of the votes are found too. A battle
+    may have several rows of votes, so all is looked up by battle.
     """
 
     def __init__(self, votes: VoteSet, db: Database, show: Sequence[str] = ()) -> None:

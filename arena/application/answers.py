@@ -11,7 +11,10 @@ from arena.voting.votes import MAX_COMMENT, checked_feedback
 
 
 class AnswerReader:
-    """A refusal says what the arena asks, as a program has no form to read that from."""
+    """Checks an application's answer against the ballot.
+
+    A refusal says what the arena asks, as a program has no form to read that from.
+    """
 
     def __init__(self, config: Config) -> None:
         self._ballot, self._rules = Ballot(config), config.feedback

@@ -39,9 +39,10 @@ _KEPT_OUT = (*OUTSIDE, StopReason.NO_CONSENT)
 
 
 class KnownVoters:
-    """An id means the same person here as in an import or an invitation.
+    """Finds or admits an application's voters by their ids.
 
-    ``on_new`` is called before a new voter is stored, and may refuse them.
+    An id means the same person here as in an import or an invitation. ``on_new`` is called before a
+    new voter is stored, and may refuse them.
     """
 
     def __init__(self, folder: Folder, on_new: Callable[[], None] = lambda: None) -> None:

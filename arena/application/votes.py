@@ -32,7 +32,10 @@ class RecordedVote(NamedTuple):
 
 
 class VoteRecorder:
-    """Each call is one transaction, so what it returns is on disk. Threads may share one."""
+    """Records the votes that an application sends.
+
+    Each call is one transaction, so what it returns is on disk. Threads may share one.
+    """
 
     def __init__(self, folder: Folder, voters: KnownVoters) -> None:
         self._db, self._config, self._key = folder.db, folder.config, folder.db.signing_key

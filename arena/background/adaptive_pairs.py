@@ -37,7 +37,10 @@ _log = logging.getLogger(__name__)
 
 
 class PairUpdater:
-    """What it finds goes into the database, where every process that serves the arena reads it."""
+    """Updates the pair probabilities, and closes a decided arena.
+
+    What it finds goes into the database, where every process that serves the arena reads it.
+    """
 
     def __init__(self, source: VoteSource, results: Results | None = None) -> None:
         assert source.folder

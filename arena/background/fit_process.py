@@ -40,7 +40,10 @@ class JobOutcome(NamedTuple):
 
 
 class FitProcess:
-    """Starts its process when there is first a job, and again if that dies. Threads take turns."""
+    """The worker process that runs fits.
+
+    Starts its process when there is first a job, and again if that dies. Threads take turns.
+    """
 
     def __init__(self, folder: Folder, config: Config) -> None:
         self._arena = folder.path.resolve(), config

@@ -17,7 +17,10 @@ class VotesPage(NamedTuple):
 
 
 class VotePager:
-    """One reading of a large arena serves every page that it covers. It blocks, one at a time."""
+    """Pagination of an arena's votes.
+
+    One reading of a large arena serves every page that it covers. It blocks, one at a time.
+    """
 
     def __init__(self, results: Results, db: Database) -> None:
         self._results, self._db = results, db

@@ -35,7 +35,10 @@ class Upload:
 
 
 class Uploads:
-    """``limit`` is the most bytes that one upload may hold, once it is unpacked."""
+    """The uploaded files that wait to be imported.
+
+    ``limit`` is the most bytes that one upload may hold, once it is unpacked.
+    """
 
     def __init__(self, arena: Path, limit: int) -> None:
         self._root, self._limit = arena.resolve() / FOLDER_NAME, limit

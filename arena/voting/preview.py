@@ -18,7 +18,10 @@ _TOKEN = re.compile(r"preview~([0-9]{1,9})~([0-9]{1,9})~([0-9]{1,9})")
 
 
 class Preview:
-    """For the operator alone, as a token of theirs can name any response. It blocks."""
+    """A read-only preview of pool voting.
+
+    For the operator alone, as a token of theirs can name any response. It blocks.
+    """
 
     def __init__(self, folder: Folder, files: BattleFiles) -> None:
         self._db, self._config, self._files = folder.db, folder.config, files

@@ -15,9 +15,10 @@ _CHARACTERS_KEPT = 20_000_000
 
 
 class ShownAttributes:
-    """Those that ``show`` names, for the prompts and contestants as they were when it was made.
+    """The attributes that voters see beside a prompt.
 
-    Every contestant's name is masked, so the text is the same whichever two compete.
+    They are those that ``show`` names, for the prompts and contestants as they were when it was
+    made. Every contestant's name is masked, so the text is the same whichever two compete.
     """
 
     def __init__(self, connection: Connection, config: Config) -> None:

@@ -45,7 +45,10 @@ _CODE_OR_MATHS = re.compile(r"`[^`\n]{1,500}`|" + MATHS.pattern, MATHS.flags)
 
 
 class Renderer:
-    """Calling it gives safe HTML. It remembers recent texts, since a pool is shown many times."""
+    """The Markdown renderer, with a cache.
+
+    Calling it gives safe HTML. It remembers recent texts, since a pool is shown many times.
+    """
 
     def __init__(self) -> None:
         options = {"html": False, "maxNesting": MAX_NESTING}

@@ -30,7 +30,10 @@ class _Header(NamedTuple):
 
 
 class SqliteFiles:
-    """Threads may share it. Once it has found a replacement, it refuses for good."""
+    """Detects that an open database's files were moved or replaced.
+
+    Threads may share it. Once it has found a replacement, it refuses for good.
+    """
 
     def __init__(self, path: Path, engine: Engine) -> None:
         self._name, self._engine, self._lock = str(path), engine, RLock()

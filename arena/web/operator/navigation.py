@@ -30,7 +30,10 @@ _NEXT = MappingProxyType(
 
 @dataclass(frozen=True)
 class Navigation:
-    """Until the first battle the tabs are numbered steps. After it, they fold into one tab."""
+    """The navigation of the operator's page.
+
+    Until the first battle the tabs are numbered steps. After it, they fold into one tab.
+    """
 
     contents: Contents
     can_vote: bool

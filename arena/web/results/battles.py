@@ -86,7 +86,10 @@ class BattleView:
 
 
 class BattlePages:
-    """``tabs`` gives the function that draws each page, by its address."""
+    """The pages under Battles.
+
+    ``tabs`` gives the function that draws each page, by its address.
+    """
 
     def __init__(self, results: Results, tabs: Mapping[str, Callable[[BattleView], Markup]]):
         self._results, self._tabs, self._markdown = results, tabs, Renderer()

@@ -22,9 +22,10 @@ CROWD = 4
 
 
 class ReaderQueue:
-    """Each reader has one request served at a time, in threads that voters never need.
+    """The queue of requests for results.
 
-    Waiting takes no thread. The plain leaderboard, which is cached, has threads of its own instead.
+    Each reader has one request served at a time, in threads that voters never need. Waiting takes
+    no thread. The plain leaderboard, which is cached, has threads of its own instead.
     """
 
     def __init__(self, results: Results) -> None:
