@@ -50,8 +50,9 @@ def masthead(
     analyses = ["leaderboard", "groups", "audit"] if results else []
     if results and may_read_battles(config, voting=voting, operator=operator):
         analyses.append("battles")
-    links += [(name, name) for name in analyses]
-    english = [] if words.language == "en" else analyses
+    in_english = analyses + ["operator"] * operator
+    links += [(name, name) for name in in_english]
+    english = [] if words.language == "en" else in_english
     return render(
         "masthead.html",
         words=words,

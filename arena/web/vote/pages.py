@@ -291,11 +291,12 @@ def _add_masthead(site: gr.Blocks, services: Services, page: str) -> None:
     folder = services.folder
 
     def top(request: gr.Request) -> str:
-        results = folder.config.study.show_results or bool(
-            request.request and is_operator(request.request)
-        )
+        operator = bool(request.request and is_operator(request.request))
+        results = folder.config.study.show_results or operator
         config, simulated = folder.config, any_simulated(folder.db)
-        shown = masthead(config, config.catalogue, page, simulated=simulated, results=results)
+        shown = masthead(
+            config, config.catalogue, page, simulated=simulated, results=results, operator=operator
+        )
         return shown + preview_banner(services, "vote") if is_preview(request.request) else shown
 
     site.load(top, None, _html("arena-top"), api_name=f"{page}_masthead", **_EVENT)

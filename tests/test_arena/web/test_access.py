@@ -40,10 +40,11 @@ def test_hidden_results_reach_the_operator_alone(folder):
         assert "leaderboard" not in top + voter.get("/").text
         operator = TestClient(app)
         operator.get("/operator", params={"secret": operator_secret(folder.db)})
-        assert operator.get("/leaderboard").status_code == 200
-        assert (
-            "leaderboard" in operator.post("/gradio_api/run/vote_masthead", json={"data": []}).text
-        )
+        board = operator.get("/leaderboard")
+        assert board.status_code == 200
+        own = operator.post("/gradio_api/run/vote_masthead", json={"data": []}).text
+        assert "leaderboard" in own
+        assert [">Operator<" in html for html in (board.text, own, top)] == [True, True, False]
 
 
 def test_a_link_opens_a_closed_site_and_fetching_it_uses_nothing_up(folder):

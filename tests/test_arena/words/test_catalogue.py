@@ -40,7 +40,7 @@ def test_every_entry_is_used_and_every_one_that_is_used_is_there():
     used |= {f"status.{status}" for status in VoteStatus}
     used |= {f"{section}.{outcome}" for section in ("buttons", "reveal") for outcome in OUTCOMES}
     used |= {f"refusal.{name}" for name in re.findall(r'\bRefusal\(\s*"(\w+)"', source("**/*.py"))}
-    pages = "vote", "live", "instructions", "leaderboard", "groups", "audit", "battles"
+    pages = "vote", "live", "instructions", "leaderboard", "groups", "audit", "battles", "operator"
     assert used | {f"masthead.{page}" for page in pages} == set(ENGLISH)
 
 
