@@ -23,6 +23,7 @@ from arena.errors import ArenaError, StorageError
 from arena.services import Services
 from arena.store import content
 from arena.web.layout import incomplete_form, render
+from arena.web.operator.navigation import Navigation
 from arena.web.operator.settings_form import ROWS, SettingsForm
 from arena.web.results.board import explain
 from ratings import Plan
@@ -117,6 +118,7 @@ class StudyTab:
             file_name=FILE_NAME,
             saved="saved" in query and not typed,
             closed=study_is_closed(self._folder),
+            has_battles=Navigation.of(self._folder).contents.battles,
             people=people,
             sized=running.study.planned_votes
             or (values["study.access"] == "invitation" and values["study.quota"]),

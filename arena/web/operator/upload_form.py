@@ -205,7 +205,9 @@ def upload_advice(about: Note | ArenaError) -> str:
     match about.code:
         case "missing_column" | "unclear_responses" | "winners_without_votes":
             return "You can say below what each column holds."
-        case "wide_table" | "pool_read" if about.advice:
+        case "pool_read" if about.advice:
+            return "If some hold responses, say so in their menus."
+        case "wide_table" if about.advice:
             return f"Below, each model's column should say “{PART_LABELS[MODELS]}”."
         case "media_as_text" | "media_not_shown":
             return "To show them, choose “image or sound” for that column below."

@@ -135,6 +135,7 @@ class UploadTab:
             preview=preview,
             refusal=refusal and self._worded(refusal),
             notes=[self._worded(n) for n in notes if n.code not in _SAID_BY_THE_HEADLINE],
+            has_unread_columns=any(n.code == "pool_read" and n.advice for n in notes),
             changed="changed" in query,
             guessed=choices != asked and not typed,
             chosen=choices.fields,

@@ -130,11 +130,20 @@ def test_a_refused_workbook_is_fixed_from_a_menu_and_never_imported_unseen(opera
     assert "compare 2 models" in operator.press("import")
 
 
+def test_responses_under_unknown_headings_are_asked_for_before_an_import_is_offered(operator):
+    sheet = RESPONSES.replace("model,response", "which bot,what it said")
+    text = operator.upload(("answers.csv", sheet))
+    assert "Which columns hold the responses?" in text
+    assert "Ready to import" not in text
+    chosen = {"column.which_bot": "model", "column.what_it_said": "response"}
+    assert "Ready to import 2 responses" in operator.press("read", **chosen)
+
+
 def test_a_column_that_was_taken_for_a_model_can_be_dropped(operator):
     sheet = "prompt,ant,bee,memo\nHi?,Hello to you,Good day to you,Ask them about this\n"
     assert "3 responses" in operator.upload(("wide.csv", sheet))
     assert "2 responses" in operator.press("read", **{"column.memo": "no-model"})
-    assert "ant has 1 response, bee has 1 response." in operator.press("import")
+    assert "Responses: ant (1), bee (1)." in operator.press("import")
 
 
 def test_coded_votes_are_explained_from_menus_and_lead_to_the_results(operator):
