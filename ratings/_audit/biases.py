@@ -149,7 +149,7 @@ def _significant(effects: pd.DataFrame) -> "pd.Series[bool]":
 
 
 def _effect_text(interval: str, row: "pd.Series[float]") -> str:
-    return f"{row['effect']:+.0f} points ({interval} {row['low']:+.0f} to {row['high']:+.0f})"
+    return f"{row['effect']:+z.0f} points ({interval} {row['low']:+z.0f} to {row['high']:+z.0f})"
 
 
 def _win_share(context: AuditContext, lead: Floats) -> float:

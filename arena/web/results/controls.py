@@ -176,9 +176,9 @@ def page_advice(about: Note | ArenaError) -> str:
         case "few_clusters":
             plural = f"{about.values['noun']}s"
             switch = _CHOICES[plural]["only"]
-            return f"For a result about these {plural} only, choose “{switch}” above."
+            return f"For a result about these {plural} only, choose the option “{switch}” above."
         case "strengths_unused":
-            return f"To use both, choose “{_CHOICES['graded']['on']}” above."
+            return f"To use both, choose the option “{_CHOICES['graded']['on']}” above."
         case "target_filtered_out":
             return f"Drop that filter, or choose “{_CHOICES['people']['voters']}”."
         case "several_metrics" | "overall_metric":

@@ -110,7 +110,7 @@ def test_the_advice_on_prompts_names_a_switch_that_works(serve):
     votes = surveyed()
     votes["winner"] = np.where(votes["category"] == "code", "model_a", "model_b")
     client = serve(votes)
-    assert "choose “These prompts only”" in client.get("/leaderboard").text
+    assert "choose the option “These prompts only”" in client.get("/leaderboard").text
     assert client.get("/leaderboard.json?prompts=only").json()["settings"]["cluster"] == ["voter"]
 
 
@@ -125,7 +125,7 @@ def test_the_advice_on_voters_names_a_switch_that_works(tmp_path, address):
     few_voters().to_csv(tmp_path / "votes.csv", index=False)
     client = TestClient(create_app(open_source(tmp_path / "votes.csv")))
     html = client.get(address).text
-    assert "choose “These voters only” above" in html
+    assert "choose the option “These voters only” above" in html
     assert 'name="voters" value="only" aria-pressed="false"' in html
     html = client.get(f"{address}voters=only").text
     assert 'name="voters" value="only" aria-pressed="true"' in html
