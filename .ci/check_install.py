@@ -1,4 +1,4 @@
-"""Check that `arena demo` works outside the checkout, installed from a wheel and from git.
+"""Check that `arena demo` and `arena start` work outside the checkout, from a wheel and from git.
 
 The wheel is built from the working tree; the git URL installs the last commit.
 """
@@ -15,7 +15,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 DISTRIBUTION = "pairwise-arena"
-PAGES = ("/", "/leaderboard")
+PAGES = {"demo": {"/": 200, "/leaderboard": 200}, "start": {"/health": 200, "/operator": 403}}
 START_SECONDS = 120
 
 
@@ -44,32 +44,33 @@ def status(port: int, page: str) -> int | None:
         connection.close()
 
 
-def check_pages(demo: subprocess.Popen[bytes], port: int) -> None:
+def check_pages(command: str, server: subprocess.Popen[bytes], port: int) -> None:
     deadline = time.monotonic() + START_SECONDS
     while status(port, "/") is None:
-        if demo.poll() is not None:
-            sys.exit(f"arena demo exited with code {demo.returncode} before it served a page.")
+        if server.poll() is not None:
+            sys.exit(f"arena {command} exited with code {server.returncode} before it served.")
         if time.monotonic() > deadline:
-            sys.exit(f"arena demo served no page within {START_SECONDS} seconds.")
+            sys.exit(f"arena {command} served no page within {START_SECONDS} seconds.")
         time.sleep(0.25)
-    for page in PAGES:
-        if (answer := status(port, page)) != 200:
-            sys.exit(f"arena demo answered {page} with {answer or 'nothing'}, not 200.")
+    for page, expected in PAGES[command].items():
+        if (answer := status(port, page)) != expected:
+            sys.exit(f"arena {command} answered {page} with {answer or 'nothing'}, not {expected}.")
 
 
-def check_demo(environment: Path, home: Path) -> None:
-    """Run the demo as a new user would: in an empty home, with no path into the checkout."""
+def check_commands(environment: Path, home: Path) -> None:
+    """Run each as a new user would: in an empty home, with no path into the checkout."""
     home.mkdir()
     variables = {k: v for k, v in os.environ.items() if not k.startswith(("PYTHON", "XDG_"))}
-    variables["HOME"] = str(home)
-    port = free_port()
-    command = [str(environment / "bin" / "arena"), "demo", "--port", str(port)]
-    with subprocess.Popen(command, cwd=home, env=variables) as demo:
-        try:
-            check_pages(demo, port)
-        finally:
-            demo.kill()
-    print(f"Installed from {home.name}, arena demo serves {' and '.join(PAGES)}.", flush=True)
+    variables |= {"HOME": str(home), "BROWSER": "true"}
+    for command in PAGES:
+        port = free_port()
+        words = [str(environment / "bin" / "arena"), command, "--port", str(port)]
+        with subprocess.Popen(words, cwd=home, env=variables) as server:
+            try:
+                check_pages(command, server, port)
+            finally:
+                server.kill()
+        print(f"Installed from {home.name}, arena {command} serves its pages.", flush=True)
 
 
 def main() -> None:
@@ -80,11 +81,11 @@ def main() -> None:
 
         pip(environment, "wheel", "--no-deps", "--wheel-dir", scratch, ROOT)
         pip(environment, "install", "--no-compile", *scratch.glob("*.whl"))
-        check_demo(environment, scratch / "wheel")
+        check_commands(environment, scratch / "wheel")
 
         pip(environment, "uninstall", "--yes", DISTRIBUTION)
         pip(environment, "install", "--no-compile", f"git+{ROOT.as_uri()}")
-        check_demo(environment, scratch / "git")
+        check_commands(environment, scratch / "git")
 
 
 if __name__ == "__main__":

@@ -5,10 +5,15 @@ Run ``python -m benchmarks.gate [STUDIES]``.
 The studies are simulated, with tastes (sd 40 for voters, 100 for prompts) and 17% ties. A candidate
 one point beyond the margin gets 600 studies, tested once or at each quarter. The others get 150,
 with five categories, of which one may be 300 points behind.
+
+A second table gives the whole command both a judge's votes and people's, each on prompts of their
+own, in half as many studies. The judge may favour the candidate, which is one point beyond the margin.
 """
 
 import sys
 from functools import cache, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +22,11 @@ from scipy.optimize import brentq
 from scipy.special import expit, roots_hermitenorm
 
 import ratings
+from arena.analysis.gate import gate_votes
+from arena.analysis.query import VoteQuery
+from arena.analysis.source import FileVotes
+from arena.config import Ranking
+from arena.files.options import ReadOptions
 from benchmarks.studies import print_row, run, workers
 from ratings.internal import margin_test
 
@@ -39,6 +49,7 @@ SETUPS = (
     Setup(5, 60, 300, 70),
     Setup(30, 200, 1000, 50),
 )
+BESIDE_A_JUDGE = (Setup(5, 60, 60, 70), Setup(30, 200, 1000, 50))
 
 
 @cache
@@ -89,6 +100,18 @@ def with_categories(setup: Setup, gaps: list[float], seed: int) -> dict[str, flo
     return {"pass": found == "pass", "worse": found == "worse"}
 
 
+def beside_a_judge(people: Setup, bias: float, seed: int) -> dict[str, float]:
+    gap = -people.margin - 1
+    judged = simulated_votes(Setup(0, 200, 200, people.margin), [gap + bias], seed + 10**6)
+    judged = judged.assign(llm_judge="judge", prompt=judged["prompt"] + people.prompts)
+    votes = pd.concat([simulated_votes(people, [gap], seed), judged]).drop(columns="category")
+    with TemporaryDirectory() as folder:
+        votes.to_csv(path := Path(folder, "votes.csv"), index=False)
+        source, ranking = FileVotes([path], ReadOptions()), Ranking(margin=people.margin)
+        found = gate_votes(source, VoteQuery(), ranking, "new", "old")
+    return {"pass": found.test.state == "pass"}
+
+
 def main(n_studies: int = 600) -> None:
     names = ["Behind: passes", "With reruns", "Level: passes", "Level: fails"]
     names += ["At the margin: fails", "One category: fails", "One category: passes"]
@@ -106,6 +129,12 @@ def main(n_studies: int = 600) -> None:
             )
             shares = [*behind, *level, edge["worse"], one["worse"], one["pass"]]
             print_row([setup.voters or "judge", *setup[1:], *(f"{s:.1%}" for s in shares)])
+        print()
+        print_row(["Voters", "Prompts", "Votes", "Margin", "Fair judge", "Judge 120 too kind"])
+        for setup in BESIDE_A_JUDGE:
+            studies = [partial(beside_a_judge, setup, bias) for bias in (0, 120)]
+            shares = [run(pool, study, n_studies // 2)["pass"].mean() for study in studies]
+            print_row([*setup, *(f"{s:.1%}" for s in shares)])
 
 
 if __name__ == "__main__":
