@@ -7,7 +7,8 @@ one point beyond the margin gets 600 studies, tested once or at each quarter. Th
 with five categories, of which one may be 300 points behind.
 
 A second table gives the whole command both a judge's votes and people's, each on prompts of their
-own, in half as many studies. The judge may favour the candidate, which is one point beyond the margin.
+own, in half as many studies. The candidate is one point beyond the margin, and the judge may favour
+it.
 """
 
 import sys
@@ -49,7 +50,7 @@ SETUPS = (
     Setup(5, 60, 300, 70),
     Setup(30, 200, 1000, 50),
 )
-BESIDE_A_JUDGE = (Setup(5, 60, 60, 70), Setup(30, 200, 1000, 50))
+BESIDE_A_JUDGE = (Setup(5, 60, 10, 70), Setup(5, 60, 60, 70), Setup(30, 200, 1000, 50))
 
 
 @cache

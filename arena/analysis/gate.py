@@ -114,20 +114,28 @@ def gate_votes(
 def _people_or_judge(people: GateResult, judge: GateResult) -> GateResult:
     """People's result where they can tell, and else the judge's.
 
-    People clear a category that the judge fails only by their own interval for it. Nor does the
-    judge's pass stand against their lean, which would be a second chance for a bad candidate.
+    People clear a category that the judge fails only by their own interval for it. The judge's pass
+    does not stand against their doubt, or a judge that is too kind would pass in spite of them.
     """
     by_people, by_judge, margin = people.test, judge.test, people.ranking.margin
     cleared = {value for value, bounds in by_people.parts.items() if bounds.low > -margin}
     people_can_tell = by_people.state == "worse" or (
         by_people.state == "pass" and cleared >= {*by_judge.regressed}
     )
-    if people_can_tell or (by_judge.state == "pass" and people.leans_behind):
+    if people_can_tell or (by_judge.state == "pass" and _in_doubt(people)):
         differs = by_judge.state not in ("undecided", by_people.state)
         return replace(people, set_aside=judge if differs else None)
     left_out = any(note.code == "llm_votes_left_out" for note in people.notes)
     hint = [_MAY_ASSIST] if left_out and by_judge.state == "undecided" else []
     return replace(judge, set_aside=people, notes=(*judge.notes, *hint))
+
+
+def _in_doubt(people: GateResult) -> bool:
+    """Whether they lean beyond the margin, or are enough to test and cannot rule that out."""
+    overall, obstacle = people.test.overall, people.test.obstacle
+    too_few = obstacle is not None and obstacle.code in ("few_votes", "few_prompts")
+    reaches_margin = overall is not None and overall.low <= -people.ranking.margin
+    return people.leans_behind or (reaches_margin and not too_few)
 
 
 def _held_back(test: MarginTest, doubt: Note) -> MarginTest:

@@ -56,7 +56,7 @@ def _beside(result: GateResult, quote: Quote) -> str:
         return f" People's {counted(other.counts.counted, 'vote')} cannot tell yet{on}."
     judge = f"the LLM judge {quote(other.llm_judge)}"
     if result.test.state == "undecided":
-        return f" People's votes lean beyond the margin, so the pass by {judge} does not stand."
+        return f" People's votes do not bear out the pass by {judge}."
     if other.test.state == "pass":
         return f" People's votes overrule {judge}, which passes it."
     on = f" {_where(other, other.test.regressed[0], quote)}" if other.test.regressed else ""

@@ -70,7 +70,7 @@ def test_people_decide_where_they_have_voted_on_the_two_and_else_a_lone_judge(ga
     assert (alone.code, alone.said.split(":")[0]) == (0, "Pass, by the LLM judge big alone")
     few = gate(judge, record(2, 3))
     assert (few.code, "--assist NAME" in few.err) == (4, True)
-    assert "so the pass by the LLM judge big does not stand" in few.said
+    assert "do not bear out the pass by the LLM judge big" in few.said
     assert gate(judge, record(2, 3), flags=(*PAIR, "--judges", "big")).code == 0
     assert "--judges NAME" in gate(judge, second).err
 
@@ -196,6 +196,7 @@ def by_category(code, chat, **columns):
         ((2, 28), ((3, 7), (55, 5)), 3, "People's 70 votes cannot tell yet where category is code"),
         ((2, 28), ((26, 4), (35, 5)), 0, "overrule the LLM judge big, which fails it where"),
         ((25, 5), ((1, 29), (35, 5)), 3, "overrule the LLM judge big, which passes it."),
+        ((25, 5), ((11, 9), (10, 10)), 4, "do not bear out the pass by the LLM judge big"),
         ((25, 5), ((1, 1), (2, 1)), 0, "Pass, by the LLM judge big alone"),
     ],
 )
