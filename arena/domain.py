@@ -15,6 +15,8 @@ MOST_COMMENTS_JOINED = 5000
 """Characters, or sending again and again could fill the disk."""
 RECORDED = "sides_recorded"
 """A column, so that it outlasts an import and an export. False where sides were not kept."""
+SENT_BY_PEOPLE, SENT_BY_JUDGES = "api", "api (LLM judges)"
+"""The sources of the votes that an application sends. Each has the hash of its name."""
 
 Message = dict[str, str]
 """One message of a chat: its ``role`` and its ``content``."""

@@ -13,11 +13,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from arena.analysis.anonymity import attributes, of_voters, rare_voters
-from arena.domain import Attachment, Exchange, JudgeReason
+from arena.domain import SENT_BY_JUDGES, SENT_BY_PEOPLE, Attachment, Exchange, JudgeReason
 from arena.files.columns import PROMPT_TEXT
 from arena.files.long_texts import LONG_PROMPT
 from arena.privacy import held_out_rows
-from arena.store.content import SENT_BY_JUDGES, SENT_BY_PEOPLE
 from arena.vote_set import VoteSet
 
 Rows = NDArray[np.intp]

@@ -10,7 +10,7 @@ from arena.application.answers import AnswerReader
 from arena.application.fields import SentVote
 from arena.application.texts import SentTexts
 from arena.application.voters import KnownVoters
-from arena.domain import Answer
+from arena.domain import SENT_BY_JUDGES, SENT_BY_PEOPLE, Answer
 from arena.errors import ArenaError
 from arena.files.addresses import may_hold_addresses, without_addresses
 from arena.files.options import MAX_MODELS
@@ -158,7 +158,7 @@ class VoteRecorder:
 
     def _source(self, connection: Connection, *, by_people: bool) -> int:
         """The first vote fixes the plan: a person's as on the page, an LLM's as in an import."""
-        name = content.SENT_BY_PEOPLE if by_people else content.SENT_BY_JUDGES
+        name = SENT_BY_PEOPLE if by_people else SENT_BY_JUDGES
         if name not in self._sources:
             if by_people or self._config.study.planned_votes:
                 study.store_plan(connection, self._config.study)

@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sqlalchemy import JSON, Connection, Table, bindparam, func, select
 
+from arena.domain import SENT_BY_PEOPLE
 from arena.store.engine.database import Database
 from arena.store.engine.transfer import insert_columns
 from arena.store.tables import (
@@ -30,8 +31,6 @@ from ratings.internal import STYLES, Note, style_counts
 VOTES, OLDER_VOTES = "table of votes", "votes"
 """The kinds of a source of votes. The first release gave the second, and read less from a file."""
 
-SENT_BY_PEOPLE, SENT_BY_JUDGES = "api", "api (LLM judges)"
-"""The sources of the votes that an application sends. Each has the hash of its name."""
 
 _ROWS_AT_ONCE = 50_000
 _RECORDS_AT_ONCE = 2_000
