@@ -46,6 +46,7 @@ def press(page, label):
 
 
 def vote(page, label="A is better", *, total):
+    expect(page.locator("html[data-waiting]")).to_have_count(0)  # a request holds the buttons
     press(page, label)
     expect_votes(page, total)
 
