@@ -10,7 +10,8 @@ from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from arena.config.schema import Config, Ranking
+from arena.config.ranking import Ranking
+from arena.config.schema import Config
 from arena.errors import ArenaError
 from arena.text import detect_encoding, is_unicode, to_utf8
 

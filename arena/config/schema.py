@@ -1,24 +1,22 @@
-"""Every key of ``arena.toml``, with its default and its bounds."""
+"""The whole of ``arena.toml``, and its sections on voting, with defaults and bounds."""
 
-import json
 import re
-from collections.abc import Collection
 from functools import cached_property
 from ipaddress import ip_network
 from typing import Annotated, Any, Literal, Self
-from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     StringConstraints,
     ValidationInfo,
     model_validator,
 )
 
+from arena.config.endpoints import Calls, JudgeName, JudgeSettings, Model
+from arena.config.ranking import Ranking
+from arena.config.section import ConfigSection, ModelName, Text
 from arena.domain import Outcome, overall_criteria
 from arena.words import (
     Catalogue,
@@ -30,14 +28,6 @@ from arena.words import (
 
 MOST_REASONS = 12
 MOST_CRITERIA = 8
-PLACEHOLDER = re.compile(r"\{\{([^{}]+)\}\}")
-"""In a template: the name of an attribute, or ``prompt``. Single braces are text."""
-_RESERVED_PARAMS = ("model", "messages", "stream", "n")
-_RESERVED_HEADERS = ("host", "connection", "content-length", "content-type", "transfer-encoding")
-
-
-class ConfigSection(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 def _distinct(reasons: tuple[str, ...]) -> tuple[str, ...]:
@@ -49,7 +39,6 @@ def _distinct(reasons: tuple[str, ...]) -> tuple[str, ...]:
 
 
 Reason = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=40)]
-Text = Annotated[str, StringConstraints(pattern=r"\S")]
 
 
 class FeedbackSettings(ConfigSection):
@@ -111,152 +100,6 @@ class Guards(ConfigSection):
     """Whose X-Forwarded headers are believed."""
     hosts: tuple[Annotated[str, AfterValidator(_host_name)], ...] = ()
     """Further names that a server on loopback answers to."""
-
-
-def _address(url: str) -> str:
-    parts = urlsplit(url.strip())
-    if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise ValueError("write the whole address, like http://127.0.0.1:11434/v1")
-    if parts.username or parts.password:
-        raise ValueError("leave the login out of the address; a key goes in api_key_env")
-    if any("version" not in name for name, _ in parse_qsl(parts.query, keep_blank_values=True)):
-        raise ValueError(
-            "only a version, like ?api-version=2024-10-21, may follow the address; "
-            "a key goes in api_key_env, and any other value in query_env"
-        )
-    address = url.strip().partition("?")[0].rstrip("/").removesuffix("/chat/completions")
-    return f"{address}?{parts.query}" if parts.query else address
-
-
-def _header_name(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9_.-]+", name):
-        raise ValueError("write the header's name alone, like api-key")
-    if name.lower() in _RESERVED_HEADERS:
-        raise ValueError("the arena sets that header itself, so leave it out")
-    return name
-
-
-def _variable(name: str) -> str:
-    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*|[a-z]+(_[a-z]+)+", name):
-        raise ValueError("give the name of an environment variable, like MY_KEY, not the key")
-    return name
-
-
-def _request_params(params: dict[str, Any]) -> dict[str, Any]:
-    if taken := [name for name in _RESERVED_PARAMS if name in params]:
-        raise ValueError(f"the arena sets '{taken[0]}' itself, so leave it out")
-    if "api_key" in params:
-        raise ValueError("put the key in an environment variable, and name that in api_key_env")
-    try:
-        json.dumps(params, allow_nan=False)
-    except (TypeError, ValueError):
-        raise ValueError("use only text, finite numbers, true, false, lists and tables") from None
-    return params
-
-
-def _model_name(name: str) -> str:
-    if not name or name != name.strip() or len(name) > 200 or not name.isprintable():
-        raise ValueError("name it in at most 200 visible characters, with no space at either end")
-    return name
-
-
-def _template(text: str) -> str:
-    if text and not PLACEHOLDER.search(text):
-        raise ValueError(
-            "name what to fill in between double braces, like {{prompt}} or {{source}}"
-        )
-    return text
-
-
-ModelName = Annotated[str, AfterValidator(_model_name)]
-Variable = Annotated[str, AfterValidator(_variable)]
-
-
-class Price(ConfigSection):
-    """For a million tokens, in any one currency."""
-
-    input: float = Field(default=0, ge=0)
-    output: float = Field(default=0, ge=0)
-
-    def of(self, input_tokens: int, output_tokens: int) -> float:
-        return (input_tokens * self.input + output_tokens * self.output) / 1e6
-
-
-class Model(ConfigSection):
-    base_url: Annotated[str, AfterValidator(_address)] | None = None
-    """Without one, the section only describes a model whose responses were imported."""
-    model: str | None = None
-    """What the server calls it. By default, its name in the arena."""
-    api_key_env: Variable | None = None
-    headers_env: dict[Annotated[str, AfterValidator(_header_name)], Variable] = {}
-    """Further headers, each with the environment variable that holds its value."""
-    query_env: dict[Text, Variable] = {}
-    """Likewise for the address's query."""
-    system: str = ""
-    prompt_template: Annotated[str, AfterValidator(_template)] = ""
-    """What is sent in place of a prompt, once it is filled in from that prompt's attributes."""
-    system_template: Annotated[str, AfterValidator(_template)] = ""
-    """Likewise in place of ``system``, which is always sent as it is written."""
-    params: Annotated[dict[str, Any], AfterValidator(_request_params)] = {}
-    price: Price | None = None
-    terms: tuple[Annotated[str, Field(min_length=2, max_length=100)], ...] = ()
-    """Further words that would give this model away."""
-    retired: bool = False
-
-    @model_validator(mode="after")
-    def _has_one_authorization(self) -> Self:
-        if self.api_key_env and "authorization" in map(str.lower, self.headers_env):
-            raise ValueError("api_key_env and headers_env both set Authorization; remove one")
-        return self
-
-    @model_validator(mode="after")
-    def _has_one_system_prompt(self) -> Self:
-        if self.system and self.system_template:
-            raise ValueError("system and system_template both set the system prompt; remove one")
-        return self
-
-    @property
-    def templates(self) -> dict[str, str]:
-        """Those that are set, by their keys."""
-        both = {"prompt_template": self.prompt_template, "system_template": self.system_template}
-        return {key: text for key, text in both.items() if text}
-
-    def protocol(self, name: str) -> dict[str, Any]:
-        """The settings that identify a contestant. The host and the key are no part of it."""
-        fixed = {"model": self.model or name, "system": self.system, "params": self.params}
-        return fixed | self.templates
-
-
-def _judge_name(name: str) -> str:
-    if name.lower() in ("people", "all"):
-        raise ValueError("--judges gives that word a meaning of its own, so choose another name")
-    return name
-
-
-class JudgeSettings(Model):
-    rubric: Text = (
-        "You compare two responses to the same prompt, as a careful reader would. Put what is "
-        "correct and what the prompt asked for before style. Neither a response's length nor its "
-        "place, first or second, is a reason to prefer it."
-    )
-    """How to judge. The texts, the question and the form of the verdict are added to it."""
-
-    @model_validator(mode="after")
-    def _can_be_asked(self) -> Self:
-        if not (self.base_url or self.retired):
-            raise ValueError("give it a base_url, like http://127.0.0.1:11434/v1")
-        if self.templates or PLACEHOLDER.search(self.rubric):
-            raise ValueError(
-                "a judge takes no template and no {{placeholder}}: it is sent its rubric, then "
-                "the prompt, the attributes that show names under [voting], and both responses"
-            )
-        return self
-
-
-class Calls(ConfigSection):
-    timeout_seconds: float = Field(default=120, gt=0, le=3600)
-    retries: int = Field(default=2, ge=0, le=10)
-    rest_seconds: float = Field(default=60, ge=0)
 
 
 class Limits(ConfigSection):
@@ -371,77 +214,6 @@ class Question(ConfigSection):
         return (self.min is None or number >= self.min) and (self.max is None or number <= self.max)
 
 
-class Ranking(ConfigSection):
-    method: Literal["bt", "elo"] = "bt"
-    cluster: str = "auto"
-    """``auto``, ``none``, or column names joined by commas."""
-    judges: Annotated[str, Field(min_length=1)] | None = None
-    """``people``, ``all`` or an LLM judge's name. By default people, or else a lone judge."""
-    assist: Annotated[str, Field(min_length=1)] | None = None
-    """The LLM judge whose votes narrow the intervals of people's ranking."""
-    ties: Literal["half", "drop"] = "half"
-    graded: bool = False
-    """Use how much better each winner was, and take a tie as the middle grade."""
-    position: bool = False
-    style: bool = False
-    controls: tuple[str, ...] = Field(default=(), strict=False)
-    weights: str | None = None
-    reweight: bool = False
-    per_voter: bool = False
-    weight_cap: float = Field(default=10.0, gt=1)
-    anchor: str | None = None
-    """``MODEL=RATING``."""
-    joint: bool = True
-    confidence: float = Field(default=0.95, gt=0, lt=1)
-    margin: float = Field(default=20.0, ge=0)
-    """Models within this many points are as good as each other."""
-    resamples: int = Field(default=1000, ge=0, le=100_000)
-    seed: int = Field(default=0, ge=0)
-
-    def ignored(self, by: Literal["method", "groups", "plan"] = "method") -> list[str]:
-        """The settings that differ from their defaults, and that this analysis has no use for."""
-        adjustments = ("graded", "style", "controls", "weights", "reweight", "per_voter", "assist")
-        names = {
-            "method": ("ties", "position", "anchor", *adjustments) if self.method == "elo" else (),
-            "groups": ("method", "ties", "position", *adjustments),
-            "plan": ("method", *adjustments),
-        }[by]
-        return [name for name in names if getattr(self, name) != getattr(Ranking(), name)]
-
-    def effective(self) -> "Ranking":
-        """These settings, with those that the method ignores back at their defaults."""
-        return Ranking(**self.model_dump(exclude=set(self.ignored())))
-
-    @property
-    def clusters(self) -> str | list[str] | None:
-        """``cluster`` as ``ratings`` takes it."""
-        word = self.cluster.strip().lower()
-        if word in ("auto", "none"):
-            return word if word == "auto" else None
-        return [name.strip() for name in self.cluster.split(",")]
-
-    def resamples_by(self, column: str) -> bool:
-        return self.clusters == "auto" or column in (self.clusters or ())
-
-    def for_these(self, nouns: Collection[str], columns: Collection[str]) -> "Ranking":
-        """These settings, for these voters or prompts only: ``nouns`` are not resampled.
-
-        ``columns`` are those that the votes have.
-        """
-        if not nouns:
-            return self
-        clusters = self.clusters or []
-        if isinstance(clusters, str):
-            clusters = [name for name in ("voter", "prompt") if name in columns]
-        kept = [name for name in clusters if name not in nouns]
-        return self.model_copy(update={"cluster": ",".join(kept) or "none"})
-
-    def with_intervals(self, least: int = 1) -> "Ranking":
-        """These settings, with the default number of resamples if they have under ``least``."""
-        enough = self.resamples >= least
-        return self if enough else self.model_copy(update={"resamples": Ranking().resamples})
-
-
 def _language(typed: str, info: ValidationInfo) -> str:
     # ``words`` is absent if it has a mistake of its own.
     return checked_language(typed, supplied=info.data.get("words") != {})
@@ -464,7 +236,7 @@ class Config(ConfigSection):
     survey: dict[AttributeName, Question] = {}
     population: dict[str, dict[str, Annotated[float, Field(ge=0)]]] = {}
     models: dict[ModelName, Model] = {}
-    judges: dict[Annotated[ModelName, AfterValidator(_judge_name)], JudgeSettings] = {}
+    judges: dict[JudgeName, JudgeSettings] = {}
     calls: Calls = Calls()
     limits: Limits = Limits()
     guards: Guards = Guards()

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from arena.config import FILE_NAME, Config, Model
-from arena.config.schema import ModelName
+from arena.config.section import ModelName
 from arena.domain import Reply, estimate_tokens
 from arena.errors import ArenaError
 from arena.generate.fingerprint import fingerprint

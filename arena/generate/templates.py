@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from arena.config import Model
-from arena.config.schema import PLACEHOLDER
+from arena.config.endpoints import PLACEHOLDER
 from arena.errors import ArenaError
 from arena.files.columns import column_name
 from arena.store.content import StoredPrompt

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.judge_versions import TOKEN_LIMITS, current_version
 from arena.config import FILE_NAME, Config
-from arena.config.schema import JudgeSettings
+from arena.config.endpoints import JudgeSettings
 from arena.domain import Exchange, estimate_tokens
 from arena.errors import ArenaError
 from arena.folder import Folder

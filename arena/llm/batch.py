@@ -9,7 +9,7 @@ from collections.abc import Callable, Coroutine, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from arena.config.schema import Calls
+from arena.config.endpoints import Calls
 from arena.domain import Reply
 from arena.llm.client import ChatClient
 from arena.store.calls import DEAD_AFTER

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from arena.config.schema import Model
+from arena.config.endpoints import Model
 from arena.llm.claims import AHEAD, BEHIND, in_first_person, worded_as_claim
 
 _SOMEONE_ELSE = re.compile(

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from arena.config.schema import Calls, Model
+from arena.config.endpoints import Calls, Model
 from arena.domain import Message, Reply, estimate_tokens
 from arena.errors import ArenaError
 from arena.llm.failures import CallError, backoff

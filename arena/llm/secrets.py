@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import quote_plus
 
-from arena.config.schema import Model
+from arena.config.endpoints import Model
 from arena.errors import ArenaError
 from arena.text import clean_text
 

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from arena.config.schema import Calls, Model
+from arena.config.endpoints import Calls, Model
 from arena.domain import Reply
 from arena.llm import failures
 from arena.llm.client import ChatClient

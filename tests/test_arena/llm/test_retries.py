@@ -5,7 +5,7 @@ from email.utils import formatdate
 
 import pytest
 
-from arena.config.schema import Calls, Model
+from arena.config.endpoints import Calls, Model
 from arena.domain import Reply
 from arena.llm.client import ChatClient
 from arena.llm.failures import FIRST_WAIT, LONGEST_BACKOFF, backoff, http_error

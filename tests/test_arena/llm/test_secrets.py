@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
+from arena.config.endpoints import Model
 from arena.config.load import load_config
-from arena.config.schema import Model
 from arena.errors import ArenaError
 from arena.llm.secrets import require_keys
 from tests.fake_endpoint import delta, fails, raw, says

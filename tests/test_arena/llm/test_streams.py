@@ -4,7 +4,7 @@ from itertools import repeat
 
 import pytest
 
-from arena.config.schema import Calls, Model
+from arena.config.endpoints import Calls, Model
 from arena.domain import Reply
 from arena.llm import stream
 from arena.llm.client import ChatClient
