@@ -7,13 +7,16 @@ from collections.abc import Sequence
 import typer
 
 from arena.cli.admin import copy, exclude, forget, invite, token
-from arena.cli.analyse import agreement, audit, groups, history, plan, rank, report
+from arena.cli.audit import agreement, audit
 from arena.cli.export import export
 from arena.cli.gate import gate
 from arena.cli.generate import generate
+from arena.cli.groups import groups
 from arena.cli.judge import judge
 from arena.cli.options import error_message
 from arena.cli.output import drop_unwritten_output, note
+from arena.cli.plan import plan
+from arena.cli.rank import history, rank, report
 from arena.cli.setup import check, demo, import_files, init, serve, start
 from arena.errors import ArenaError
 

@@ -134,7 +134,7 @@ def export(
         Content.PREFERENCES,
         Content.BATTLES,
     ):
-        raise BadParameter(f"Only votes and preferences can be filtered, and battles, not {what}.")
+        raise BadParameter(f"Only votes, battles and preferences can be filtered, not {what}.")
     if battles != BattleOptions() and what is not Content.BATTLES:
         raise BadParameter(f"Those options are for battles, not {what}.")
     if what is Content.DATABASE:

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from arena.analysis.query import VoteQuery
     from arena.analysis.source import VoteSource
     from arena.config import Config, Ranking
+    from arena.errors import ArenaError
+    from ratings.internal import Note
 
 Targets = dict[str, dict[str, float]]
 Assist = Annotated[
@@ -143,6 +145,15 @@ class SizeOptions:
             message = "It and --planned-votes both set the planned size. Keep one."
             raise BadParameter(message, param_hint="--final")
         return replace(query, final=self.final, planned_votes=self.planned_votes)
+
+
+def flag_advice(about: "Note | ArenaError", how: str = "use {}") -> str:
+    """``ratings`` advises an argument, for which the command line has a flag."""
+    if about.code != "few_clusters":
+        return about.advice
+    plural = f"{about.values['noun']}s"
+    flag = f"--these-{plural}"
+    return f"For a result about these {plural} only, {how.format(flag)}." if how else ""
 
 
 def _flag(setting: str) -> str:

@@ -10,7 +10,7 @@ import ratings
 from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.source import open_source
 from arena.background.results import Results
-from arena.cli.analyse import groups
+from arena.cli.groups import groups
 from arena.web.results.routes import results_router
 
 from .samples import close_at_the_top, surveyed
