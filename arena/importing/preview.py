@@ -1,6 +1,7 @@
 """A preview of an import: a dry run, with each column's part and a few rows as they were read."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,8 +13,9 @@ from arena.files.columns import column_name
 from arena.files.media_cells import EMBEDDED
 from arena.files.options import ReadOptions
 from arena.files.responses import PART, PoolFile, tables_and_models
+from arena.files.table import Table
 from arena.folder import Folder
-from arena.importing.run import dry_run_copy, import_with_config
+from arena.importing.run import import_with_config
 from arena.importing.summary import Imported
 from arena.importing.votes import VoteFile
 
@@ -44,7 +46,17 @@ class ImportPreview:
     added: Imported | None = None
     refusal: ArenaError | None = None
 
-    def _take(self, pool: Sequence[PoolFile], votes: Sequence[VoteFile]) -> None:
+    def _take_columns(self, tables: Sequence[Table]) -> None:
+        for table in tables:
+            for name, cells in table.cells.items():
+                heading = table.heading(str(name))
+                values = self.columns.setdefault(
+                    column_name(heading), SourceColumn(heading, [])
+                ).values
+                own = cells.str.slice(0, _SAMPLE_CHARACTERS).str.strip().unique()[: MOST_CODES + 1]
+                values[:] = list(dict.fromkeys([*values, *map(_shown, own)]))[: MOST_CODES + 1]
+
+    def _take_parts(self, pool: Sequence[PoolFile], votes: Sequence[VoteFile]) -> None:
         for file in pool:
             table = file.table
             self.parts |= {column_name(table.heading(c)): part for part, c in file.roles.items()}
@@ -67,29 +79,27 @@ def preview_import(
     folder: Folder, paths: Sequence[Path], options: ReadOptions, *, to_pool: bool
 ) -> ImportPreview:
     """What importing these files would do. A refusal is part of the answer, and is not raised."""
-    preview, config = ImportPreview(), folder.config
+    preview = ImportPreview()
     try:
-        preview.columns = _source_columns(paths, options.encoding)
-        with dry_run_copy(folder.path, config) as copy:
-            preview.added = import_with_config(
-                copy.db, config, paths, options, to_pool=to_pool, on_read=preview._take
-            )
+        preview.added = import_with_config(
+            folder.db,
+            folder.config,
+            paths,
+            options,
+            to_pool=to_pool,
+            dry_run=True,
+            on_tables=preview._take_columns,
+            on_read=preview._take_parts,
+        )
     except StorageError:
         raise
     except ArenaError as error:
         preview.refusal = error
+    if options.columns and not preview.columns:  # the menus are needed to undo a refused choice
+        with suppress(ArenaError):
+            plainly = ReadOptions(encoding=options.encoding)
+            preview._take_columns(tables_and_models(paths, plainly)[0])
     return preview
-
-
-def _source_columns(paths: Sequence[Path], encoding: str | None) -> dict[str, SourceColumn]:
-    found: dict[str, SourceColumn] = {}
-    for table in tables_and_models(paths, ReadOptions(encoding=encoding))[0]:
-        for name, cells in table.cells.items():
-            heading = table.heading(str(name))
-            values = found.setdefault(column_name(heading), SourceColumn(heading, [])).values
-            own = cells.str.slice(0, _SAMPLE_CHARACTERS).str.strip().unique()[: MOST_CODES + 1]
-            values[:] = list(dict.fromkeys([*values, *map(_shown, own)]))[: MOST_CODES + 1]
-    return found
 
 
 def _sample(rows: pd.DataFrame) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """The entry point for imports: tables of any kind, in one transaction."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -36,6 +36,7 @@ from arena.importing.voters import load_demographics, load_voters
 from arena.importing.votes import VoteFile, load_votes, read_vote_file
 from arena.store.engine.database import Database
 from arena.store.study import store_plan
+from arena.store.tables import Row, battles, media_contents
 from ratings.internal import Note
 
 NOTHING_STORED = Note("This was a dry run: nothing was stored.", code="dry_run")
@@ -48,6 +49,11 @@ _NOT_IN_POOL = Note(
     code="texts_not_in_pool",
     advice="To show them to voters, import again with --pool.",
 )
+_OF_BATTLES = tuple(
+    table.name
+    for table in Row.metadata.sorted_tables
+    if table is battles or any(key.references(battles) for key in table.foreign_keys)
+)
 
 
 def import_with_config(
@@ -59,6 +65,8 @@ def import_with_config(
     expect: Literal["votes", "responses"] | None = None,
     to_pool: bool = False,
     progress: Progress = no_progress,
+    dry_run: bool = False,
+    on_tables: Callable[[list[Table]], None] | None = None,
     on_read: Callable[[list[PoolFile], list[VoteFile]], None] | None = None,
 ) -> Imported:
     """``import_tables`` under an arena's settings, as the command, Python and uploads all do it."""
@@ -73,6 +81,8 @@ def import_with_config(
         shown=config.voting.show,
         own_judges=config.judges,
         progress=progress,
+        dry_run=dry_run,
+        on_tables=on_tables,
         on_read=on_read,
     )
 
@@ -91,15 +101,19 @@ def import_tables(
     own_judges: Collection[str] = (),
     renamed: Mapping[str, str] | None = None,
     progress: Progress = no_progress,
+    dry_run: bool = False,
+    on_tables: Callable[[list[Table]], None] | None = None,
     on_read: Callable[[list[PoolFile], list[VoteFile]], None] | None = None,
 ) -> Imported:
     """Import tables of prompts, responses, votes or voters: all of them, or none.
 
     Each table's kind is told from its columns, unless ``expect`` gives it. ``models`` supply
     terms for blinding. The first votes fix any planned size that ``study`` sets. With
-    ``to_pool``, the texts that come with votes join the pool. ``on_read`` is shown the files
-    before they are stored. ``shown`` names the attributes that voters see beside a prompt.
-    No new vote may bear the name of one of ``own_judges``.
+    ``to_pool``, the texts that come with votes join the pool. ``shown`` names the attributes
+    that voters see beside a prompt. No new vote may bear the name of one of ``own_judges``.
+
+    ``on_tables`` is shown the tables as the files have them, and ``on_read`` as they were
+    understood. A ``dry_run`` stores them in a scratch copy.
 
     Responses go to the ``renamed`` models. A table is still known again by what it says.
     """
@@ -110,6 +124,8 @@ def import_tables(
     sources, notes = expand_folders(sources)
     tables, wide = tables_and_models(sources, options)
     tables = [table.without_content() for table in tables]
+    if on_tables:
+        on_tables(tables)
     of_votes, of_pool, people = _by_kind(tables, expect, guess=wide is None)
     if options.winners and not of_votes:
         fact, advice = "No file is known to hold votes.", "Name its columns, or drop --winner."
@@ -130,7 +146,12 @@ def import_tables(
     if on_read:
         on_read(pool, vote_files)
     pool, media = stage_media(db, pool, progress)
-    with db.bulk_write(sum(len(file.votes.frame) for file in vote_files)) as connection:
+    with (
+        _scratch_copy(db, with_battles=bool(vote_files or people))
+        if dry_run
+        else nullcontext(db) as target,
+        target.bulk_write(sum(len(file.votes.frame) for file in vote_files)) as connection,
+    ):
         store_media(connection, media, progress)
         index = PromptIndex(connection)
         total = load_pool(connection, index, pool, models, shown) if pool else Imported()
@@ -215,18 +236,24 @@ def _has_unnamed_votes(table: Table) -> bool:
 
 
 @contextmanager
-def dry_run_copy(path: Path, config: Config | None = None) -> Iterator[Folder]:
-    """A temporary copy of the arena, or an empty one, so that a dry run blocks no voter.
+def _scratch_copy(db: Database, *, with_battles: bool) -> Iterator[Database]:
+    """A copy of what an import reads, so that a dry run blocks no voter."""
+    with TemporaryDirectory() as scratch:
+        path = Path(scratch, DATABASE_NAME)
+        db.copy_to(path, without=(media_contents.name, *(() if with_battles else _OF_BATTLES)))
+        with closing(Database(path)) as copy:
+            yield copy
 
-    An arena that is open gives its ``config``, as the file may have been spoilt since.
-    """
-    if config is None:
-        config = load_config(path / FILE_NAME) if (path / FILE_NAME).is_file() else Config()
+
+@contextmanager
+def dry_run_copy(path: Path) -> Iterator[Folder]:
+    """A temporary copy of the arena, or an empty one, so that a dry run blocks no voter."""
+    config = load_config(path / FILE_NAME) if (path / FILE_NAME).is_file() else Config()
     with TemporaryDirectory() as scratch:
         copy = Path(scratch, DATABASE_NAME)
         url = database_url(path) if is_arena(path) else None
         if url or (path / DATABASE_NAME).is_file():
             with closing(Database(url or path / DATABASE_NAME)) as original:
-                original.copy_to(copy)
+                original.copy_to(copy, without=[media_contents.name])
         with closing(Database(copy)) as db:
             yield Folder(Path(scratch), config, db)

@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +15,7 @@ from sqlalchemy.exc import DBAPIError, IntegrityError
 from arena.errors import ArenaError, StorageError
 from arena.store.engine import backup, migrate, transfer
 from arena.store.engine.backend import BUSY_SECONDS, Backend, Busy
-from arena.store.engine.sqlite import Sqlite
+from arena.store.engine.sqlite import Sqlite, copy_without
 from arena.store.tables import rulings, settings, votes
 
 __all__ = ["Connection", "Database", "content_version", "damage", "mark_changed"]
@@ -90,19 +90,25 @@ class Database:
         ):
             yield connection
 
-    def copy_to(self, path: Path) -> None:
-        """Write one consistent state to a new SQLite file, while others go on writing here."""
+    def copy_to(self, path: Path, without: Collection[str] = ()) -> None:
+        """Write one consistent state to a new SQLite file, while others go on writing here.
+
+        The tables that are named in ``without`` stay empty.
+        """
         if self.remote:
             with closing(Database(path)) as copy:
-                self.copy_into(copy)
+                self.copy_into(copy, without)
             return
         with self._checked(), self.engine.connect() as connection:
-            connection.exec_driver_sql("VACUUM INTO ?", (str(path),))
+            if without:
+                copy_without(Path(self.name), path, without)
+            else:
+                connection.exec_driver_sql("VACUUM INTO ?", (str(path),))
 
-    def copy_into(self, target: "Database") -> dict[str, int]:
+    def copy_into(self, target: "Database", without: Collection[str] = ()) -> dict[str, int]:
         """Fill an empty database of either kind, wholly or not at all. Gives each table's rows."""
         with self.read() as source:
-            counts = transfer.counts(source)
+            counts = transfer.counts(source) | dict.fromkeys(without, 0)
             with target.bulk_write(sum(counts.values())) as connection:
                 if not transfer.is_blank(connection):
                     raise ArenaError(
@@ -111,7 +117,7 @@ class Database:
                         code="target_not_empty",
                         database=target.name,
                     )
-                transfer.fill(connection, self._batches(source), counts)
+                transfer.fill(connection, self._batches(source, without), counts)
         return counts
 
     def scrub(self) -> None:
@@ -159,9 +165,11 @@ class Database:
     def close(self) -> None:
         self._backend.close()
 
-    def _batches(self, connection: Connection) -> Iterator[transfer.Batch]:
+    def _batches(
+        self, connection: Connection, without: Collection[str]
+    ) -> Iterator[transfer.Batch]:
         with self._as_storage_error():  # or a fault here would be blamed on the target
-            yield from transfer.batches(connection)
+            yield from transfer.batches(connection, without=without)
 
     def _migrate(self, folder: Path | None) -> None:
         with self.read() as connection:

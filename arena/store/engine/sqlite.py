@@ -3,8 +3,8 @@
 import os
 import re
 import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -105,6 +105,21 @@ class Sqlite:
     def explain(self, fault: BaseException) -> str:
         remedies = (remedy for sign, remedy in _REMEDIES if sign in str(fault))
         return f"{fault}. {next(remedies, 'Check it and try again.')}"
+
+
+def copy_without(original: Path, path: Path, without: Collection[str]) -> None:
+    """Copy one consistent state to a scratch file, with the named tables left empty."""
+    with closing(sqlite3.connect(path, BUSY_SECONDS, isolation_level=None)) as copy:
+        copy.execute("PRAGMA synchronous=OFF")
+        copy.execute("ATTACH ? AS original", (str(original),))
+        copy.execute("BEGIN")  # not IMMEDIATE, which would take the original's write lock too
+        schema = "SELECT type, name, sql FROM original.sqlite_master WHERE name NOT GLOB 'sqlite_*'"
+        found = copy.execute(f"{schema} ORDER BY type != 'table'").fetchall()
+        for *_, definition in found:
+            copy.execute(definition)
+        for name in (name for kind, name, _ in found if kind == "table" and name not in without):
+            copy.execute(f'INSERT INTO main."{name}" SELECT * FROM original."{name}"')
+        copy.execute("COMMIT")
 
 
 def _on_network_drive(path: Path) -> bool:

@@ -1,6 +1,6 @@
 """Bulk reads and inserts, and copying every row into another database under the same ids."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -63,9 +63,11 @@ def is_blank(connection: Connection) -> bool:
     return keys <= _FIRST_SETTINGS and sum(counts(connection).values()) == len(keys)
 
 
-def batches(connection: Connection, described: MetaData = Row.metadata) -> Iterator[Batch]:
+def batches(
+    connection: Connection, described: MetaData = Row.metadata, without: Collection[str] = ()
+) -> Iterator[Batch]:
     """All rows in batches, each after those that it refers to. JSON stays text."""
-    for table in described.sorted_tables:
+    for table in (table for table in described.sorted_tables if table.name not in without):
         columns = [cast(c, String) if isinstance(c.type, JSON) else c for c in table.c]
         query = select(*columns).order_by(*table.primary_key)
         # An image or a sound may be as large as a whole batch of other rows.

@@ -73,7 +73,7 @@ def test_a_target_that_holds_anything_is_refused(used, run, postgres_url, to):
 def test_a_copy_that_falls_short_keeps_nothing_and_can_be_run_again(used, run, monkeypatch):
     batches = transfer.batches
     with monkeypatch.context() as patch:
-        patch.setattr(transfer, "batches", lambda c: (b for b in batches(c) if b[0].name != "vote"))
+        patch.setattr(transfer, "batches", lambda c, without: batches(c, without=["vote"]))
         failed = run("copy", "--to", "postgresql", "--dir", used.path)
     assert (failed.code, "'vote' had 0 rows, not 2" in failed.err) == (1, True)
     assert run("copy", "--to", "postgresql", "--dir", used.path).code == 0
