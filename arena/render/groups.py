@@ -98,6 +98,12 @@ def movers(groups: GroupsResult) -> TextTable:
     return TextTable("Who moves", headings, rows, 3)
 
 
+def headline(groups: GroupsResult) -> str:
+    """The conclusion without its last sentence on reversals, as each is stated below it."""
+    reversal = groups.comparison.conclusion.values.get("reversal", "") if groups.comparison else ""
+    return groups.conclusion.removesuffix(reversal).rstrip()
+
+
 def reversals(groups: GroupsResult) -> list[str]:
     if not groups.comparison:
         return []
@@ -136,6 +142,7 @@ def groups_html(
     return render(
         "groups.html",
         groups=groups,
+        headline=headline(groups),
         reversals=reversals(groups),
         screen=screen(groups),
         movers=movers(groups),
@@ -204,7 +211,7 @@ def export_groups(groups: GroupsResult, kind: Format, *, width: int = 80) -> byt
 def lead(groups: GroupsResult) -> list[str]:
     """What is said before the tables."""
     marks = [wording.SIMULATED] if groups.simulated else []
-    return [*marks, groups.conclusion, *(f"Reversal: {r}" for r in reversals(groups))]
+    return [*marks, headline(groups), *(f"Reversal: {r}" for r in reversals(groups))]
 
 
 def _as_rows(groups: GroupsResult, kind: Format) -> bytes:

@@ -255,4 +255,5 @@ def _with_reversals(conclusion: Note, beaten: pd.DataFrame) -> Note:
     more = beaten["group"].nunique() - 1
     end = f", and is beaten in {counted(more, 'other group')}." if more else "."
     sentence = f"{model} leads overall but is surely worse than {rival} in the group {group}{end}"
-    return conclusion.followed_by(sentence, leader=model, beaten_in=beaten["group"].unique())
+    groups = beaten["group"].unique()
+    return conclusion.followed_by(sentence, leader=model, beaten_in=groups, reversal=sentence)

@@ -69,6 +69,7 @@ def test_the_page_leads_from_the_screen_to_a_plot(split):
     assert html.count("<circle") == 6
     assert all(words in html for words in ("Reversal", "Who moves", "Simulated"))
     assert "<b>&_" not in html
+    assert html.count("leads overall") == printed(split, "--by", "group").count("overall") == 1
 
 
 def test_the_page_shows_no_small_group_and_accounts_for_it(saved):
