@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable
 
+MISSING, OTHER = "(missing)", "(other)"
+"""The labels of rows with no value, and of rare values that were pooled."""
+
 
 def counted(number: float, noun: str) -> str:
     return f"{number:,.0f} {noun}{'' if number == 1 else 's'}"

@@ -6,7 +6,6 @@ from ratings._audit.voters import suspect_voters
 from ratings._bradley_terry import fit_bradley_terry
 from ratings._data.columns import pooled_notes
 from ratings._data.encode import check_model_names
-from ratings._groups.attribute import MISSING, OTHER
 from ratings._groups.profile import ModelProfiles, profile_models, slice_names, slices_in_words
 from ratings._history import MOST_LINES, N_POINTS, fit_history, summary_table, time_labels
 from ratings._inference.clusters import MIN_CLUSTERS
@@ -24,7 +23,7 @@ from ratings._sequential.margin_test import (
 )
 from ratings._sequential.verdict import PEEKING, verdict_from_fit
 from ratings._style import STYLES, style_counts
-from ratings._text import listed
+from ratings._text import MISSING, OTHER, listed
 from ratings._voter_favourites import MOST_MODELS, Favourites, voters_rating_first
 
 __all__ = [

@@ -21,7 +21,7 @@ from ratings._inference.covariance import MIN_MODEL_VOTES
 from ratings._note import Note
 from ratings._scale import Bools, Floats, Ints
 from ratings._sequential.cluster_support import cluster_supports, votes_by_model
-from ratings._text import counted, listed
+from ratings._text import MISSING, OTHER, counted, listed
 
 _NOT_OF_PROMPTS = re.compile(
     r".*_[ab]|winner|voter(_.*)?|prompt|time.*|seconds.*|count|source|mode|llm_judge|simulated"
@@ -51,14 +51,19 @@ def prompt_mix(context: AuditContext) -> Finding:
             f"The votes cover {counted(number, 'prompt')}, which weigh as much as {effective:,.0f} "
             f"used evenly; the busiest has {sizes.max() / count.sum():.1%} of the votes."
         )
-    for table in tables[:3]:
-        top = table.iloc[0]
+    # Pooled and missing values are many kinds, so their share says nothing of the mix.
+    tops = [table.iloc[0] for table in tables if table["value"].iloc[0] not in (OTHER, MISSING)]
+    for top in tops[:3]:
         flagged |= top["attribute"] == "category" and top["share"] > _DOMINANT
-        sentences.append(f"By {top['attribute']}, {top['value']} leads with {top['share']:.0%}.")
+        sentences.append(
+            f"The commonest {top['attribute']} is {top['value']}, with {top['share']:.0%} of the "
+            "votes."
+        )
     if flagged:
         sentences.append("The ranking speaks for a narrow set of prompts.")
     evidence = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
-    note = Note(" ".join(sentences), code="prompt_mix", prompts=number, effective_prompts=effective)
+    said = " ".join(sentences) or "No named category stands out."
+    note = Note(said, code="prompt_mix", prompts=number, effective_prompts=effective)
     return checked(name, flagged, note, evidence)
 
 
@@ -134,7 +139,7 @@ def _attributes(context: AuditContext) -> list[tuple[str, Ints, list[str]]]:
             continue
         if not 0 < len(distinct) <= _MOST_VALUES:
             continue
-        labels = [*map(str, distinct), "(missing)"]
+        labels = [*map(str, distinct), MISSING]
         if max(map(len, labels)) > _LONGEST_VALUE:
             continue
         of_voters = (

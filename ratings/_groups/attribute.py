@@ -11,9 +11,8 @@ from ratings._errors import RatingsError
 from ratings._groups.grouped_votes import IDS, GroupedVotes
 from ratings._note import Note
 from ratings._scale import Bools, Floats, Ints
-from ratings._text import counted
+from ratings._text import MISSING, OTHER, counted
 
-MISSING, OTHER = "(missing)", "(other)"
 MAX_VALUES, MAX_GROUPS, MAX_BINS = 300, 50, 100
 
 

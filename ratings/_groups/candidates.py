@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from ratings._data.columns import factorise
 from ratings._errors import RatingsError
 from ratings._groups.attribute import Attribute, infer_unit, read_attribute
 from ratings._groups.grouped_votes import GroupedVotes
@@ -23,13 +24,13 @@ def candidate_attributes(
     usable = []
     skipped: dict[str, list[str]] = {}
     for name in grouped.frame.columns if names is None else names:
-        if not isinstance(name, str) or name in CORE:
+        if not isinstance(name, str) or _never_an_attribute(grouped.frame, name):
             continue
         found = _candidate(grouped, name, of_votes)
-        if isinstance(found, str):
-            skipped.setdefault(found, []).append(name)
-        else:
+        if not isinstance(found, str):
             usable.append(found)
+        elif _varies(grouped.frame, name):
+            skipped.setdefault(found, []).append(name)
     return usable, [
         Note(
             f"Not screened ({why}): {listed(names, 12)}.",
@@ -41,15 +42,27 @@ def candidate_attributes(
     ]
 
 
+def _never_an_attribute(frame: pd.DataFrame, name: str) -> bool:
+    """Whether a column is about the vote or one response, so that no reader will miss it."""
+    last = name.lower().rsplit("_", 1)[-1]
+    of_one_side = last in ("a", "b") and name[:-1] + ("b" if last == "a" else "a") in frame.columns
+    return of_one_side or name in (*CORE, *DRAW, "time", "seconds")
+
+
+def _varies(frame: pd.DataFrame, name: str) -> bool:
+    """A column with one value throughout has no groups to miss."""
+    try:
+        codes, _ = factorise(frame[name])
+    except RatingsError:
+        return True
+    return bool((codes != codes[:1]).any())
+
+
 def _candidate(grouped: GroupedVotes, name: str, of_votes: bool) -> Attribute | str:
     """The attribute, or why it is not one."""
     frame, last = grouped.frame, name.lower().rsplit("_", 1)[-1]
     if last in NOT_ATTRIBUTES or pd.api.types.is_datetime64_any_dtype(frame[name]):
         return "ids, times or weights"
-    if name in DRAW:
-        return "how pairs were drawn"
-    if last in ("a", "b") and name[:-1] + ("b" if last == "a" else "a") in frame.columns:
-        return "about one response"
     try:
         attribute = read_attribute(grouped, name)
     except RatingsError:

@@ -10,14 +10,14 @@ from ratings._data.columns import column_names, factorise
 from ratings._data.options import MAX_RESAMPLES, check_inference
 from ratings._errors import RatingsError
 from ratings._groups.answers import answer_table
-from ratings._groups.attribute import MAX_GROUPS, MAX_VALUES, OTHER, read_attribute
+from ratings._groups.attribute import MAX_GROUPS, MAX_VALUES, read_attribute
 from ratings._groups.candidates import CORE, candidate_attributes
 from ratings._groups.grouped_votes import GroupedVotes, encode_for_groups
 from ratings._groups.slices import slice_table
 from ratings._groups.text import as_text
 from ratings._note import Note
 from ratings._notebook import as_html
-from ratings._text import counted, listed
+from ratings._text import OTHER, counted, listed
 
 _MOST_NAMED = 3
 

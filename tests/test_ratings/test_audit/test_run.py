@@ -95,3 +95,12 @@ def test_fragility_states_the_threshold_that_it_is_judged_by(wins, status):
     finding = found(record("a", "b", wins, 200 - wins))["fragility to votes"]
     assert (finding.status, finding.sentence.values["threshold"]) == (status, 10)
     assert "flagged at 10 or fewer" in finding.sentence
+
+
+@pytest.mark.parametrize("rest", ["maths", "(other)", None])
+def test_only_a_named_category_is_called_the_commonest_or_makes_the_mix_narrow(rest):
+    votes = simulate(2, n_votes=100).filter(["model_a", "model_b", "winner"])
+    mix = found(votes.assign(category=["code"] * 10 + [rest] * 90))["prompt mix"]
+    assert mix.status == ("flagged" if rest == "maths" else "clear")
+    assert ("The commonest category is maths, with 90%" in mix.sentence) == (rest == "maths")
+    assert "(" not in mix.sentence

@@ -4,7 +4,7 @@ import pytest
 
 import ratings
 from ratings import compare_groups, find_groups
-from tests.test_ratings.frames import noted, refused
+from tests.test_ratings.frames import refused
 
 
 @pytest.fixture
@@ -36,10 +36,12 @@ def test_columns_that_make_no_groups_are_refused_or_skipped(votes):
     votes["text"] = "text " + votes.index.astype(str)
     with refused("too_many_values", column="text", distinct=4000):
         compare_groups(votes, "text")
-    search = find_groups(votes.assign(length_a=1, length_b=2, weight=1.0))
+    own = dict.fromkeys(["length_a", "length_b", "seconds", "weight"], votes.index + 1)
+    search = find_groups(votes.assign(**own, source="votes.csv", orders=None))
     assert list(search.attributes.index) == ["group"]
-    assert noted(search, "columns_not_screened", columns=["length_a", "length_b"])
-    assert "length_a and length_b" in str(search)
+    named = [n.values["columns"] for n in search.notes if n.code == "columns_not_screened"]
+    assert sorted(name for names in named for name in names) == ["text", "weight"]
+    assert "Not screened (ids, times or weights): weight." in str(search)
 
 
 def test_a_note_that_several_splits_give_is_kept_once_with_its_code(votes):
