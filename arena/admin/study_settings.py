@@ -1,4 +1,4 @@
-"""The settings that the operator may save from the browser, and closing the study."""
+"""The settings that the operator may save from the browser, and pausing or closing the study."""
 
 import secrets
 import time
@@ -117,9 +117,29 @@ def close_study(folder: Folder) -> None:
             mark_changed(connection)  # results say how many votes are left
 
 
+def pause_study(folder: Folder) -> None:
+    """Take no person's vote until ``reopen_study``. The plan and its final look are left alone."""
+    with folder.db.write() as connection:
+        if settings.get(connection, settings.PAUSED) is None:
+            settings.put(connection, settings.PAUSED, time.time())
+
+
 def reopen_study(folder: Folder) -> None:
+    """Take votes again, after a pause or a closing of either kind."""
+    with folder.db.read() as connection:
+        decided = settings.get(connection, settings.CLOSED) is not None
+    if decided and folder.config.study.close_when_decided:  # it would close itself again
+        file, change = SettingsFile(folder), {"study.close_when_decided": False}
+        if risks := file.risks(change):
+            raise ArenaError(
+                f"The study was not reopened, as that would put into effect edits of {FILE_NAME} "
+                f"that could spoil it: {', '.join(EDITABLE[key] for key in risks)}. Undo them, or "
+                "press Save under Study to read the warning and confirm them. Then reopen it.",
+                code="unconfirmed_settings",
+                keys=list(risks),
+            )
+        file.save(change)
     with folder.db.write() as connection:
         settings.put(connection, settings.CLOSED_BY_OPERATOR, None)
+        settings.put(connection, settings.PAUSED, None)
         mark_changed(connection)
-    if study_is_closed(folder):  # it has closed itself, and would again
-        SettingsFile(folder).save({"study.close_when_decided": False})

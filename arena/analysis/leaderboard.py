@@ -187,7 +187,7 @@ def rank_votes(
             options,
             style,
             planned,
-            by_time=not votes.collecting,
+            by_time=not (votes.collecting or votes.study.ended_by_closing),
             open_access=votes.study.open_access,
             judged=votes.judged,
         )

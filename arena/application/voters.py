@@ -22,6 +22,7 @@ STOPS = MappingProxyType(
         StopReason.NO_CONSENT: "This voter has not consented. Show them the consent text, and "
         "once they agree, send its version as consent.",
         StopReason.CLOSED: "This study is closed, and takes no more votes.",
+        StopReason.PAUSED: "Voting is paused. Send the vote again once the operator resumes it.",
         StopReason.FINISHED: "This voter has cast all the votes that the study asks of them.",
     }
 )

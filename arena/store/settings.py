@@ -17,6 +17,9 @@ CLOSED = "closed"
 CLOSED_BY_OPERATOR = "closed_by_operator"
 """The time at which the operator closed the study, until they reopen it."""
 
+PAUSED = "paused"
+"""The time at which the operator paused voting, until they resume it. A pause ends nothing."""
+
 LAST_SAVE = "settings_saved"
 """A new mark for each save of ``arena.toml`` from the browser, which every server follows."""
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, Select, func, or_, select
+from sqlalchemy import Connection, Select, String, cast, func, or_, select
 
 from arena.config.schema import StudySettings
 from arena.store import content, settings
@@ -21,6 +21,8 @@ _END = "study_end"
 """The moment at which every invitee had first finished."""
 _FIRST_CLOSE = "study_first_closed"
 """The moment at which the operator first closed a study that had votes. Reopening leaves it."""
+_LAST_BATTLE = "study_last_battle"
+"""The latest battle at that moment, since an imported vote has no time of import."""
 
 _INVITED = voters.c.channel == INVITATION, voters.c.revoked_at.is_(None)
 _VOTED_SINCE_FINISHING = (
@@ -64,12 +66,19 @@ def store_end_if_finished(connection: Connection, quota: int | None = None) -> N
 
 def store_first_close(connection: Connection, study: StudySettings) -> None:
     """Store this moment as the study's end, unless it was closed before or nobody has voted."""
-    if settings.get(connection, _FIRST_CLOSE) is not None:
-        return
-    of_votes = select(func.coalesce(battles.c.source_id, 0)).join_from(votes, battles).distinct()
-    if content.cast_here(connection, np.array(connection.scalars(of_votes).all())).any():
+    if closing_takes_final_look(connection):
         store_plan(connection, study)
         settings.put(connection, _FIRST_CLOSE, time.time())
+        settings.put(connection, _LAST_BATTLE, connection.scalar(select(func.max(battles.c.id))))
+
+
+def closing_takes_final_look(connection: Connection) -> bool:
+    """Whether this is the first closing with people's votes, cast here or imported."""
+    if settings.get(connection, _FIRST_CLOSE) is not None:
+        return False
+    marks = func.coalesce(cast(battles.c.attributes, String), "")
+    of_people = select(1).select_from(votes.join(battles)).where(~marks.contains('"llm_judge":'))
+    return connection.scalar(of_people.limit(1)) is not None
 
 
 def is_closed(connection: Connection, study: StudySettings) -> bool:
@@ -91,7 +100,9 @@ def progress(connection: Connection, study: StudySettings, rows: NDArray[np.void
         end = closed
     imported, by_the_end = ~content.cast_here(connection, rows["source_id"]), None
     if end is not None:
-        by_the_end = int(np.flatnonzero(~imported & (rows["time"] <= end)).max(initial=-1)) + 1
+        last = (ended_by_closing and settings.get(connection, _LAST_BATTLE)) or 0
+        in_time = np.where(imported, rows["battle_id"] <= last, rows["time"] <= end)
+        by_the_end = int(np.flatnonzero(in_time).max(initial=-1)) + 1
     return StudyProgress(
         planned_votes=plan.votes,
         configured_votes=configured.votes,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, literal_column, or_, select
 
-from arena.store.settings import CLOSED, CLOSED_BY_OPERATOR
+from arena.store.settings import CLOSED, CLOSED_BY_OPERATOR, PAUSED
 from arena.store.tables import battles, settings, voters
 
 INVITATION, PROLIFIC = "invitation", "prolific"
@@ -56,6 +56,7 @@ class VoterState(NamedTuple):
 
     closed: bool
     closed_by_operator: bool
+    paused: bool
     id: int | None
     channel: str | None
     consented_at: float | None
@@ -66,7 +67,7 @@ class VoterState(NamedTuple):
     votes: int
 
 
-_CLOSINGS = CLOSED, CLOSED_BY_OPERATOR
+_CLOSINGS = CLOSED, CLOSED_BY_OPERATOR, PAUSED
 _CLOSED = (
     select(*(func.count().filter(settings.c.key == key).label(key) for key in _CLOSINGS))
     .where(or_(*(settings.c.key == key for key in _CLOSINGS)))
@@ -83,7 +84,7 @@ _ONE_MORE = (
     .values(vote_count=func.coalesce(voters.c.vote_count + 1, _COUNTED))
 )
 _STATE, _STATE_OF_KNOWN = (
-    select(*_CLOSED.c, *voters.c[*VoterState._fields[2:-1]], VOTES).select_from(
+    select(*_CLOSED.c, *voters.c[*VoterState._fields[len(_CLOSINGS) : -1]], VOTES).select_from(
         _CLOSED.outerjoin(voters, voters.c[name] == bindparam(name))
     )
     for name in ("token_hash", "outside_id")

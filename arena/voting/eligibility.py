@@ -16,6 +16,7 @@ class StopReason(StrEnum):
     REVOKED = auto()
     NO_CONSENT = auto()
     CLOSED = auto()
+    PAUSED = auto()
     FINISHED = auto()
     EXHAUSTED = auto()
     BATTLE_LIMIT = auto()
@@ -23,6 +24,8 @@ class StopReason(StrEnum):
 
 OUTSIDE = (StopReason.NOT_INVITED, StopReason.REVOKED)
 """The reasons that stop somebody who has no part in the study."""
+FOR_EVERYONE = (StopReason.CLOSED, StopReason.PAUSED)
+"""The reasons that stop all voters alike."""
 _FINISHES = (StopReason.FINISHED, StopReason.EXHAUSTED, StopReason.CLOSED)
 
 
@@ -55,11 +58,7 @@ class VoterAccess:
     @property
     def stop(self) -> StopReason | None:
         full = self.quota is not None and self.state.votes >= self.quota
-        return (
-            StopReason.FINISHED
-            if full and self.barred in (None, StopReason.CLOSED)
-            else self.barred
-        )
+        return StopReason.FINISHED if full and self.barred in (None, *FOR_EVERYONE) else self.barred
 
     def with_votes(self, votes: int) -> "VoterAccess":
         return replace(self, state=self.state._replace(votes=votes))
@@ -95,8 +94,8 @@ class Eligibility:
         who = access.state
         finished = stop in _FINISHES and (stop is not StopReason.CLOSED or self._under_way(who))
         # The operator may reopen the study, and they have then not finished.
-        paused = stop is StopReason.CLOSED and who.closed_by_operator and who.channel != PROLIFIC
-        if finished and who.finished_at is None and not paused:
+        may_go_on = stop is StopReason.CLOSED and who.closed_by_operator and who.channel != PROLIFIC
+        if finished and who.finished_at is None and not may_go_on:
             voters.update(connection, access.voter_id, finished_at=time.time())
             if stop is StopReason.EXHAUSTED and (quota := self._study.invited_quota):
                 mark_changed(connection)  # fewer votes are left, though none may have been cast
@@ -148,4 +147,6 @@ class Eligibility:
             return StopReason.FINISHED  # one participation, even if the quota or the pool grows
         if self._is_closed(who):
             return StopReason.CLOSED
+        if who.paused:
+            return StopReason.PAUSED
         return StopReason.NO_CONSENT if study.consent and who.consented_at is None else None

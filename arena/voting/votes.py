@@ -11,7 +11,7 @@ from arena.store import attention_checks, battles, study, voters
 from arena.store.engine.database import Connection
 from arena.text import clean_text
 from arena.voting.ballot import Ballot
-from arena.voting.eligibility import Eligibility, StopReason, VoterAccess
+from arena.voting.eligibility import FOR_EVERYONE, Eligibility, StopReason, VoterAccess
 from arena.voting.pairs import Pair
 from arena.voting.screen import Refusal, VoteScreen, VoteStatus
 
@@ -46,7 +46,7 @@ class VotingMode(ABC, Generic[PairT]):
             recorded = False
             if not pair or pair.state != "open" or access.stop:
                 status = _status_if_closed(pair, answer)
-                if pair and access.barred in (None, StopReason.FINISHED, StopReason.CLOSED):
+                if pair and access.barred in (None, StopReason.FINISHED, *FOR_EVERYONE):
                     _keep_late_feedback(pair, answer, status)
             elif obstacle := self._obstacle(connection, pair, token, answer):
                 status = obstacle

@@ -46,12 +46,17 @@ def test_from_an_empty_folder_to_a_report_with_no_other_command(tmp_path, visit,
         page.locator("#question").fill(QUESTION)
         page.get_by_label("Who may vote").select_option(label="Only people I invite")
         page.get_by_label("Votes from each person").fill(str(QUOTA))
+        asked = []
+        page.on("dialog", lambda dialog: (asked.append(dialog.type), dialog.dismiss()))
+        with page.expect_event("dialog"):
+            page.get_by_role("link", name="Responses").click(no_wait_after=True)
+        expect(page.get_by_text("not saved yet")).to_be_visible()
         press(page, "Save, and next: invite people")
 
         page.get_by_label("Names").fill("First colleague\nSecond colleague")
         press(page, "Make links")
         expect(page.get_by_role("note")).to_contain_text("only on this computer")
-        page.get_by_role("listitem").filter(has_text="First").get_by_role("button").click()
+        page.get_by_role("listitem").filter(has_text="First").get_by_text("Copy").click()
         expect(page.get_by_role("status")).to_have_text("Copied")
         link = page.evaluate("navigator.clipboard.readText()")
         expect_plain_page_accessible(page)
@@ -72,13 +77,13 @@ def test_from_an_empty_folder_to_a_report_with_no_other_command(tmp_path, visit,
         expect(page.get_by_text("have finished")).to_have_text("1 of 2 have finished")
         expect(page.get_by_role("navigation", name="Steps")).to_have_count(0)
         expect_plain_page_accessible(page)
-        follow(page, "Close the study")
-        press(page, "Close it now")
-        expect(page.get_by_text("The study is closed.")).to_be_visible()
-        follow(page, "Next: read the result")
+        page.get_by_text("Pause or close the study").click()
+        press(page, "Close the study")
+        expect(page.get_by_text("You closed the study")).to_be_visible()
         with page.expect_download() as download:
             page.get_by_role("link", name="Download the report", exact=True).click()
         report = download.value.path().read_text(encoding="utf-8")
+    assert asked == ["beforeunload"]
     assert download.value.suggested_filename == "report.html"
     assert [text for text in (QUESTION, "2 votes") if text not in report] == []
     assert "colleague" not in report

@@ -26,10 +26,14 @@ def invite_typed(folder: Folder, typed: str) -> None:
     invite(folder.db, int(typed) if is_number else invitees_named(typed.splitlines()))
 
 
-def invite_tab(folder: Folder, base: str, token: str, typed: Mapping[str, str]) -> Markup:
+def invite_tab(
+    folder: Folder, base: str, query: Mapping[str, str], token: str, typed: Mapping[str, str]
+) -> Markup:
     """``base`` is the address at which voters reach the arena."""
     access, host = folder.config.study.access, urlsplit(base).hostname or ""
     people = invitation_frame(folder.db, base).to_dict("records")
+    before = query.get("before", "")
+    earlier = people[: int(before)] if re.fullmatch("[1-9][0-9]{0,8}", before) else people
     return render(
         "operator/invite.html",
         token=token,
@@ -37,6 +41,8 @@ def invite_tab(folder: Folder, base: str, token: str, typed: Mapping[str, str]) 
         access=access,
         shared=base + _PROLIFIC * (access == "prolific"),
         local=is_loopback(host) or host in ("0.0.0.0", "::") or f".{host}".endswith(".localhost"),
-        people=people[-MOST_LISTED:],
+        people=earlier[-MOST_LISTED:],
+        older=max(0, len(earlier) - MOST_LISTED),
         invited=len(people),
+        has_quota=bool(folder.config.study.invited_quota),
     )

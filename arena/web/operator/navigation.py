@@ -14,7 +14,7 @@ TABS = MappingProxyType(
         "invite": "Invite",
         "progress": "Progress",
         "voters": "Voters",
-        "battles": "Battles",
+        "battles": "Activity",
         "aside": "Set aside",
     }
 )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 from http import HTTPStatus
+from types import MappingProxyType
 from urllib.parse import urlencode
 
 from fastapi import FastAPI, Request, Response
@@ -12,7 +13,8 @@ from markupsafe import Markup
 
 from arena.admin.bursts import exclude_burst
 from arena.admin.exclusions import set_excluded
-from arena.admin.invitations import base_url
+from arena.admin.invitations import base_url, revoke
+from arena.admin.study_settings import close_study, pause_study, reopen_study
 from arena.errors import ArenaError, StorageError
 from arena.services import Services
 from arena.store.content import any_simulated
@@ -30,6 +32,9 @@ from arena.web.results.board import explain, refreshing_if_unavailable
 
 _WRONG = "That is not this arena's secret."
 _STALE = "That form is out of date or came from another site, so nothing changed. Try it again."
+_STOP_AND_GO = MappingProxyType(
+    {"pause": pause_study, "close": close_study, "reopen": reopen_study}
+)
 
 
 def add_operator(app: FastAPI, services: Services, url: str | None = None) -> None:
@@ -104,13 +109,17 @@ class OperatorPage:
             return _go_to(self._uploads.act(request.query_params, form))
         elif action == "invite":
             invite_typed(self._folder, form.get("people", ""))
+        elif action in ("revoke", "renew"):
+            revoke(self._folder.db, [form.get("name", "")], renew=action == "renew")
+        elif action in _STOP_AND_GO:
+            _STOP_AND_GO[action](self._folder)
         elif action in STUDY_ACTIONS:
             if not self._study.act(form):
                 return self._show(request, refused_form=form)
             if (following := request.query_params.get("next")) in TABS:
                 return _go_to(f"view={following}")
-            kept = {"saved": "1", "people": form.get("people", "")[:9]} if action == "save" else {}
-            return _go_to(urlencode({"view": "study", **kept}))
+            people = form.get("people", "")[:9]
+            return _go_to(urlencode({"view": "study", "saved": "1", "people": people}))
         elif (action, kind) == ("exclude", "burst"):
             exclude_burst(self._folder, form.get("reason", ""))
         elif action in ("exclude", "restore") and kind in KINDS:
@@ -152,7 +161,7 @@ class OperatorPage:
             results=navigation.contents.battles,
             operator=True,
             status_code=status,
-            scripts=tab == "invite",
+            scripts=tab in ("study", "invite"),
         )
         return refreshing_if_unavailable(shown)
 
@@ -162,7 +171,7 @@ class OperatorPage:
         if tab == "study":
             return self._study.show(request.query_params, token, typed)
         if tab == "invite":
-            return invite_tab(self._folder, self._base(request), token, typed)
+            return invite_tab(self._folder, self._base(request), request.query_params, token, typed)
         return self._views.show(tab, request.query_params, token, typed)
 
     def _base(self, request: Request) -> str:

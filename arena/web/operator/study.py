@@ -1,4 +1,4 @@
-"""The Study tab: the settings, what so many people can resolve, and closing the study."""
+"""The Study tab: the settings, and what so many people can resolve."""
 
 import hashlib
 import re
@@ -8,13 +8,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from arena.admin.study_settings import (
-    EDITABLE,
-    SettingsFile,
-    close_study,
-    reopen_study,
-    study_is_closed,
-)
+from arena.admin.study_settings import EDITABLE, SettingsFile, study_is_closed
 from arena.analysis.plan import make_plan
 from arena.background.cache import Analyses
 from arena.config import FILE_NAME
@@ -23,12 +17,11 @@ from arena.errors import ArenaError, StorageError
 from arena.services import Services
 from arena.store import content
 from arena.web.layout import incomplete_form, render
-from arena.web.operator.navigation import Navigation
 from arena.web.operator.settings_form import ROWS, SettingsForm
 from arena.web.results.board import explain
 from ratings import Plan
 
-STUDY_ACTIONS = ("save", "estimate", "close", "reopen")
+STUDY_ACTIONS = ("save", "estimate")
 LANGUAGES = MappingProxyType(
     {
         "en": "English",
@@ -50,13 +43,7 @@ class StudyTab:
 
     def act(self, form: Mapping[str, str]) -> bool:
         """Whether it is done. If it is not, the form is to be shown again as it was typed."""
-        if form["action"] == "close":
-            close_study(self._folder)
-        elif form["action"] == "reopen":
-            reopen_study(self._folder)
-        elif form["action"] == "save":
-            return self._save(form)
-        return form["action"] != "estimate"
+        return form["action"] == "save" and self._save(form)
 
     def _save(self, form: Mapping[str, str]) -> bool:
         file, sent = SettingsFile(self._folder), SettingsForm.sent(form)
@@ -118,7 +105,6 @@ class StudyTab:
             file_name=FILE_NAME,
             saved="saved" in query and not typed,
             closed=study_is_closed(self._folder),
-            has_battles=Navigation.of(self._folder).contents.battles,
             people=people,
             sized=running.study.planned_votes
             or (values["study.access"] == "invitation" and values["study.quota"]),

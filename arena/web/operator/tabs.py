@@ -19,13 +19,14 @@ from arena.errors import ArenaError, NotReady
 from arena.folder import Folder
 from arena.render import verdict_wording, wording
 from arena.render.leaderboard import call_stats_html
-from arena.store import attention_checks, exclusions, feedback, listings, settings
+from arena.store import attention_checks, exclusions, feedback, listings, settings, study
 from arena.store.erasure import FORGOTTEN
 from arena.store.exclusions import UNDONE
 from arena.store.labels import pseudonyms
 from arena.web.layout import render
 from arena.web.media import FileAddresses
 from arena.web.operator.downloads import on_offer
+from arena.web.operator.navigation import Navigation
 from arena.web.results.board import BoardPages, freshness
 from arena.web.results.controls import UrlQuery
 
@@ -68,6 +69,8 @@ class OperatorViews:
             stored = {
                 "closed": settings.get(connection, settings.CLOSED) if closing else None,
                 "closed_by_operator": settings.get(connection, settings.CLOSED_BY_OPERATOR),
+                "paused": settings.get(connection, settings.PAUSED),
+                "takes_final_look": study.closing_takes_final_look(connection),
                 "arrivals": arrivals,
                 "endpoints": listings.endpoints(connection),
             }
@@ -91,7 +94,8 @@ class OperatorViews:
             "to_approve": ids_to_approve(approval_frame(self._folder)) if paid else {},
             "downloads": on_offer(self._folder),
             "voted": contents.votes,
-            "voted_here": contents.own_battles,
+            "takes_votes": contents.own_battles or Navigation.of(self._folder).can_vote,
+            "paid": paid,
         }
 
     def _board_of_people(self) -> RankingResult:

@@ -2,6 +2,7 @@ import json
 import shlex
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 
 from arena import Arena
@@ -17,6 +18,7 @@ from arena.background.fit_process import FitProcess
 from arena.background.results import Results
 from arena.config import Ranking
 from arena.domain import Answer
+from arena.errors import ArenaError
 from arena.store import settings
 from arena.store.voters import token_hash
 from arena.voting.onboarding import Onboarding
@@ -137,6 +139,38 @@ def test_the_first_closing_with_votes_takes_the_final_look_and_no_later_one_does
         assert (later.counts.counted, later.planned_votes) == (204, 200)
         assert notes(later)["look_at_closing"] == {"votes": 200}
         assert "ended_short" not in notes(later)
+
+
+def test_closing_takes_the_final_look_at_imported_votes_of_people_alone(folder):
+    votes = pd.DataFrame({"model_a": "ant", "model_b": "bee", "winner": ["ant", "ant", "bee"] * 20})
+    import_votes(folder.db, votes.head(7).assign(llm_judge="big"))
+    close_study(folder)
+    reopen_study(folder)
+    import_votes(folder.db, votes.assign(time="2030-01-01"))
+    assert not board_of(folder).finished
+    close_study(folder)
+    final = board_of(folder)
+    assert (final.planned_votes, final.finished) == (60, True)
+    reopen_study(folder)
+    import_votes(folder.db, votes.tail(30).assign(time="2020-01-01"))
+    close_study(folder)
+    later = board_of(folder)
+    assert (later.counts.counted, later.planned_votes) == (90, 60)
+
+
+def test_reopening_applies_no_unconfirmed_edit_that_would_spoil_the_study(folder):
+    arena, file = team(folder, close_when_decided=True), folder.path / "arena.toml"
+    finish(arena, 1)
+    with arena.db.write() as connection:
+        settings.put(connection, settings.CLOSED, {"votes": 4})
+    running = '[study]\naccess = "invitation"\nquota = 4\nclose_when_decided = true\n'
+    file.write_text(edited := f'question = "Which is kinder?"\n{running}')
+    with pytest.raises(ArenaError, match="could spoil it: Question\\. "):
+        reopen_study(arena)
+    assert file.read_text() == edited
+    file.write_text(running)
+    reopen_study(arena)
+    assert file.read_text() == running.replace("true", "false")
 
 
 def test_closing_after_the_planned_size_leaves_the_final_look_there(folder):

@@ -167,6 +167,24 @@ def test_a_running_study_is_changed_only_with_a_confirmation_and_can_be_closed(s
     assert len(study.arena.votes()) == 2
 
 
+def test_a_pause_keeps_votes_and_the_final_look_and_is_told_in_the_voter_s_language(folder):
+    study = Study(folder, f'language = "de"\n{SETTINGS}')
+    voter = study.voter()
+    token = event(voter, "tie", event(voter, "show")[0])[0]
+    study.send(action="pause")
+    assert "Die Studie ist unterbrochen" in event(voter, "tie", token)[1]
+    assert "Die Studie ist unterbrochen" in TestClient(study.app).get("/").text
+    with pytest.raises(ArenaError, match="paused"):
+        study.arena.record_vote(id="1", model_a="ant", model_b="bee", winner="tie")
+    assert sql(folder, "SELECT finished_at, vote_count FROM voter") == [(None, 1)]
+    page = study.operator.get("/operator?view=progress").text
+    assert ("Resume voting" in page, "Closing spends the study" in page) == (True, True)
+    study.send(action="reopen")
+    event(voter, "tie", token)
+    assert len(study.arena.votes()) == 2
+    study.arena.close()
+
+
 def test_the_estimate_is_that_of_arena_plan(study, run):
     page = study.send({"people": "12", "study.quota": "30"}, action="estimate")
     said = run("plan", study.folder.path, "--voters", 12, "--votes-per-voter", 30).out

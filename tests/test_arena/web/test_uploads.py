@@ -14,6 +14,7 @@ from fastapi.testclient import TestClient
 from openpyxl import Workbook
 from PIL import Image
 
+from arena.admin.invitations import invitation_frame, invite
 from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.query import select_votes
 from arena.background.results import Results
@@ -44,6 +45,7 @@ class Operator(TestClient):
         words = folder.config.catalogue
         app.add_middleware(RequestGuard, rules=rules, rejections=limits.rejections, words=words)
         super().__init__(app, **options)
+        self.html = ""
         self.page = self.get("/operator", params={"secret": operator_secret(folder.db)})
         self.token = re.search(r'name="token" value="(\w+)"', self.page.text)[1]
 
@@ -157,6 +159,16 @@ def test_coded_votes_are_explained_from_menus_and_lead_to_the_results(operator):
     assert re.findall(r"download=([\w.]+)", operator.html) == ["report.html", "votes.csv"]
 
 
+def test_uploaded_votes_can_be_declared_complete(operator):
+    operator.upload(
+        ("votes.csv", "model_a,model_b,winner\n" + "ant,bee,ant\nbee,ant,ant\nant,bee,bee\n" * 4)
+    )
+    text = operator.press("import")
+    assert ("ant for now" in text, "Are these all" in text, "Pause" in text) == (True, True, False)
+    text = operator.press("close")
+    assert ("for now" in text, "though it is not settled" in text) == (False, True)
+
+
 def test_one_bad_file_keeps_all_out(operator):
     bad = ("votes.csv", "model_a,model_b,winner\nant,bee,who knows\n")
     assert "cannot be imported yet" in operator.upload(("answers.csv", RESPONSES), bad)
@@ -244,6 +256,22 @@ def test_an_upload_goes_after_an_hour_or_when_the_site_stops(operator):
     with TestClient(FastAPI(lifespan=lambda _: expiring_uploads(operator.folder))):
         pass
     assert operator.waiting == []
+
+
+def test_a_link_on_any_page_of_the_list_can_be_revoked_and_renewed(operator, monkeypatch):
+    def links():
+        return invitation_frame(operator.folder.db, "")["link"].tolist()
+
+    monkeypatch.setattr("arena.web.operator.invite.MOST_LISTED", 2)
+    invite(operator.folder.db, 3)
+    first, *others = links()
+    assert "view=invite&amp;before=1" in operator.get("/operator?view=invite").text
+    operator.page = operator.get("/operator?view=invite&before=1")
+    (name,) = re.findall(r'name="name" value="(.*?)"', operator.page.text)
+    assert "guest-1 revoked" in operator.press("revoke", name=name)
+    assert links() == ["", *others]
+    assert "guest-1 invited" in operator.press("renew", name=name)
+    assert links()[0] not in ("", first)
 
 
 def test_links_are_made_by_name_or_number_and_start_where_voters_arrive(operator):
