@@ -88,13 +88,13 @@ def _run(arguments, environment, log, prepare):
     with Path(log).open("a") as file:
         for stream in (sys.stdout, sys.stderr):
             os.dup2(file.fileno(), stream.fileno())
-    _obey_file_modes()
+    obey_file_modes()
     if prepare:
         prepare()
     main(arguments)
 
 
-def _obey_file_modes():
+def obey_file_modes():
     """Root gives up its capabilities, and so its right to write to a read-only file."""
     version_3, none = (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()
     with suppress(AttributeError):  # only Linux has them

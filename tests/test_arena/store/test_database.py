@@ -1,4 +1,5 @@
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -8,11 +9,13 @@ from sqlalchemy.exc import IntegrityError
 
 from arena import ArenaError
 from arena.domain import Answer
+from arena.errors import StorageError
 from arena.store.engine import migrate, sqlite
-from arena.store.engine.database import Database
+from arena.store.engine.database import Database, content_version, mark_changed
 from arena.store.tables import Row
 from arena.voting.pool import PoolVoting
 from tests.pools import sql, stocked
+from tests.processes import obey_file_modes
 
 
 def test_the_migrations_build_exactly_the_tables(folder):
@@ -84,6 +87,29 @@ def test_a_failed_migration_leaves_nothing_behind(tmp_path, monkeypatch):
         Database(tmp_path / "arena.db")
     with closing(sqlite3.connect(tmp_path / "arena.db")) as connection:
         assert connection.execute("SELECT name FROM sqlite_master").fetchall() == []
+
+
+def test_a_connection_opened_beside_a_read_only_one_is_not_kept(tmp_path):
+    def set_mode(mode):
+        for file in tmp_path.glob("arena.db*"):
+            file.chmod(mode)
+
+    def story():
+        with closing(Database(tmp_path / "arena.db")) as db:
+            with pytest.raises(StorageError, match="write access"), db.write() as connection:
+                mark_changed(connection)
+            with db.read() as reader:
+                content_version(reader)
+                set_mode(0o644)
+                db.version()
+            with db.write() as connection:
+                mark_changed(connection)
+                return content_version(connection)
+
+    Database(tmp_path / "arena.db").close()
+    set_mode(0o444)
+    with ThreadPoolExecutor(1, initializer=obey_file_modes) as thread:  # it holds for that one only
+        assert thread.submit(story).result() == 1
 
 
 def test_an_old_sqlite_is_refused(tmp_path, monkeypatch):
