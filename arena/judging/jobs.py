@@ -4,7 +4,6 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.judge_versions import TOKEN_LIMITS, current_version
 from arena.config import FILE_NAME, Config
 from arena.config.endpoints import JudgeSettings
@@ -17,6 +16,7 @@ from arena.llm.blinding import share_a_maker
 from arena.llm.judge_prompt import judge_messages
 from arena.llm.secrets import require_keys
 from arena.store import judges
+from arena.store.frames import who_voted
 from arena.store.judges import FAILED, UNREADABLE, Showing, StoredJudge
 from arena.text import counted, listed
 from arena.voting.ballot import Ballot
@@ -72,11 +72,10 @@ def plan(
     """
     config, chosen = folder.config, _chosen_judges(folder, names)
     require_keys(chosen)
-    votes = ArenaVotes(folder).unselected().with_battle_ids().frame
-    cast_by = votes.reindex(columns=["llm_judge"])["llm_judge"]
     with folder.db.read() as connection:
-        items = PoolItems(connection, config, votes["battle_id"][cast_by.isna()].to_numpy())
-        found = [current_version(connection, config, n, {*cast_by.dropna()}) for n in chosen]
+        voted, judge_names = who_voted(connection)
+        items = PoolItems(connection, config, voted)
+        found = [current_version(connection, config, name, judge_names) for name in chosen]
         earlier = [judges.verdicts(connection, one.source_id) for one in found]
         usual = [judges.usual_output(connection, one.source_id) for one in found]
     work, notes = [], items.notes()

@@ -59,6 +59,15 @@ def vote_rows(connection: Connection, *conditions: Any) -> NDArray[np.void]:
     return fetch_array(connection, query.where(*conditions).order_by(votes.c.id), kinds)
 
 
+def who_voted(connection: Connection) -> tuple[Ids, set[str]]:
+    """Of the votes that count: the battles of people's, and the LLM judges' names as stored."""
+    rows, _ = apply_exclusions(connection, vote_rows(connection))
+    codes, texts = pd.factorize(rows["attributes"])
+    names = {code: json.loads(text).get("llm_judge") for code, text in enumerate(texts)}
+    judged = {code: name for code, name in names.items() if name is not None}
+    return rows["battle_id"][~np.isin(codes, [*judged])], {*judged.values()}
+
+
 def _position(column: Any, words: tuple[str, ...]) -> Any:
     return case({word: index for index, word in enumerate(words)}, value=column, else_=-1)
 

@@ -216,6 +216,17 @@ def test_a_file_may_repeat_votes_from_before_their_judge_was_configured(arena):
     assert [*arena.votes()["llm_judge"].isna()] == [False] * 30 + [True]
 
 
+def test_no_version_of_a_judge_takes_the_name_of_one_imported_earlier(arena):
+    arena.add("ant", "bee", prompts=1)
+    imported = pd.DataFrame({"model_a": ["ant"], "model_b": "bee", "winner": "tie"})
+    (arena.path / "arena.toml").write_text("")
+    Arena(arena.path).add_votes(imported, llm_judge="big")
+    for judge in ("", 'rubric = "Prefer short ones."'):
+        arena.configure(judge=judge)
+        arena.judge()
+    assert sql(arena.folder, "SELECT name FROM judge ORDER BY 1") == [("big-v2",), ("big-v3",)]
+
+
 def test_a_change_makes_a_new_judge_and_a_further_criterion_does_not(arena):
     arena.add("ant", "bee", prompts=1)
     imported = pd.DataFrame({"model_a": ["ant"], "model_b": "bee", "winner": "tie"})
