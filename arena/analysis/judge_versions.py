@@ -6,13 +6,11 @@ from itertools import count
 from typing import Any
 
 from arena.config import Config
+from arena.config.endpoints import TOKEN_LIMITS
 from arena.store import judges
 from arena.store.engine.database import Connection
 from arena.store.judges import StoredJudge
 from arena.vote_set import VoteSet
-
-TOKEN_LIMITS = ("max_tokens", "max_completion_tokens")
-"""These parameters make no new judge: a reply that they cut off is no vote."""
 
 
 def current_version(
@@ -64,6 +62,7 @@ def with_judge_versions(connection: Connection, config: Config, votes: VoteSet) 
 
 
 def _protocol(config: Config, section: str) -> dict[str, Any]:
+    """A token limit makes no new judge: a reply that it cuts off is no vote."""
     judge = config.judges[section]
     return judge.protocol(section) | {
         "params": {key: value for key, value in judge.params.items() if key not in TOKEN_LIMITS},

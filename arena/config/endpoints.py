@@ -11,6 +11,7 @@ from arena.config.section import ConfigSection, ModelName, Text
 
 PLACEHOLDER = re.compile(r"\{\{([^{}]+)\}\}")
 """In a template: the name of an attribute, or ``prompt``. Single braces are text."""
+TOKEN_LIMITS = ("max_tokens", "max_completion_tokens")
 _RESERVED_PARAMS = ("model", "messages", "stream", "n")
 _RESERVED_HEADERS = ("host", "connection", "content-length", "content-type", "transfer-encoding")
 
@@ -115,6 +116,12 @@ class Model(ConfigSection):
         """Those that are set, by their keys."""
         both = {"prompt_template": self.prompt_template, "system_template": self.system_template}
         return {key: text for key, text in both.items() if text}
+
+    @property
+    def token_limit(self) -> int | None:
+        """The most tokens that ``params`` allow an answer."""
+        given = map(self.params.get, TOKEN_LIMITS)
+        return next((most for most in given if type(most) is int and most > 0), None)
 
     def protocol(self, name: str) -> dict[str, Any]:
         """The settings that identify a contestant. The host and the key are no part of it."""

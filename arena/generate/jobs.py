@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from arena.config import FILE_NAME, Model
+from arena.config import Model
 from arena.errors import ArenaError
 from arena.files.responses import PoolFile, read_pool_file
 from arena.files.table import read_table
@@ -17,16 +17,19 @@ from arena.generate.functions import Function, FunctionModel
 from arena.generate.templates import require_attributes
 from arena.importing.prompts import PromptIndex
 from arena.importing.responses import load_pool
-from arena.llm.batch import BatchStats
-from arena.llm.secrets import require_keys
+from arena.llm.batch import BatchStats, endpoints_to_ask
 from arena.store import content, contestants, pool
 from arena.store.content import StoredPrompt
 from arena.store.contestants import StoredContestant
 from arena.store.engine.database import Connection
-from arena.text import counted, listed
+from arena.text import counted
 from ratings.internal import Note
 
 _TEXT_ONLY = "`arena generate` sends and receives text only; add responses with `arena import`."
+_ONE_TURN_ONLY = (
+    "`arena generate` answers prompts of one turn only; add whole conversations with "
+    "`arena import`."
+)
 
 
 @dataclass
@@ -83,27 +86,25 @@ def plan(
     Given any ``functions``, no endpoint is asked.
     """
     functions = functions or {}
-    endpoints = {} if functions else _chosen_models(folder, names)
-    require_keys(endpoints)
+    offered = folder.config.endpoints
+    endpoints = {} if functions else endpoints_to_ask(offered, names, "model", folder.path)
     models = endpoints | {name: one.model for name, one in functions.items()}
     file = None if table is None else _read_prompts(table, encoding)
     with folder.db.write() as connection:
         shown = folder.config.voting.show
-        texts = _load(connection, file, shown) if file else pool.pool_prompts(connection)
-        if not texts:
+        ids = _load(connection, file, shown) if file else set(pool.pool_prompts(connection))
+        if not ids:
             raise ArenaError(
                 "The pool has no prompts.",
                 code="no_prompts",
                 advice="Name a file: `arena generate PROMPTS`.",
             )
-        texts, with_media = _plain_texts(connection, texts)
-        texts, skipped = _single_turns(connection, texts)
-        skipped += with_media
+        answerable, skipped = _answerable(connection, ids)
         protocols = {name: one.protocol for name, one in functions.items()}
         enrolled = contestants.enrol(connection, folder.config)
         enrolled |= contestants.enrol_functions(connection, protocols)
         taken = {name: pool.taken(connection, enrolled[name].id) for name in models}
-        prompts = [prompt for prompt in content.all_prompts(connection) if prompt.id in texts]
+        prompts = [prompt for prompt in content.all_prompts(connection) if prompt.id in answerable]
         for name, model in endpoints.items():  # in here, so that a mistake retires no contestant
             require_attributes(name, model, [p for p in prompts if taken[name][p.id] < wanted])
     # In a fixed order, a few prompts that always fail would end every run at the same place.
@@ -117,31 +118,13 @@ def plan(
         )
         function = functions[name].function if functions else None
         work.append(ModelJobs(name, model, enrolled[name], missing, stats, function))
-    lines = [*(file.table.notes if file else ()), *skipped, _overview(work, len(texts), wanted)]
+    lines = [*(file.table.notes if file else ()), *skipped, _overview(work, len(prompts), wanted)]
     for one in work:
         if one.function and (kept := len(prompts) * wanted - one.stats.wanted):
             lines.append(_reused(one, kept))
         elif one.contestant.name != one.name:
             lines.append(_new_version(one))
     return work, lines
-
-
-def _chosen_models(folder: Folder, names: Sequence[str]) -> dict[str, Model]:
-    endpoints = folder.config.endpoints
-    if not endpoints:
-        raise ArenaError(
-            f"{folder.path / FILE_NAME} has no model to ask. "
-            "Add a [models.NAME] section with a base_url, and do not retire it.",
-            code="no_endpoints",
-        )
-    if unknown := [name for name in names if name not in endpoints]:
-        raise ArenaError(
-            f"Cannot ask {listed(unknown)}: not in {FILE_NAME}, retired, or without a base_url. "
-            f"Choose from {listed(endpoints)}.",
-            code="unknown_endpoint",
-            models=unknown,
-        )
-    return {name: endpoints[name] for name in names or endpoints}
 
 
 def _read_prompts(table: Path | pd.DataFrame, encoding: str | None) -> PoolFile:
@@ -160,34 +143,26 @@ def _read_prompts(table: Path | pd.DataFrame, encoding: str | None) -> PoolFile:
     return file
 
 
-def _load(connection: Connection, file: PoolFile, shown: Sequence[str]) -> dict[int, str]:
+def _load(connection: Connection, file: PoolFile, shown: Sequence[str]) -> set[int]:
     index = PromptIndex(connection)
     load_pool(connection, index, [file], shown=shown)
     prompts = (index.of_row(file, row, None) for row, text in enumerate(file.prompt_texts) if text)
-    return {prompt.id: prompt.text for prompt in prompts if prompt and prompt.text}
+    return {prompt.id for prompt in prompts if prompt and prompt.text}
 
 
-def _plain_texts(connection: Connection, texts: dict[int, str]) -> tuple[dict[int, str], list[str]]:
-    others = pool.prompts_with_media(connection) & texts.keys()
-    fact = f"Not answered: {counted(len(others), 'prompt')} with images or sounds. {_TEXT_ONLY}"
-    if len(others) == len(texts):
-        raise ArenaError(fact, code="prompts_with_media", prompts=len(others))
-    kept = {id_: text for id_, text in texts.items() if id_ not in others}
-    return kept, [Note(fact, code="prompts_with_media", prompts=len(others))] if others else []
-
-
-def _single_turns(
-    connection: Connection, texts: dict[int, str]
-) -> tuple[dict[int, str], list[str]]:
-    several = content.conversation_ids(connection) & texts.keys()
-    message = (
-        f"Not answered: {counted(len(several), 'prompt')} with several turns. `arena generate` "
-        "answers prompts of one turn only; add whole conversations with `arena import`."
-    )
-    if len(several) == len(texts):
-        raise ArenaError(message, code="several_turns", prompts=len(several))
-    kept = {id_: text for id_, text in texts.items() if id_ not in several}
-    return kept, [Note(message, code="several_turns", prompts=len(several))] if several else []
+def _answerable(connection: Connection, ids: set[int]) -> tuple[set[int], list[Note]]:
+    """The prompts that are one turn of plain text, of which there must be one, and notes."""
+    notes = []
+    for code, unfit, why in (
+        ("prompts_with_media", pool.prompts_with_media, f"images or sounds. {_TEXT_ONLY}"),
+        ("several_turns", content.conversation_ids, f"several turns. {_ONE_TURN_ONLY}"),
+    ):
+        if left_out := unfit(connection) & ids:
+            fact = f"Not answered: {counted(len(left_out), 'prompt')} with {why}"
+            if not (ids := ids - left_out):
+                raise ArenaError(fact, code=code, prompts=len(left_out))
+            notes.append(Note(fact, code=code, prompts=len(left_out)))
+    return ids, notes
 
 
 def _overview(work: list[ModelJobs], prompts: int, wanted: int) -> str:

@@ -1,20 +1,21 @@
 """Planning ``arena judge``: what each judge has yet to be asked, and its likely cost."""
 
+import math
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from arena.analysis.judge_versions import TOKEN_LIMITS, current_version
-from arena.config import FILE_NAME, Config
+from arena.analysis.judge_versions import current_version
+from arena.config import Config
 from arena.config.endpoints import JudgeSettings
 from arena.domain import Exchange, estimate_tokens
 from arena.errors import ArenaError
 from arena.folder import Folder
 from arena.judging.items import Item, PoolItems, sides
 from arena.judging.verdicts import VERDICTS, JudgingStats
+from arena.llm.batch import endpoints_to_ask
 from arena.llm.blinding import share_a_maker
 from arena.llm.judge_prompt import judge_messages
-from arena.llm.secrets import require_keys
 from arena.store import judges
 from arena.store.frames import who_voted
 from arena.store.judges import FAILED, UNREADABLE, Showing, StoredJudge
@@ -70,8 +71,8 @@ def plan(
 
     With ``unreadable``, only what has had a reply without a verdict, which is otherwise left alone.
     """
-    config, chosen = folder.config, _chosen_judges(folder, names)
-    require_keys(chosen)
+    config = folder.config
+    chosen = endpoints_to_ask(config.active_judges, names, "judge", folder.path)
     with folder.db.read() as connection:
         voted, judge_names = who_voted(connection)
         items = PoolItems(connection, config, voted)
@@ -94,23 +95,6 @@ def plan(
             notes += [_likely_cost(one, items, output), *_cautions(one, items)]
             work.append(one)
     return JudgingPlan(items, work, notes)
-
-
-def _chosen_judges(folder: Folder, names: Sequence[str]) -> dict[str, JudgeSettings]:
-    if not (active := folder.config.active_judges):
-        raise ArenaError(
-            f"{folder.path / FILE_NAME} has no judge to ask. "
-            "Add a [judges.NAME] section with a base_url, and do not retire it.",
-            code="no_judges",
-        )
-    if unknown := [name for name in names if name not in active]:
-        raise ArenaError(
-            f"Cannot ask {listed(unknown)}: not under [judges] in {FILE_NAME}, or retired. "
-            f"Choose from {listed(active)}.",
-            code="unknown_judge",
-            judges=unknown,
-        )
-    return {name: active[name] for name in names or active}
 
 
 class _Backlog:
@@ -184,8 +168,7 @@ def _likely_cost(work: JudgeJobs, items: PoolItems, usual_output: float | None) 
     (bare,) = judge_messages(settings.rubric, question, [Exchange("", "", "")], {})
     sent = calls * (_MARKUP + estimate_tokens(settings.system + bare["content"]))
     sent += sum(job.calls * items.tokens(job.item) for job in work.jobs)
-    caps = [cap for key in TOKEN_LIMITS if type(cap := settings.params.get(key)) is int and cap > 0]
-    written = round(calls * min([usual_output or _USUAL_REPLY, *caps]))
+    written = round(calls * min(usual_output or _USUAL_REPLY, settings.token_limit or math.inf))
     cost = settings.price.of(sent, written) if settings.price else None
     said = f"  {counted(calls, 'call')}, about {sent:,} tokens in and {written:,} out. "
     said += "Set its price to see the cost." if cost is None else f"Likely cost: {cost:,.4f}."

@@ -14,7 +14,6 @@ from arena.judging.verdicts import VERDICTS, JudgingStats, combined
 from arena.llm.batch import BatchRun, Worker
 from arena.llm.judge_prompt import judge_messages, read_verdict
 from arena.store import judges
-from arena.store.engine.database import Connection
 from arena.store.judges import FAILED, UNREADABLE, Showing
 from ratings.internal import Note
 
@@ -77,10 +76,8 @@ class JudgingRun(BatchRun):
 
     async def _ask(self, work: JudgeJobs, job: JudgingJob, showing: Showing) -> str:
         first, second, metric = showing
-        question, texts = (
-            work.judge.protocol["questions"][metric],
-            self._plan.items.texts(first, second),
-        )
+        question = work.judge.protocol["questions"][metric]
+        texts = self._plan.items.texts(first, second)
         messages, reply = judge_messages(work.settings.rubric, question, *texts), Reply()
         try:
             await self._client.ask(work.judge.section, work.settings, messages, reply)
@@ -106,35 +103,21 @@ class JudgingRun(BatchRun):
     def _record(
         self, work: JudgeJobs, job: JudgingJob, showing: Showing, verdict: str, reply: Reply
     ) -> None:
-        with self._db.write() as connection:
-            orders = self._write(connection, work, job, showing, verdict, reply)
-        work.stats.orders.update([orders] if orders else [])
-
-    def _write(
-        self,
-        connection: Connection,
-        work: JudgeJobs,
-        job: JudgingJob,
-        showing: Showing,
-        verdict: str,
-        reply: Reply,
-    ) -> str | None:
-        """Store a reply, and with it any vote that it completes. Gives that vote's ``orders``."""
+        """Store a reply, and with it any vote that it completes."""
         source, (a, b, metric) = self._ids[work.judge.name], job.sides
-        stored = {
-            one: judges.verdict_on(connection, source, one) for one in (job.sides, (b, a, metric))
-        }
-        # A run on another machine may have got there first, as the lock is the folder's.
-        if stored[showing] in VERDICTS or (stored[showing] and verdict == FAILED):
-            return None
-        judges.put_reply(connection, source, showing, verdict, reply)
-        as_is, swapped = (stored | {showing: verdict}).values()
-        if not (as_is in VERDICTS and swapped in VERDICTS):
-            return None
-        winner, orders = combined(as_is, swapped)
-        marks = {"llm_judge": work.judge.name, "orders": orders} | (
-            {"metric": metric} if metric else {}
-        )
-        prompt = self._plan.items.prompt_id(job.item)
-        judges.add_vote(connection, source, job.sides, prompt, winner, marks)
-        return orders
+        with self._db.write() as connection:
+            both = job.sides, (b, a, metric)
+            stored = {one: judges.verdict_on(connection, source, one) for one in both}
+            # A run on another machine may have got there first, as the lock is the folder's.
+            if stored[showing] in VERDICTS or (stored[showing] and verdict == FAILED):
+                return
+            judges.put_reply(connection, source, showing, verdict, reply)
+            as_is, swapped = (stored | {showing: verdict}).values()
+            if not (as_is in VERDICTS and swapped in VERDICTS):
+                return
+            winner, orders = combined(as_is, swapped)
+            marks = {"llm_judge": work.judge.name, "orders": orders}
+            marks |= {"metric": metric} if metric else {}
+            prompt = self._plan.items.prompt_id(job.item)
+            judges.add_vote(connection, source, job.sides, prompt, winner, marks)
+        work.stats.orders[orders] += 1

@@ -1,19 +1,22 @@
-"""A batch of unattended calls: its workers, its interruption, and what each endpoint spent."""
+"""A batch of unattended calls: whom it asks, its workers, its interruption, and what it spent."""
 
 import asyncio
 import math
 import time
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Coroutine, Iterable, Mapping
+from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal, TypeVar
 
-from arena.config.endpoints import Calls
+from arena.config import FILE_NAME, Calls, Model
 from arena.domain import Reply
+from arena.errors import ArenaError
 from arena.llm.client import ChatClient
+from arena.llm.secrets import require_keys
 from arena.store.calls import DEAD_AFTER
-from arena.text import counted
+from arena.text import counted, listed
 from ratings.internal import Note
 
 GIVE_UP_AFTER = 10
@@ -21,8 +24,34 @@ GIVE_UP_AFTER = 10
 FINISHING = "Finishing the answers under way. Press Ctrl-C again to abandon them."
 _CAUSES_SHOWN = 3
 _PAUSE_NOTE_SECONDS = 60
+_CODES = {"model": ("no_endpoints", "unknown_endpoint"), "judge": ("no_judges", "unknown_judge")}
 
 Worker = Coroutine[Any, Any, None]
+ModelT = TypeVar("ModelT", bound=Model)
+
+
+def endpoints_to_ask(
+    offered: Mapping[str, ModelT], names: Sequence[str], kind: Literal["model", "judge"], path: Path
+) -> dict[str, ModelT]:
+    """Those that are named, or else all, once their keys are found. ``path`` is the arena's."""
+    none_offered, not_offered = _CODES[kind]
+    if not offered:
+        raise ArenaError(
+            f"{path / FILE_NAME} has no {kind} to ask. "
+            f"Add a [{kind}s.NAME] section with a base_url, and do not retire it.",
+            code=none_offered,
+        )
+    if unknown := [name for name in names if name not in offered]:
+        values: dict[str, Any] = {f"{kind}s": unknown}
+        raise ArenaError(
+            f"Cannot ask {listed(unknown)}: not under [{kind}s] in {FILE_NAME}, retired, or "
+            f"without a base_url. Choose from {listed(offered)}.",
+            code=not_offered,
+            **values,
+        )
+    chosen = {name: offered[name] for name in names or offered}
+    require_keys(chosen)
+    return chosen
 
 
 @dataclass

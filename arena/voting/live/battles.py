@@ -345,6 +345,5 @@ def _check_budget(connection: Connection, limits: Limits) -> None:
 
 def _reserved_tokens(model: Model, messages: list[Message]) -> tuple[int, int]:
     """The input and output tokens to reserve for a call."""
-    most = model.params.get("max_tokens", model.params.get("max_completion_tokens"))
     sent = estimate_tokens(model.system + "".join(message["content"] for message in messages))
-    return sent, most if type(most) is int and most > 0 else USUAL_ANSWER
+    return sent, model.token_limit or USUAL_ANSWER
