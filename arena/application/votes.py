@@ -5,19 +5,17 @@ import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from arena.analysis.columns import nearest
 from arena.application.answers import AnswerReader
 from arena.application.fields import SentVote
+from arena.application.models import SentModel, SentModels
 from arena.application.texts import SentTexts
 from arena.application.voters import KnownVoters
 from arena.domain import SENT_BY_JUDGES, SENT_BY_PEOPLE, Answer
 from arena.errors import ArenaError
 from arena.files.addresses import may_hold_addresses, without_addresses
-from arena.files.options import MAX_MODELS
-from arena.files.values import folded
 from arena.folder import Folder
-from arena.store import content, contestants, feedback, judges, sent_votes, study
-from arena.store.engine.database import Connection, content_version
+from arena.store import feedback, judges, sent_votes, study
+from arena.store.engine.database import Connection
 from arena.text import quoted
 from arena.voting.eligibility import Eligibility, StopReason, VoterAccess
 from ratings.internal import Note
@@ -41,20 +39,15 @@ class VoteRecorder:
         self._db, self._config, self._key = folder.db, folder.config, folder.db.signing_key
         self._voters, self._eligibility = voters, Eligibility(folder.config)
         self._answers, self._texts = AnswerReader(folder.config), SentTexts(folder.db)
+        self._models = SentModels(folder)
         self._receipt_key = hmac.digest(self._key.encode(), b"receipt", "sha256")
-        self._models: dict[str, int] = {}
         self._sources: dict[str, int] = {}
-        """These two spare most votes a query. What is stored keeps its id."""
-        self._meant: dict[str, str] = {}
-        self._version = -1
-        """The content's version when those were read. A model's new version changes it."""
+        """Ids by name, which spare most votes a query."""
 
     def record(self, votes: Sequence[SentVote]) -> list[RecordedVote | ArenaError]:
         """What became of each vote. One that is refused does not stop the others."""
         with self._db.write() as connection:
-            self._db.on_rollback(self._forget_ids)
-            if self._version != (version := content_version(connection)):
-                self._meant, self._version = {}, version
+            self._models.refresh(connection)
             if any(vote.prompt or vote.prompt_id for vote in votes):
                 self._texts.refresh(connection)
             return [self._record(connection, vote) for vote in votes]
@@ -69,22 +62,24 @@ class VoteRecorder:
                 return _repeated(vote, digest, *earlier)
             answer = self._answers.read(vote)
             self._check_judge(connection, vote.llm_judge)
-            vote, notes = self._with_versions(connection, vote)
-            notes += self._check_models(connection, vote)
+            models, notes = self._models.check(connection, vote)
             self._texts.check(vote)
             access = self._admit(connection, vote)  # last, as it alone writes
         except ArenaError as refusal:
             return refusal
-        battle_id = self._store(connection, vote, answer, access)
+        battle_id = self._store(connection, vote, models, answer, access)
         sent_votes.add_receipt(connection, key, digest, battle_id)
         return RecordedVote(battle_id, new=True, notes=tuple(notes))
 
     def _store(
-        self, connection: Connection, vote: SentVote, answer: Answer, access: VoterAccess
+        self,
+        connection: Connection,
+        vote: SentVote,
+        models: Sequence[SentModel],
+        answer: Answer,
+        access: VoterAccess,
     ) -> int:
-        if not self._models.keys() >= {vote.model_a, vote.model_b}:
-            self._models = content.contestant_ids(connection, (vote.model_a, vote.model_b))
-        a, b = self._models[vote.model_a], self._models[vote.model_b]
+        a, b = self._models.store(connection, models)
         prompt_id, responses = self._texts.store(connection, vote, (a, b))
         battle = {
             "contestant_a_id": a,
@@ -121,41 +116,6 @@ class VoteRecorder:
             fix = "Give llm_judge another name."
             judges.refuse_own_names(connection, self._config.judges, [name], fix)
 
-    def _with_versions(self, connection: Connection, vote: SentVote) -> tuple[SentVote, list[Note]]:
-        typed = vote.model_a, vote.model_b
-        meant = self._meant
-        if not meant.keys() >= {*typed}:
-            stored = contestants.all_contestants(connection)
-            meant = {name: contestants.meant_by(stored, name) for name in typed}
-            known = {one.name for one in stored}
-            self._meant |= {name: found for name, found in meant.items() if found in known}
-        a, b = (meant[name] for name in typed)
-        if a == b:
-            fact = f"model_a and model_b both mean {quoted(a)}, so nothing was stored. A name "
-            fact += "means its current version; add (v1) to it for the first."
-            raise ArenaError(fact, code="same_model", model=a)
-        notes = [
-            Note(f"{quoted(name)} is now {quoted(found)}.", code="current_version", model=found)
-            for name, found in zip(typed, (a, b), strict=True)
-            if not name.startswith(found)
-        ]
-        return vote.model_copy(update={"model_a": a, "model_b": b}), notes
-
-    def _check_models(self, connection: Connection, vote: SentVote) -> list[Note]:
-        notes = []
-        if not self._models.keys() >= {vote.model_a, vote.model_b}:
-            aliases = self._config.aliases
-            known = {*content.contestant_ids(connection), *aliases, *aliases.values()}
-            for name in (vote.model_a, vote.model_b):
-                if name not in known:
-                    _check_new_model(name, known)
-                    if name not in self._config.models:
-                        said = f"The model {quoted(name)} is new to this arena."
-                        said += nearest(name, sorted(known))
-                        notes.append(Note(said, code="new_model", model=name))
-                    known.add(name)
-        return notes
-
     def _source(self, connection: Connection, *, by_people: bool) -> int:
         """The first vote fixes the plan: a person's as on the page, an LLM's as in an import."""
         name = SENT_BY_PEOPLE if by_people else SENT_BY_JUDGES
@@ -163,6 +123,7 @@ class VoteRecorder:
             if by_people or self._config.study.planned_votes:
                 study.store_plan(connection, self._config.study)
             self._sources[name] = sent_votes.source(connection, name)
+            self._db.on_rollback(self._sources.clear)
         return self._sources[name]
 
     def _attributes(self, vote: SentVote) -> dict[str, Any]:
@@ -173,9 +134,6 @@ class VoteRecorder:
         return (
             own | {"anony": vote.blind} | ({"llm_judge": vote.llm_judge} if vote.llm_judge else {})
         )
-
-    def _forget_ids(self) -> None:
-        self._models, self._sources, self._meant = {}, {}, {}
 
     def _hash(self, text: str) -> str:
         return hmac.digest(self._receipt_key, text.encode(), "sha256")[:16].hex()
@@ -195,17 +153,3 @@ def _repeated(
             battle_id=battle_id,
         )
     return RecordedVote(battle_id, new=False)
-
-
-def _check_new_model(name: str, known: set[str]) -> None:
-    """As in an import, a name that is nearly another's may be one model or two."""
-    if len(known) >= MAX_MODELS:
-        fact = f"This arena has its limit of {MAX_MODELS:,} models. Check the name {quoted(name)}."
-        raise ArenaError(fact, code="too_many_models", limit=MAX_MODELS)
-    if alike := sorted(other for other in known if folded(other) == folded(name)):
-        raise ArenaError(
-            f"{quoted(name)} differs from {quoted(alike[0])} only in letter case, spacing or a "
-            "last mark. Spell one model one way, or give two models clearly different names.",
-            code="similar_model_names",
-            value=name,
-        )
