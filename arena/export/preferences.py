@@ -13,8 +13,7 @@ from arena.export.tables import DataExport, ExportOptions, select_for_other_tool
 from arena.files.columns import named_attributes
 from arena.folder import Folder
 from arena.store import content
-from arena.store.battle_texts import shown_responses
-from arena.store.listings import conversations
+from arena.store.battle_texts import conversations, shown_responses
 from arena.store.media import Media
 from arena.text import comparable, counted
 from arena.voting.shown_attributes import ShownAttributes

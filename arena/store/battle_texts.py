@@ -1,5 +1,6 @@
-"""Queries for the texts and feedback of voted battles. Each runs in the caller's transaction."""
+"""Queries for the texts and feedback of voted battles."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -21,8 +22,10 @@ from sqlalchemy import (
     true,
 )
 
-from arena.domain import JudgeReason
-from arena.store.engine.transfer import Ids, fetch_array
+from arena.domain import Exchange, JudgeReason
+from arena.store import content, media
+from arena.store.engine.database import Database
+from arena.store.engine.transfer import Ids, fetch_array, id_batches
 from arena.store.imported_texts import IMPORTED
 from arena.store.labels import held_out_prompts
 from arena.store.tables import (
@@ -36,7 +39,6 @@ from arena.store.tables import (
 )
 from arena.text import comparable
 
-_IDS_AT_ONCE = 5_000
 _TEXTS_AT_ONCE = 1_000
 
 
@@ -142,15 +144,44 @@ def secret_prompts(connection: Connection) -> list[int]:
     return [*held, *(number for number, text in rows if comparable(text) in secrets)]
 
 
+def conversations(db: Database) -> tuple[dict[int, list[Exchange]], set[int], set[int]]:
+    """The exchanges by battle id, the battles matched to the pool, and those that are held out."""
+    with db.read() as connection:
+        texts = {prompt.id: prompt.turns for prompt in content.all_prompts(connection)}
+        stored = {one.id: one for one in content.all_responses(connection, imported=True)}
+        held, with_media = held_out_prompts(connection), media.of_prompts(connection)
+        asked, judged = shown_responses(connection)
+    shown = defaultdict(list)
+    for battle, a, b in judged.sort_values("number")[["battle", "a", "b"]].to_numpy().tolist():
+        shown[battle].append((stored[a], stored[b]))
+    matched = set(judged["battle"][judged["from_pool"]].tolist())
+    # A voter may type a held-out prompt as a follow-up, where it is stored apart.
+    secrets = {comparable(texts[number][0]) for number in held if texts[number]}
+    exchanges = {
+        battle: [
+            Exchange(*said)
+            for a, b in pairs
+            for said in zip(texts[a.prompt_id], a.turns, b.turns, strict=False)
+        ]
+        for battle, pairs in shown.items()
+        if all(texts[a.prompt_id] for a, _ in pairs)
+    }
+    hidden = set(asked["battle"][asked["prompt"].isin(held)].tolist())
+    for battle, said in exchanges.items() if secrets else ():
+        typed = shown[battle][0][0].prompt_id not in with_media  # it may share only its text
+        if typed and any(comparable(one.prompt) in secrets for one in said):
+            hidden.add(battle)
+    return exchanges, matched, hidden
+
+
 def prompts_outside_pool(connection: Connection) -> list[int]:
     pooled = select(responses.c.prompt_id).where(responses.c.status == "pool")
     return list(connection.scalars(select(prompts.c.id).except_(pooled)))
 
 
 def _among(connection: Connection, query: Any, key: Any, ids: Iterable[int]) -> Iterator[Any]:
-    wanted = sorted(set(ids))
-    for start in range(0, len(wanted), _IDS_AT_ONCE):
-        yield from connection.execute(query.where(key.in_(wanted[start : start + _IDS_AT_ONCE])))
+    for part in id_batches(ids):
+        yield from connection.execute(query.where(key.in_(part)))
 
 
 def _turns(connection: Connection, table: Table, ids: Iterable[int]) -> dict[int, list[str]]:

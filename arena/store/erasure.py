@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +14,7 @@ from arena.privacy import is_held_out
 from arena.store import exclusions, imported_texts
 from arena.store.battles import FOLLOWS
 from arena.store.engine.database import mark_changed
+from arena.store.engine.transfer import id_batches
 from arena.store.tables import (
     battles,
     calls,
@@ -35,7 +36,6 @@ FORGOTTEN = "forgotten"
 ERASED = "reason erased"
 """The only text that the database lets an exclusion's reason be changed to."""
 
-_IDS_AT_ONCE = 10_000
 _SQLITE_HEADER = b"SQLite format 3\0"
 _HOLDS = (
     "SELECT 1 FROM voter WHERE forgotten_at IS NULL "
@@ -122,7 +122,7 @@ def _erase_answers(connection: Connection, theirs: Any) -> None:
     live = turns.c.battle_id.in_(theirs.where(battles.c.mode == "live"))
     shown = connection.execute(select(*turns.c["response_a_id", "response_b_id"]).where(live)).all()
     connection.execute(turns.delete().where(live))
-    for part in _batches([number for pair in shown for number in pair]):
+    for part in id_batches([number for pair in shown for number in pair]):
         connection.execute(responses.delete().where(responses.c.id.in_(part)))
 
 
@@ -154,7 +154,7 @@ def _erase_prompts(
     )
     own += [number for number, marks in connection.execute(later) if marks.get(FOLLOWS) in theirs]
     blank = {"text_key": None, "outside_id": None, "text": None, "follow_ups": None}
-    for part in _batches(own):
+    for part in id_batches(own):
         connection.execute(
             prompts.update().where(prompts.c.id.in_(part)).values(**blank, attributes={})
         )
@@ -168,7 +168,7 @@ def _erase_battles(connection: Connection, who: ErasureSubject) -> None:
     change = battles.update().where(theirs)
     connection.execute(change.values(attributes=None, item=None))
     # Theirs may be the only mark that keeps a prompt out of exports.
-    for part in _batches(held):
+    for part in id_batches(held):
         connection.execute(change.where(battles.c.id.in_(part)).values(attributes={"held_out": 1}))
     connection.execute(change.where(battles.c.state == "open").values(state="skipped"))
     connection.execute(change.where(battles.c.mode == "live").values(prompt_id=None))
@@ -189,7 +189,7 @@ def _erase_reasons(
         if row.reason not in ("", ERASED, FORGOTTEN, *exclusions.AUTOMATIC)
         and (row.target_id in about.get(row.kind, ()) or names_them(row.reason))
     ]
-    for part in _batches(found):
+    for part in id_batches(found):
         connection.execute(rulings.update().where(rulings.c.id.in_(part)).values(reason=ERASED))
     return len(found)
 
@@ -200,10 +200,6 @@ def _rename_files(connection: Connection, names_them: Callable[[str], bool]) -> 
         renamed = sources.update().where(sources.c.id == number)
         connection.execute(renamed.values(name=f"erased-{number}"))
     return len(found)
-
-
-def _batches(ids: Sequence[int]) -> Iterator[Sequence[int]]:
-    return (ids[start : start + _IDS_AT_ONCE] for start in range(0, len(ids), _IDS_AT_ONCE))
 
 
 def is_database(path: Path) -> bool:

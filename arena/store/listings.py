@@ -1,6 +1,5 @@
-"""Listings of voters, battles and endpoints for the operator, and of conversations for export."""
+"""Listings of voters, battles and endpoints for the operator."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,13 +7,9 @@ from typing import Any
 from sqlalchemy import BigInteger, Connection, cast, func, or_, select
 
 from arena.domain import Exchange, Preference
-from arena.store import content, media
-from arena.store.battle_texts import shown_responses
 from arena.store.battles import StoredBattle, exchanges, stored_answer
 from arena.store.calls import ANSWERED_OR_FAILED, dead_since
-from arena.store.engine.database import Database
 from arena.store.judges import BY_A_JUDGE
-from arena.store.labels import held_out_prompts
 from arena.store.tables import (
     battles,
     calls,
@@ -27,7 +22,6 @@ from arena.store.tables import (
     votes,
 )
 from arena.store.voters import VOTED
-from arena.text import comparable
 
 
 @dataclass(frozen=True)
@@ -219,33 +213,3 @@ def endpoints(connection: Connection) -> list[Endpoint]:
 
 def _page(connection: Connection, query: Any, key: Any, before: int, size: int) -> Sequence[Any]:
     return connection.execute(query.where(key < before).order_by(key.desc()).limit(size)).all()
-
-
-def conversations(db: Database) -> tuple[dict[int, list[Exchange]], set[int], set[int]]:
-    """The exchanges by battle id, the battles matched to the pool, and those that are held out."""
-    with db.read() as connection:
-        texts = {prompt.id: prompt.turns for prompt in content.all_prompts(connection)}
-        responses = {one.id: one for one in content.all_responses(connection, imported=True)}
-        held, with_media = held_out_prompts(connection), media.of_prompts(connection)
-        asked, turns = shown_responses(connection)
-    shown = defaultdict(list)
-    for battle, a, b in turns.sort_values("number")[["battle", "a", "b"]].to_numpy().tolist():
-        shown[battle].append((responses[a], responses[b]))
-    matched = set(turns["battle"][turns["from_pool"]].tolist())
-    # A voter may type a held-out prompt as a follow-up, where it is stored apart.
-    secrets = {comparable(texts[number][0]) for number in held if texts[number]}
-    exchanges = {
-        battle: [
-            Exchange(*said)
-            for a, b in pairs
-            for said in zip(texts[a.prompt_id], a.turns, b.turns, strict=False)
-        ]
-        for battle, pairs in shown.items()
-        if all(texts[a.prompt_id] for a, _ in pairs)
-    }
-    hidden = set(asked["battle"][asked["prompt"].isin(held)].tolist())
-    for battle, said in exchanges.items() if secrets else ():
-        typed = shown[battle][0][0].prompt_id not in with_media  # it may share only its text
-        if typed and any(comparable(one.prompt) in secrets for one in said):
-            hidden.add(battle)
-    return exchanges, matched, hidden

@@ -18,9 +18,8 @@ from typing import Literal
 from sqlalchemy import ColumnElement, Connection, FromClause, select
 
 from arena.domain import Attachment
+from arena.store.engine.transfer import id_batches
 from arena.store.tables import media_contents, media_files, prompts, responses
-
-_IDS_AT_ONCE = 10_000
 
 
 @dataclass(frozen=True)
@@ -74,11 +73,8 @@ def of_their_prompts(connection: Connection) -> dict[int, Media]:
 def _by(
     connection: Connection, source: FromClause, key: ColumnElement[int], ids: Iterable[int] | None
 ) -> dict[int, Media]:
-    queries = [select(key.label("key"), *_FIELDS).select_from(source)]
-    if ids is not None:
-        wanted = [*map(int, ids)]
-        starts = range(0, len(wanted), _IDS_AT_ONCE)
-        queries = [queries[0].where(key.in_(wanted[at : at + _IDS_AT_ONCE])) for at in starts]
+    whole = select(key.label("key"), *_FIELDS).select_from(source)
+    queries = [whole] if ids is None else [whole.where(key.in_(part)) for part in id_batches(ids)]
     return {row[0]: Media(*row[1:]) for query in queries for row in connection.execute(query)}
 
 

@@ -14,8 +14,15 @@ Ids = NDArray[np.int64]
 Batch = tuple[Table, dict[str, Sequence[Any]]]
 
 _ROWS_AT_ONCE = 5_000
+_IDS_AT_ONCE = 5_000
 _FIRST_SETTINGS = {"signing_key", "edition"}
 _ROWS_A_STATEMENT = 1_000
+
+
+def id_batches(ids: Iterable[int]) -> Iterator[list[int]]:
+    """The distinct ids in order, in lists short enough for one statement's ``IN``."""
+    wanted = sorted({*map(int, ids)})
+    return (wanted[start : start + _IDS_AT_ONCE] for start in range(0, len(wanted), _IDS_AT_ONCE))
 
 
 def fetch_array(

@@ -1,4 +1,4 @@
-"""Grades, criteria, items, reports on attention checks, and calls that any process can follow."""
+"""Grades, criteria, items, media, receipts, judges, feedback on checks, and calls' heartbeats."""
 
 import sqlalchemy as sa
 from alembic import op
