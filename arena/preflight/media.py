@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from arena.folder import Folder
-from arena.preflight.checks import PoolSnapshot, PreflightFinding, examples, warning
+from arena.preflight.findings import PoolSnapshot, PreflightFinding, examples, warning
 from arena.store import media
 
 _USUALLY = 0.8

@@ -7,20 +7,19 @@ from itertools import chain
 from arena.config import FILE_NAME, Config
 from arena.errors import StorageError
 from arena.folder import Folder
-from arena.preflight.checks import (
+from arena.preflight.endpoints import try_endpoints, try_judges
+from arena.preflight.findings import (
     PoolSnapshot,
     PreflightFinding,
     examples,
     fault,
-    leaks,
     ok,
-    protocols,
     read_pool,
-    try_endpoints,
     warning,
 )
-from arena.preflight.judges import try_judges
 from arena.preflight.media import conspicuous_checks, media_leaks
+from arena.preflight.names import leaks
+from arena.preflight.protocols import protocols
 from arena.preflight.shown_attributes import shown_attributes
 from arena.store.engine.database import damage
 from arena.text import counted

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from arena.files.columns import column_name, named_attributes
 from arena.folder import Folder
-from arena.preflight.checks import PoolSnapshot, PreflightFinding, examples, fault, warning
+from arena.preflight.findings import PoolSnapshot, PreflightFinding, examples, fault, warning
 from arena.store import content
 from arena.text import comparable, counted
 from arena.voting.shown_attributes import ShownAttributes

@@ -7,7 +7,7 @@ from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.plan import _from_pool
 from arena.background.adaptive_pairs import _active_contestants
 from arena.config import Config
-from arena.preflight.checks import read_pool
+from arena.preflight.findings import read_pool
 from arena.services import modes_on_offer
 from tests.imports import import_responses
 from tests.pools import pool
