@@ -5,7 +5,7 @@ import pytest
 
 from arena.domain import Answer
 from arena.errors import ArenaError
-from arena.generate.jobs import _single_turns
+from arena.generate.jobs import _answerable
 from arena.render.markdown import Renderer
 from arena.store import content as imports
 from arena.store import pool
@@ -75,10 +75,10 @@ def test_both_turns_survive_an_export(two_turns, run, db, tmp_path):
 
 def test_generate_says_that_it_passes_over_conversations(two_turns):
     with two_turns.db.read() as connection, pytest.raises(ArenaError, match="one turn only"):
-        _single_turns(connection, pool.pool_prompts(connection))
+        _answerable(connection, set(pool.pool_prompts(connection)))
     stocked(two_turns)
     with two_turns.db.read() as connection:
-        kept, said = _single_turns(connection, pool.pool_prompts(connection))
+        kept, said = _answerable(connection, set(pool.pool_prompts(connection)))
     assert len(kept) == 4
     assert "Not answered: 2 prompts" in said[0]
 
