@@ -22,12 +22,17 @@ from arena.errors import ArenaError
 from arena.files.columns import column_name
 from arena.store import contestants
 from arena.text import counted, listed
-from arena.vote_set import VoteCounts, VoteSet, vote_counts
+from arena.vote_set import VoteCounts, VoteSet, number_of_votes, vote_counts
 from ratings.internal import MarginTest, Note, are_linked, margin_test, share_of_votes
 
 WORST_PROMPTS = 5
 _JUDGE_CHANGED = Note(
     "the judge has changed since it compared them; run `arena judge`", code="judge_changed"
+)
+_NOT_COMPARED = Note(
+    "Nobody has compared the two.",
+    code="not_compared",
+    advice="`arena judge` asks an LLM judge, and `arena serve` asks people.",
 )
 _MAY_ASSIST = Note(
     "People's votes are left out.",
@@ -46,6 +51,8 @@ class GateResult:
     by: str | None
     worst: list[PromptRow]
     counts: VoteCounts
+    candidates_votes: int
+    """How many of the counted votes are on the candidate. Earlier weeks' are counted too."""
     notes: tuple[Note, ...]
     simulated: bool
     criterion: str
@@ -99,8 +106,11 @@ def gate_votes(
         judge = by_votes_of(judges[0])
         return _people_or_judge(by_votes_of("people"), judge) if links_pair("people") else judge
     people = by_votes_of("people")
-    if not linking or people.sameness or links_pair("people"):
+    if people.sameness or links_pair("people"):
         return people
+    if not linking:
+        unasked = source.folder and not people.candidates_votes and not query.conditions
+        return replace(people, notes=(*people.notes, _NOT_COMPARED)) if unasked else people
     if judges:
         raise ArenaError(
             f"No people have compared the two, and several LLM judges have: {listed(judges)}.",
@@ -192,6 +202,7 @@ def _result(
         column,
         _worst_prompts(source, query, own, candidate),
         votes.counts,
+        number_of_votes(deciding),
         tuple(_notes(votes, test, column, judge_alone, unused)),
         votes.simulated,
         votes.criterion,

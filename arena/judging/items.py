@@ -45,7 +45,7 @@ class PoolItems:
             if one.status == "unblind":
                 self._left_out["withheld for naming the model or its maker"] += 1
             elif one.status == "pool" and (one.id not in offered or one.contestant_id in retired):
-                self._left_out["retired or set aside"] += 1
+                self._left_out["as they are retired or set aside"] += 1
             elif one.status == "pool" and one.prompt_id in media:
                 self._left_out["with images or sounds, as a judge is sent text only"] += 1
             elif one.status == "pool":

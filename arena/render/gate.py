@@ -30,7 +30,7 @@ def export_gate(result: GateResult, kind: Format, *, width: int = 80) -> bytes:
     if kind is Format.MARKDOWN:
         return _as_markdown(result).encode()
     tables = _tables(result, lambda text: _cut(text, max(width - 20, 20)))
-    return write([*lead(result), *tables, result.counts.sentence], kind, width).encode()
+    return write([*lead(result), *tables, _account(result)], kind, width).encode()
 
 
 def lead(result: GateResult, quote: Quote = str) -> list[str]:
@@ -44,6 +44,13 @@ def export_no_result(kind: Format) -> bytes:
     said = "No result: the gate stopped with an error, which is in its log."
     record = {"format_version": FORMAT_VERSION, "state": "error", "conclusion": said}
     return (json_text(record) if kind is Format.JSON else f"{said}\n").encode()
+
+
+def _account(result: GateResult) -> str:
+    counts, own = result.counts, result.candidates_votes
+    if own == counts.counted:
+        return counts.sentence
+    return f"{counts.sentence} The candidate is in {own:,} of those counted."
 
 
 def _beside(result: GateResult, quote: Quote) -> str:
@@ -137,7 +144,7 @@ def _label(result: GateResult, value: str) -> str:
 
 
 def _tables(result: GateResult, quote: Quote) -> list[TextTable]:
-    parts, tables = result.test.parts, []
+    parts, failed, tables = result.test.parts, result.test.regressed, []
     if parts:
         rows = [
             [
@@ -145,13 +152,14 @@ def _tables(result: GateResult, quote: Quote) -> list[TextTable]:
                 *(f"{points:+z.0f}" for points in (one.gap, one.low, one.high)),
                 _share(result, one.gap),
                 f"{one.votes:,}",
-                "fail" if value in result.test.regressed else "",
+                *(["fail" if value in failed else ""] if failed else []),
             ]
             for value, one in islice(parts.items(), _PARTS_SHOWN)
         ]
-        some = f"The lowest {len(rows)} of {len(parts):,}" if len(parts) > len(rows) else "Each"
-        title = f"{some} on its own, with intervals that allow for their number"
-        headings = [quote(result.by or ""), "Points", "Low", "High", "Share", "Votes", ""]
+        by = quote(result.by or "")
+        some = f" (the lowest {len(rows)} of {len(parts):,})" * (len(parts) > len(rows))
+        title = f"The candidate's gap by {by}{some}, with intervals that hold together"
+        headings = [by, "Points", "Low", "High", "Share", "Votes", *["Result"] * bool(failed)]
         tables.append(TextTable(title, headings, rows))
     if result.worst:
         rows = [
@@ -182,7 +190,7 @@ def _as_markdown(result: GateResult) -> str:
         rule = [":--", *["--:"] * (len(table.headings) - 1)]
         lines = (f"| {' | '.join(cells)} |" for cells in (table.headings, rule, *table.rows))
         blocks += [f"{table.title}:", "\n".join(lines)]
-    said = [result.counts.sentence, *other_notes(result.notes)]
+    said = [_account(result), *other_notes(result.notes)]
     notes = "\n".join(paragraph(text, _NOTES_WIDTH) for text in said)
     fence = _ticks(notes, 3)
     return "\n\n".join([*blocks, f"{fence}text\n{notes}\n{fence}\n"])

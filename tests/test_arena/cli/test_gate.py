@@ -6,6 +6,7 @@ from fastapi.testclient import TestClient
 from markdown_it import MarkdownIt
 
 from arena import Arena
+from tests.pools import pool, stocked
 
 PAIR = "--candidate", "new", "--baseline", "old"
 
@@ -243,6 +244,20 @@ def test_identical_answers_are_no_regression(folder, run, prompts, differing, co
     Arena(folder.path).add_votes(votes, llm_judge="big")
     done = run("gate", folder.path, *PAIR, "--margin=70")
     assert (done.code, said in " ".join(done.out.split())) == (code, True)
+
+
+def test_the_comment_counts_this_weeks_votes_and_has_no_empty_column(gate):
+    earlier = record(20, 20, model_a="older", category="chat")
+    votes = record(20, 10, category="chat"), record(20, 10, first=30, category="code")
+    done = gate(earlier, *votes, flags=(*PAIR, "--format=markdown"))
+    assert "100 votes counted. The candidate is in 60 of those counted." in done.said
+    assert "| Share | Votes |\n" in done.out
+
+
+def test_a_gate_with_no_votes_says_how_to_get_some(folder, run):
+    stocked(folder, pool(("new", "old"), prompts=2))
+    done = run("gate", folder.path, *PAIR)
+    assert (done.code, "`arena judge` asks" in done.err) == (4, True)
 
 
 def test_an_error_leaves_no_earlier_pass_to_post(gate, tmp_path):
