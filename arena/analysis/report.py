@@ -26,11 +26,11 @@ from arena.analysis.leaderboard import RankingResult, rank_votes, with_call_stat
 from arena.analysis.metrics import NO_CRITERION, metrics_of, with_unnamed_labelled
 from arena.analysis.model_stats import Reasons, reasons_by_model
 from arena.analysis.models import ProfilesResult, profile_votes
-from arena.analysis.preregistration import RegisteredPlan, registered_plan
+from arena.analysis.preregistration import RegisteredPlan, exclusions_by_kind, registered_plan
 from arena.analysis.protocols import ChecklistItem, ModelProtocol, checklist, model_protocols
-from arena.analysis.query import VoteQuery, select_votes
+from arena.analysis.query import VoteQuery, judged_by, select_votes
 from arena.analysis.source import VoteSource
-from arena.config import Ranking
+from arena.config import Config, Ranking
 from arena.errors import ArenaError
 from arena.files import columns
 from arena.files.write import csv_bytes
@@ -78,6 +78,9 @@ class ReportData:
     """The examples' images and sounds, by id."""
     judged: pd.DataFrame | None = None
     """The votes of the judge that assists."""
+    design: Config | None = None
+    """The arena's settings, unless some selected vote was not cast under them by a person."""
+    voters_set_aside: int = 0
 
     @property
     def shown_history(self) -> HistoryResult | None:
@@ -102,9 +105,8 @@ def make_report(
     )
     board = with_call_stats(board, source, public=True)
     every = replace(query, every_metric=True)
-    votes = published(
-        select_votes(source, every if board.has_no_deciding_criterion else query, public=True)
-    )
+    given = select_votes(source, every if board.has_no_deciding_criterion else query, public=True)
+    votes = published(given)
     models = board.criteria.comparison.table.index if board.criteria else board.table.index
     everyone = model_protocols(source)
     ranked = tuple(everyone.get(name, ModelProtocol(name)) for name in models)
@@ -137,7 +139,16 @@ def make_report(
         examples=quoted,
         previews=_previews(source, quoted or []),
         criteria_frame=with_judge(on_each.frame, on_each.judged) if on_each else None,
+        design=source.config if source.folder and _cast_here(given.frame) else None,
+        voters_set_aside=exclusions_by_kind(source).get("voter", 0) if source.folder else 0,
     )
+
+
+def _cast_here(frame: pd.DataFrame) -> bool:
+    """Whether people cast all the votes, on pairs that the arena drew."""
+    by_people = not judged_by(frame) and "simulated" not in frame
+    drawn = "mode" in frame and frame["mode"].isin(["pool", "live"]).all()
+    return frame.empty or bool(by_people and drawn)
 
 
 def _question(source: VoteSource, criterion: str) -> str | None:

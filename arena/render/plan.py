@@ -6,6 +6,7 @@ from arena.analysis.preregistration import Registration
 from arena.config import Config
 from arena.render.formats import Format
 from arena.render.leaderboard import FORMAT_VERSION, json_text
+from arena.text import counted
 from ratings import Plan
 from ratings.internal import plan_as_text
 
@@ -27,6 +28,11 @@ def plan_bytes(plan: Plan, kind: Format, width: int) -> bytes:
 
 def freezing_notes(records: Sequence[Registration], config: Config) -> list[str]:
     notes = [f"Frozen on {records[-1].when}. `arena report` will show any departure."]
+    if planned := records[-1].settings.get("planned_votes"):
+        said, gap = f"The planned size is {counted(planned, 'vote')}", records[-1].size["gap"]
+        if planned < (needed := records[-1].fewest_planned):
+            said += f", though a gap of {gap:g} points takes {needed:,}"
+        notes.append(f"{said}.")
     if decides := config.what_decides:
         notes.append(f"{decides} Then freeze again.")
     if len(records) > 1:

@@ -192,7 +192,7 @@ def _pool_notes(table: pd.DataFrame, settings: PlanSettings) -> list[Note]:
             notes.append(
                 Note(
                     f"{name} needs at least {row['fewest_prompts']:,.0f} prompts even with endless "
-                    "votes. Near that number, more prompts save many votes.",
+                    f"votes.{'' if notes else ' Near that number, more prompts save many votes.'}",
                     code="near_fewest_prompts",
                     rule=rule,
                     fewest_prompts=int(row["fewest_prompts"]),

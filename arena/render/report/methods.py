@@ -17,6 +17,11 @@ _REVERSALS = (
     "puts a different one of two models ahead, with Bonferroni's correction for the pairs and "
     "criteria."
 )
+_ACCESS = {
+    "open": "come by an open link",
+    "invitation": "come by personal invitation",
+    "prolific": "are recruited on Prolific",
+}
 _PACKAGES = ("pairwise-arena", "numpy", "scipy", "pandas")
 
 
@@ -42,7 +47,7 @@ def paragraph(report: ReportData) -> str:
         one = replace(report, board=replace(first, counts=report.board.counts, criterion=""))
         return " ".join([_data(one), *_fit(one), _uncertainty(one), _REVERSALS, made])
     if not report.board.leaderboard:
-        return f"No vote counts, so nothing was fitted. {made}"
+        return " ".join(["No vote counts, so nothing was fitted.", *_design(report), made])
     parts = [_data(report), *_fit(report), _uncertainty(report), *_stopping(report)]
     return " ".join([*parts, *[_REVERSALS] * bool(criteria), made])
 
@@ -75,12 +80,30 @@ def _data(report: ReportData) -> str:
         if role in frame:
             parts.append(f"{word} {counted(frame[role].nunique(), role)}")
     if "time" in frame and frame["time"].notna().any():
-        parts.append(f"dated {frame['time'].min():%Y-%m-%d} to {frame['time'].max():%Y-%m-%d}")
-    asked = f" The arena asks: “{report.question}”" if report.question else ""
+        first, last = (f"{time:%Y-%m-%d}" for time in (frame["time"].min(), frame["time"].max()))
+        parts.append(f"dated {first}" if first == last else f"dated {first} to {last}")
     judged = f" The votes are LLM-judged, by {board.llm_judge}." if board.llm_judge else ""
     made_up = " They include simulated votes." if board.simulated else ""
     ranking = f"{wording.on_criterion(board.criterion)}, the" if board.criterion else "The"
-    return f"{ranking} ranking rests on {', '.join(parts)}.{judged}{made_up}{asked}"
+    rests = f"{ranking} ranking rests on {', '.join(parts)}.{judged}{made_up}"
+    return " ".join([rests, *_design(report)])
+
+
+def _design(report: ReportData) -> list[str]:
+    """What voters are asked and how they are recruited, and how many do not count."""
+    sentences = [f"The arena asks: “{report.question}”"] if report.question else []
+    if config := report.design:
+        study, checked = config.study, config.checks.items and config.checks.rate
+        steps = [_ACCESS[study.access], *["give consent"] * bool(study.consent)]
+        steps += [f"are asked for {counted(study.quota, 'vote')} each"] if study.quota else []
+        sentences.append(
+            f"Voters {', '.join(steps)}{',' * (len(steps) > 1)} and see two unnamed responses on "
+            "random sides."
+        )
+        sentences += ["Check items are mixed in, and are not rated."] * bool(checked)
+    if number := report.voters_set_aside:
+        sentences.append(f"The votes of {counted(number, 'voter')} were set aside.")
+    return sentences
 
 
 def _fit(report: ReportData) -> list[str]:

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from arena.analysis.history import HistoryResult
 from arena.analysis.leaderboard import RankingResult
 from arena.render import wording
-from arena.render.charts import CostPlot, RankingMaps, cost_plots, heat_maps
+from arena.render.charts import BLOCK, CostPlot, RankingMaps, cost_plots, heat_maps
 from arena.render.leaderboard_rows import LeaderboardRow
 from ratings.internal import BAR, INK, add_grid, add_warnings, short_name
 
@@ -61,6 +61,11 @@ def _win_rates(ranking: RankingMaps) -> Axes:
     axes, places = figure.subplots(), range(len(names))
     colours = mpl.colormaps["RdBu"].with_extremes(bad="#c9c9c9")
     image = axes.imshow(100 * rates.values, colours, vmin=0, vmax=100, interpolation="none")
+    if len(names) <= BLOCK:
+        for (row, column), rate in np.ndenumerate(rates.values):
+            if not np.isnan(rate):
+                ink = "white" if abs(rate - 0.5) > 0.3 else "black"
+                axes.text(column, row, f"{100 * rate:.0f}", color=ink, ha="center", va="center")
     axes.set_yticks(places, [f"{name}  {n}" for n, name in enumerate(names, 1)], fontsize=7)
     axes.set_xticks(places, [str(n + 1) for n in places], fontsize=7, rotation=90 * (side > 7))
     axes.set_xlabel("Opponent, numbered as the rows. Grey: never met.")

@@ -1,12 +1,17 @@
 import json
 import re
+from contextlib import closing
 from html import unescape
 
 import pytest
 
 from arena.admin.invitations import invite
 from arena.analysis.preregistration import KEY
+from arena.analysis.query import VoteQuery
+from arena.analysis.report import make_report
+from arena.analysis.source import open_source
 from arena.domain import Answer
+from arena.render.report.methods import paragraph
 from arena.store import settings
 from arena.voting.pool import PoolVoting
 from arena.voting.screen import VoteStatus
@@ -100,7 +105,28 @@ def test_a_voters_undo_is_no_departure_but_an_exclusion_is(run, folder):
     assert voting.undo("v", token).status is VoteStatus.UNDONE
     assert "This analysis keeps to" in reported(run, folder)
     run("exclude", "model", "ant", "--reason", "slow", "--dir", folder.path)
-    assert "Changed by the operator" in reported(run, folder)
+    assert "covered nothing, and now cover 1 model. Changed by the op" in reported(run, folder)
+
+
+def test_the_methods_describe_the_design_only_of_votes_cast_under_it(run, folder, tmp_path):
+    study = '[study]\nquota = 5\nconsent = "We keep votes."\nplanned_votes = 10'
+    configure(arena := stocked(folder), QUICK + study)
+    frozen = " ".join(run("plan", folder.path, "--freeze").err.split())
+    assert "The planned size is 10 votes, though a gap of 50 points takes" in frozen
+    PoolVoting(arena).vote("v", PoolVoting(arena).show("v").token, Answer("model_a"))
+
+    def methods():
+        with closing(open_source(folder.path)) as source:
+            return paragraph(make_report(source, VoteQuery(), source.config.ranking, {}))
+
+    assert "open link, give consent, are asked for 5 votes each, and see two" in methods()
+    (old := tmp_path / "old.csv").write_text(
+        "model_a,model_b,winner,voter\nant,bee,model_a,x\nant,bee,model_b,y\n"
+    )
+    run("import", old, "--dir", folder.path)
+    run("exclude", "voter", "x", "--reason", "x", "--dir", folder.path)
+    after = methods()
+    assert ("consent" in after, "The votes of 1 voter were set aside." in after) == (False, True)
 
 
 def test_freezing_again_hides_nothing(run, folder, votes_file):
