@@ -157,9 +157,10 @@ def voter_page(
 
 
 def arrivals(connection: Connection) -> list[tuple[str, int, int]]:
-    """For each channel, how many people it has, and how many of them have finished."""
+    """For each channel, how many people are expected to finish, and how many have."""
+    expected = voters.c.revoked_at.is_(None) | voters.c.finished_at.is_not(None)
     query = select(voters.c.channel, func.count(), func.count(voters.c.finished_at))
-    query = query.where(voters.c.channel.is_not(None)).group_by(voters.c.channel)
+    query = query.where(voters.c.channel.is_not(None), expected).group_by(voters.c.channel)
     return sorted((channel, size, done) for channel, size, done in connection.execute(query))
 
 

@@ -102,7 +102,7 @@ class BallotRules(Body):
 
 class VoterEnding(Body):
     reason: str
-    """Such as finished, exhausted, closed or empty_pool."""
+    """Such as finished, exhausted, paused, closed or empty_pool."""
     thanks: str = ""
     completion_code: str = ""
 

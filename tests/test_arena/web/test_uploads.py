@@ -270,6 +270,7 @@ def test_a_link_on_any_page_of_the_list_can_be_revoked_and_renewed(operator, mon
     (name,) = re.findall(r'name="name" value="(.*?)"', operator.page.text)
     assert "guest-1 revoked" in operator.press("revoke", name=name)
     assert links() == ["", *others]
+    assert "<b>0 of 2</b> have finished" in operator.get("/operator?view=progress").text
     assert "guest-1 invited" in operator.press("renew", name=name)
     assert links()[0] not in ("", first)
 
