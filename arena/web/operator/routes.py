@@ -102,7 +102,7 @@ class OperatorPage:
 
     def _act(self, request: Request, form: Mapping[str, str]) -> Response:
         back = _go_to(urlencode(request.query_params.multi_items()))
-        action, kind = form.get("action"), form.get("kind", "")
+        action, kind = form.get("action", ""), form.get("kind", "")
         if action == "sign-out":
             self._auth.sign_out(request, back)
         elif action in UPLOAD_ACTIONS:
