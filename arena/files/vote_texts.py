@@ -15,6 +15,7 @@ from arena.files.columns import TEXTS, column_name
 from arena.files.long_texts import LONG_PROMPT, as_labels
 from arena.files.table import Table
 from arena.files.values import labels
+from arena.text import comparable
 from ratings.internal import STYLES, style_counts
 
 Text = str | list[str]
@@ -114,7 +115,7 @@ def _items(texts: dict[str, pd.Series], data: dict[str, Any]) -> Iterator[str]:
         parts = [*_as_list(prompt)]
         for model, text in sorted(pair, key=lambda side: side[0]):
             parts += [model, *_as_list(text)]
-        content = "\0".join(str(part).strip() for part in parts).encode(errors="replace")
+        content = "\0".join(comparable(str(part)) for part in parts).encode(errors="replace")
         known = pair[0][1] or pair[1][1]
         yield hashlib.blake2b(content, digest_size=8).hexdigest() if known else ""
 

@@ -13,6 +13,7 @@ from sqlalchemy import Connection, bindparam, case, select, union
 from arena.store.content import StoredResponse, source_ids
 from arena.store.engine.transfer import insert_columns
 from arena.store.tables import battles, prompts, responses, sources, text_key, turns, voters
+from arena.text import comparable
 
 IMPORTED = "imported"
 SHARED = "pool", "unblind", IMPORTED
@@ -21,7 +22,7 @@ WITH_RESPONSES = "votes and responses"
 """The kind of source that is a plain table of votes with columns for the responses."""
 
 ResponseKey = tuple[int, int, str, int | None]
-"""A response's identity: its prompt, its contestant, a hash of its text, and its media."""
+"""A response's identity: its prompt, its contestant, a hash of how it reads, and its media."""
 
 _ROWS_AT_ONCE = 1_000
 _ALIKE = select(*responses.c["id", "text", "follow_ups", "status"]).where(
@@ -32,7 +33,7 @@ _ALIKE = select(*responses.c["id", "text", "follow_ups", "status"]).where(
 
 def response_key(response: StoredResponse) -> ResponseKey:
     later = filter(None, response.follow_ups or ())
-    text = text_key(response.text, *later)
+    text = text_key(*map(comparable, (response.text, *later)))
     return response.prompt_id, response.contestant_id, text, response.media_id
 
 

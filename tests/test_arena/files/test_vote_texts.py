@@ -26,6 +26,12 @@ def test_votes_on_the_same_responses_share_an_item_on_either_side():
     assert pd.factorize(frame["item"])[0].tolist() == [0, 0, 1, 2, -1]
 
 
+def test_texts_that_read_the_same_share_an_item_however_they_were_saved():
+    saved = ("A café.\nOpen?", "A cafe\u0301.\nOpen?", "A\xa0café.\nOpen?", "A café.\r\nOpen?")
+    frame = votes(*(("x", "y", "a", text, text, "No.") for text in saved), options=None)
+    assert frame["item"].nunique() == 1
+
+
 def test_texts_are_kept_exactly_with_a_list_for_several_turns():
     frame = votes(
         ("x", "y", "a", ["Hi?", "And?"], ["One.", "# Three"], ["Two.", None]),

@@ -44,6 +44,13 @@ def test_prompts_that_read_the_same_are_one_and_keep_their_stored_key(db, other)
     assert len(response_frame(db)) == 2
 
 
+def test_a_response_that_reads_the_same_is_no_second_sample(db):
+    load(db, answers("Un café.", "Un thé."))
+    said = load(db, answers("Un cafe\u0301.", "Un\xa0thé."))
+    assert said["duplicate_responses"] == {"responses": 2}
+    assert response_frame(db)["response"].tolist() == ["Un café.", "Un thé."]
+
+
 def test_reasoning_is_set_apart(db):
     assert load(db, "think_in_pool.csv")["reasoning_set_apart"] == {"responses": 1}
     frame = response_frame(db)
