@@ -16,6 +16,7 @@ from arena.analysis.anonymity import attributes, of_voters, rare_voters
 from arena.domain import SENT_BY_JUDGES, SENT_BY_PEOPLE, Attachment, Exchange, JudgeReason
 from arena.files.columns import PROMPT_TEXT
 from arena.files.long_texts import LONG_PROMPT
+from arena.files.vote_texts import holds_prompt_texts, turns_of
 from arena.privacy import held_out_rows
 from arena.vote_set import VoteSet
 
@@ -23,8 +24,6 @@ Rows = NDArray[np.intp]
 """Votes, by the index of the unselected frame."""
 Marks = NDArray[np.bool_]
 """A flag for each vote of the unselected frame."""
-
-_SAMPLE = 1_000
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ class BattleTexts:
         held, prompts = held_out_rows(self._frame), self._columns.get("prompt")
         if prompts is None or not held.any():
             return held
-        opening = prompts.astype(object).map(lambda cell: _turns(cell)[0].strip())
+        opening = prompts.astype(object).map(lambda cell: turns_of(cell)[0].strip())
         return np.asarray(held | opening.isin({*opening[held]} - {""}))
 
     @cached_property
@@ -88,7 +87,7 @@ class BattleTexts:
         found = []
         for row in rows.tolist():
             asked, a, b, comment = (
-                _turns(cells[name][row] if name in cells else None)
+                turns_of(cells[name][row] if name in cells else None)
                 for name in ("prompt", "a", "b", "comment")
             )
             said = zip_longest(asked, a, b, fillvalue="") if any(a + b) else ()
@@ -131,7 +130,7 @@ class BattleTexts:
     def _columns(self) -> dict[str, pd.Series]:
         frame = self._frame
         texts = {str(name) for name, kind in frame.dtypes.items() if kind.kind == "O"}
-        worded = (name for name in PROMPT_TEXT if name in texts and _is_worded(frame[name]))
+        worded = (name for name in PROMPT_TEXT if name in texts and holds_prompt_texts(frame[name]))
         names = {
             "prompt": ("prompt_text", LONG_PROMPT, *worded),
             "a": ("response_a",),
@@ -142,15 +141,5 @@ class BattleTexts:
         return {part: frame[present[0]] for part, present in found.items() if present}
 
 
-def _is_worded(cells: pd.Series) -> bool:
-    """Whether a column holds prompts, and not their ids."""
-    sample = cells.head(_SAMPLE).dropna().tolist()
-    return 2 * sum(" " in cell or not cell.isascii() for cell in map(str, sample)) > len(sample)
-
-
-def _turns(cell: object) -> list[str]:
-    return cell if isinstance(cell, list) else [cell if isinstance(cell, str) else ""]
-
-
 def _joined(cell: object) -> str:
-    return "\n".join(_turns(cell))
+    return "\n".join(turns_of(cell))

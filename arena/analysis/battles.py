@@ -11,7 +11,7 @@ import pandas as pd
 
 from arena.analysis.battle_texts import BattleText, BattleTexts, Marks, Rows
 from arena.analysis.columns import nearest
-from arena.analysis.head_to_head import CATEGORY, Record
+from arena.analysis.head_to_head import CATEGORY, Record, outcome_marks, record_of
 from arena.analysis.leaderboard import counted_votes
 from arena.analysis.metrics import metrics_of
 from arena.analysis.query import VoteQuery, select_votes
@@ -238,7 +238,7 @@ def select_battles(
     found = _of_models(found) if query.prompt else found
     if not query.outcome:
         return found
-    return found.only(outcome_marks(found.votes.frame, query)[query.outcome])
+    return found.only(outcome_marks(found.votes.frame, query.model, query.opponent)[query.outcome])
 
 
 def _one_battle(found: BattleSet, own: Marks) -> BattleSet:
@@ -292,18 +292,6 @@ def _of_models(found: BattleSet) -> BattleSet:
     return found.only(keep)
 
 
-def outcome_marks(frame: pd.DataFrame, query: BattleQuery) -> dict[str, Marks]:
-    """The votes with each outcome, from the side of the query's model."""
-    left = frame["model_a"] == query.model if query.model else frame["model_b"] == query.opponent
-    winner = frame["winner"]
-    a_won, b_won = winner == "model_a", winner == "model_b"
-    won, lost = (a_won & left) | (b_won & ~left), (b_won & left) | (a_won & ~left)
-    if not (query.model or query.opponent):
-        won = lost = a_won | b_won
-    marks = won, lost, winner == "tie", winner == "both_bad"
-    return {name: mark.to_numpy() for name, mark in zip(OUTCOME_NAMES, marks, strict=True)}
-
-
 @dataclass(frozen=True)
 class BattlePage:
     """One page of a list of battles, newest first."""
@@ -337,8 +325,7 @@ def battle_page(found: BattleSet, page: int = 1) -> BattlePage:
     counts, rows = vote_counts(frame), found.rows[listed]
     part, page, pages = page_bounds(len(rows), page, PAGE_SIZE)
     if found.query.model and len(frame):
-        marks = outcome_marks(frame, found.query).values()
-        record = Record(*(int(counts[mark].sum()) for mark in marks))
+        record = record_of(frame, found.query.model)
     battles, models = found.read(rows[::-1][part]), model_names(frame)
     total, unlisted = int(counts.sum()), int(counts[~listed].sum())
     reasons, criterion = found.reason_names, found.votes.criterion

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from arena.analysis.battles import BattleQuery, BattleSet, ShownBattle, outcome_marks
+from arena.analysis.battles import BattleSet, ShownBattle
+from arena.analysis.head_to_head import outcome_marks, votes_on
 from arena.vote_set import vote_counts
 
 _ON_A_PAGE = 2
@@ -51,11 +52,10 @@ def battle_examples(found: BattleSet, models: list[str]) -> list[BattleExample]:
 
 def _ranked(found: BattleSet, model: str) -> dict[str, list[BattleExample]]:
     """A model's most one-sided wins and losses that have texts, each on its own prompt."""
-    frame = found.votes.frame
-    frame = frame[(frame["model_a"] == model) | (frame["model_b"] == model)]
+    frame = votes_on(found.votes.frame, model)
     if frame.empty:
         return {}
-    marks, count = outcome_marks(frame, BattleQuery(model=model)), vote_counts(frame)
+    marks, count = outcome_marks(frame, model), vote_counts(frame)
     prompt = pd.factorize(frame["prompt"])[0] if "prompt" in frame else np.full(len(frame), -1)
     votes = pd.DataFrame(
         {

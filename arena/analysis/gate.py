@@ -7,12 +7,12 @@ import pandas as pd
 
 from arena.analysis.anonymity import names_ids_or_text
 from arena.analysis.assist import assisted_by, judges_beside, with_judge, with_judges_named
-from arena.analysis.battles import BattleQuery, outcome_marks, select_battles
+from arena.analysis.battles import BattleQuery, select_battles
 from arena.analysis.columns import find_column, missing_label, nearest
 from arena.analysis.fit import as_arena_errors, fit_arguments, with_weights
 from arena.analysis.gate_doubts import doubts
 from arena.analysis.gate_prompts import SAME, Sameness, pool_of, uncovered
-from arena.analysis.head_to_head import CATEGORY
+from arena.analysis.head_to_head import CATEGORY, outcome_marks, record_of, votes_on
 from arena.analysis.leaderboard import counted_votes
 from arena.analysis.prompts import PromptRow, prompt_page
 from arena.analysis.query import VoteQuery, judged_by, llm_judges, select_votes
@@ -180,7 +180,7 @@ def _result(
     test, sameness = _with_sameness(test, prompts, ranking)
     everyones = pd.concat([votes.frame, *others])
     column = column or (column_name(by) if by else CATEGORY)
-    deciding, everyones = _votes_on(votes.frame, candidate), _votes_on(everyones, candidate)
+    deciding, everyones = votes_on(votes.frame, candidate), votes_on(everyones, candidate)
     missing, small = uncovered(column, deciding, everyones, prompts, test.parts)
     column = column if column in votes.frame or missing or small else None
     test = replace(test, untested=tuple(sorted({*test.untested, *missing, *small})))
@@ -257,9 +257,7 @@ def _leans_behind(test: MarginTest, own: pd.DataFrame, candidate: str, margin: f
         return test.overall.gap < -margin or bool(test.suspect)
     if own.empty:
         return False
-    marks = outcome_marks(own, BattleQuery(VoteQuery(), candidate))
-    lead = np.average(marks["won"].astype(int) - marks["lost"], weights=vote_counts(own))
-    return bool((1 + lead) / 2 < share_of_votes(-margin, {}))
+    return bool(record_of(own, candidate).win_rate < share_of_votes(-margin, {}))
 
 
 def _contestants(source: VoteSource, candidate: str, baseline: str) -> tuple[str, str, list[Note]]:
@@ -291,15 +289,10 @@ def _contestants(source: VoteSource, candidate: str, baseline: str) -> tuple[str
     return found[0], found[1], notes
 
 
-def _votes_on(frame: pd.DataFrame, model: str) -> pd.DataFrame:
-    return frame[(frame["model_a"] == model) | (frame["model_b"] == model)]
-
-
 def _between(frame: pd.DataFrame, candidate: str, baseline: str) -> pd.DataFrame:
     """The votes between the two, or all of the candidate's if they never met."""
-    own = _votes_on(frame, candidate)
-    met = (own["model_a"] == baseline) | (own["model_b"] == baseline)
-    return own[met] if met.any() else own
+    own = votes_on(frame, candidate)
+    return met if len(met := votes_on(own, baseline)) else own
 
 
 def _worst_prompts(
@@ -308,12 +301,11 @@ def _worst_prompts(
     """Where it lost more than it won. These get posted, so none is held out or typed by a user."""
     if own.empty or "prompt" not in own:
         return []
-    wanted = BattleQuery(query, candidate)
-    marks = outcome_marks(own, wanted)
+    marks = outcome_marks(own, candidate)
     lead = pd.Series(vote_counts(own) * (marks["won"].astype(int) - marks["lost"]), own.index)
     if not len(rows := own.index[lead.groupby(own["prompt"]).transform("sum") < 0]):
         return []
-    found = select_battles(source, wanted, public=False)
+    found = select_battles(source, BattleQuery(query, candidate), public=False)
     return prompt_page(found.only(np.isin(found.rows, rows) & ~found.typed())).rows[:WORST_PROMPTS]
 
 

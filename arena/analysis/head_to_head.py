@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from arena.vote_set import VoteSet, people_by_group
+from arena.vote_set import VoteSet, people_by_group, vote_counts
 
 CATEGORY = "category"
 _MOST_CATEGORIES = 200
@@ -30,6 +30,33 @@ class Record:
     def win_rate(self) -> float:
         """A tie or a both-bad vote counts as half a win."""
         return 0.5 + (self.wins - self.losses) / (2 * self.battles)
+
+
+def outcome_marks(
+    frame: pd.DataFrame, model: str, opponent: str = ""
+) -> dict[str, NDArray[np.bool_]]:
+    """The votes with each outcome, from the side of ``model``, or else of whoever met ``opponent``.
+
+    The votes must involve whichever is given. With neither, a win is a loss too.
+    """
+    left = frame["model_a"] == model if model else frame["model_b"] == opponent
+    winner = frame["winner"]
+    a_won, b_won = winner == "model_a", winner == "model_b"
+    won, lost = (a_won & left) | (b_won & ~left), (b_won & left) | (a_won & ~left)
+    if not (model or opponent):
+        won = lost = a_won | b_won
+    marks = {"won": won, "lost": lost, "tie": winner == "tie", "both_bad": winner == "both_bad"}
+    return {name: mark.to_numpy() for name, mark in marks.items()}
+
+
+def record_of(frame: pd.DataFrame, model: str) -> Record:
+    """A model's record in votes that all involve it."""
+    counts = vote_counts(frame)
+    return Record(*(int(counts[mark].sum()) for mark in outcome_marks(frame, model).values()))
+
+
+def votes_on(frame: pd.DataFrame, model: str) -> pd.DataFrame:
+    return frame[(frame["model_a"] == model) | (frame["model_b"] == model)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +83,7 @@ class HeadToHead:
         return cls(sums.reset_index(name="count"))
 
     def record(self, first: str, second: str) -> Record:
-        return _record(self._between(first, second), first)
+        return record_of(self._between(first, second), first)
 
     def by_category(self, first: str, second: str) -> dict[str, Record]:
         """Votes with no category are under the empty name. A few voters' are left out."""
@@ -65,7 +92,7 @@ class HeadToHead:
         rows = self._between(first, second)
         rows = rows[~rows["hidden"]]
         names = rows[CATEGORY].astype("str").fillna("")
-        return {str(name): _record(part, first) for name, part in rows.groupby(names)}
+        return {str(name): record_of(part, first) for name, part in rows.groupby(names)}
 
     def grids(self, models: list[str]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Models by models: the row's win rate (NaN if they never met), and the battles."""
@@ -82,14 +109,6 @@ class HeadToHead:
     def _between(self, first: str, second: str) -> pd.DataFrame:
         pair = [first, second]
         return self._sums[self._sums["model_a"].isin(pair) & self._sums["model_b"].isin(pair)]
-
-
-def _record(rows: pd.DataFrame, first: str) -> Record:
-    left, winner = rows["model_a"] == first, rows["winner"]
-    a_won, b_won = winner == "model_a", winner == "model_b"
-    won, lost = (a_won & left) | (b_won & ~left), (b_won & left) | (a_won & ~left)
-    outcomes = (won, lost, winner == "tie", winner == "both_bad")
-    return Record(*(int(rows["count"][outcome].sum()) for outcome in outcomes))
 
 
 def _too_few(

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from arena.analysis.battles import BattleSet, model_names, outcome_marks, page_bounds
-from arena.analysis.head_to_head import Record
+from arena.analysis.battles import BattleSet, model_names, page_bounds
+from arena.analysis.head_to_head import Record, outcome_marks
 from arena.domain import Attachment, Exchange
 from arena.errors import ArenaError
 from arena.vote_set import people_by_group, vote_counts, voter_columns
@@ -83,7 +83,7 @@ def prompt_page(found: BattleSet, page: int = 1) -> PromptPage:
     codes, counts = frame["prompt"].cat.codes.to_numpy().astype(np.intp), vote_counts(frame)
     totals, records, sides = np.bincount(codes, counts), None, np.zeros((2, 0))
     if found.query.model:
-        marks = outcome_marks(frame, found.query).values()
+        marks = outcome_marks(frame, found.query.model).values()
         records = np.array([np.bincount(codes, counts * mark) for mark in marks])
         lead = records[0] - records[1]
         score = (lead + PRIOR_VOTES * lead.sum() / max(totals.sum(), 1)) / (totals + PRIOR_VOTES)

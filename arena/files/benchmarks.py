@@ -11,6 +11,7 @@ import pandas as pd
 from arena.errors import ArenaError
 from arena.files import columns
 from arena.files.containers.json import text_column
+from arena.files.shards import TABLE_SUFFIX
 from arena.files.table import Table
 from arena.text import quoted
 from ratings.internal import Note
@@ -63,7 +64,7 @@ def _holds_lists(table: Table, column: str) -> bool:
 
 def _named_by_file(table: Table) -> Table:
     """Take the model from the file's name, as AutoArena keeps a file for each model."""
-    found = re.fullmatch(r"(?i)(.+?)\.(?:csv|tsv|jsonl?|ndjson|parquet|xlsx)(?:\.gz)?", table.name)
+    found = re.fullmatch(f"(?i)(.+?){TABLE_SUFFIX}", table.name)
     if not found or re.fullmatch(_NAMES_NO_MODEL, found[1]):
         fix = "Add one, or name the file after its model, as in my-model.csv."
         raise table.missing_column("column for the model", ["model"], fix)

@@ -11,7 +11,7 @@ import pandas as pd
 from arena.errors import ArenaError
 from arena.files import columns
 from arena.files.options import MAX_NAME_LENGTH
-from arena.files.shards import whole_name
+from arena.files.shards import TABLE_SUFFIX, whole_name
 from arena.files.table import Table
 from arena.files.values import labels
 from arena.text import counted, listed, quoted
@@ -68,7 +68,7 @@ _VOTING = (
 )
 _OF_PEOPLE = r"(?i)(?<![a-z])(?:vs|versus|against|humans?|people)(?![a-z])"
 _SOURCE_COLUMN = r"(?:(?:vote|label|judge|rating|annotation)_?)?(?:source|origin)"
-_FILE_SUFFIX = r"(?i)\.(?:csv|tsv|jsonl?|ndjson|parquet|xlsx)(?:\.gz)?$"
+_FILE_SUFFIX = f"(?i){TABLE_SUFFIX}$"
 _EMAIL = r"@.*\.[A-Za-z]{2,}$"
 
 

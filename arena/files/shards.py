@@ -12,7 +12,8 @@ from ratings.internal import Note
 
 T = TypeVar("T")
 
-_TABLE = re.compile(r"(?i).*\.(?:csv|tsv|jsonl?|ndjson|parquet|xlsx)(?:\.gz)?")
+TABLE_SUFFIX = r"\.(?:csv|tsv|jsonl?|ndjson|parquet|xlsx)(?:\.gz)?"
+_TABLE = re.compile(f"(?i).*{TABLE_SUFFIX}")
 _SHARD = re.compile(r"(.+)-([0-9]{2,6})-of-([0-9]{2,6})(?:-[0-9a-f]+)?\..+")
 # Hidden files, Office's lock files, and what the Hugging Face libraries write about the data.
 _NOT_DATA = re.compile(r"\..*|~\$.*|__MACOSX|dataset_(?:infos?|dict)\.json|state\.json")

@@ -28,7 +28,8 @@ NO_NUMBER = (
 )
 _NAMING = r"(?:^|_)(?:id|uid|name|version|voter|worker|judge)(?:_[ab])?$|^model(?:_.)?$"
 _TRUE, _FALSE = ("true", "yes", "y", "t", "1", "1.0"), ("false", "no", "n", "f", "0", "0.0")
-_WITHDRAWN = r"CONSENT[_ ]REVOKED|DATA[_ ]EXPIRED"  # as Prolific marks a value that it lacks
+PROLIFIC_REVOKED = r"CONSENT[_ ]REVOKED"
+PROLIFIC_MISSING = rf"{PROLIFIC_REVOKED}|DATA[_ ]EXPIRED"
 
 
 def labels(cells: "pd.Series[str]") -> pd.Categorical:
@@ -163,7 +164,7 @@ def attribute(
     if (whole := _plain_integers(cells)) is not None:
         return whole
     values = labels(cells)
-    if (withdrawn := values.categories.str.fullmatch(_WITHDRAWN)).any():
+    if (withdrawn := values.categories.str.fullmatch(PROLIFIC_MISSING)).any():
         values = values.remove_categories(values.categories[withdrawn])
     parsed = numbers(_in_the_tables_notation(table, values))
     if np.isnan(parsed).all() or (np.abs(parsed) >= 2**53).any():

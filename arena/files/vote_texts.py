@@ -23,6 +23,23 @@ Text = str | list[str]
 
 _RESPONSES = ("response_a", "response_b")
 _INPUTS = ("input", "context")
+_SAMPLE = 1_000
+
+
+def turns_of(cell: object) -> list[str]:
+    """The text of each turn in a cell of a votes frame. A missing cell is one empty turn."""
+    return cell if isinstance(cell, list) else [cell if isinstance(cell, str) else ""]
+
+
+def reads_as_text(reference: str) -> bool:
+    """Whether what a votes file calls a prompt is plainly its text, and no id."""
+    return not reference.isascii() or " " in reference or "\n" in reference
+
+
+def holds_prompt_texts(cells: pd.Series) -> bool:
+    """Whether a column holds prompts, and not their ids."""
+    sample = cells.head(_SAMPLE).dropna().tolist()
+    return 2 * sum(reads_as_text(str(cell)) for cell in sample) > len(sample)
 
 
 def with_whole_prompts(table: Table) -> Table:
@@ -55,12 +72,12 @@ def read_texts(table: Table) -> dict[str, pd.Series]:
     if "prompt_text" not in texts:
         return texts
     likely = texts["prompt_text"].str.startswith("[").to_numpy()
-    if all(_turns(texts["prompt_text"].iloc[row]) is None for row in np.flatnonzero(likely)):
+    if all(_listed_turns(texts["prompt_text"].iloc[row]) is None for row in np.flatnonzero(likely)):
         return texts
     columns = {n: texts[n].to_numpy(dtype=object, copy=True) for n in TEXTS if n in texts}
     # A response may itself be a JSON list, so all of a row's texts must be.
     for row in np.flatnonzero(likely):
-        turns = {name: _turns(cells[row]) for name, cells in columns.items()}
+        turns = {name: _listed_turns(cells[row]) for name, cells in columns.items()}
         for name, text in turns.items() if None not in turns.values() else ():
             columns[name][row] = text
     return texts | {name: pd.Series(cells, dtype=object) for name, cells in columns.items()}
@@ -82,7 +99,7 @@ def derived_columns(
     return added
 
 
-def _turns(cell: str) -> Text | None:
+def _listed_turns(cell: str) -> Text | None:
     """The turns that a cell lists, or None if it is no list of texts."""
     with contextlib.suppress(ValueError, RecursionError):
         turns = json.loads(cell or "[]", strict=False)
@@ -96,7 +113,7 @@ def _style_counts(responses: pd.Series) -> Any:
     """Rows by styles, summed over the turns. They are whole numbers unless a text is missing."""
     counted = functools.lru_cache(4096)(style_counts)
     rows = [
-        [sum(counts) for counts in zip(*map(counted, _as_list(text)), strict=True)]
+        [sum(counts) for counts in zip(*map(counted, turns_of(text)), strict=True)]
         if text
         else [np.nan] * len(STYLES)
         for text in responses
@@ -112,13 +129,9 @@ def _items(texts: dict[str, pd.Series], data: dict[str, Any]) -> Iterator[str]:
     prompts = texts.get("prompt_text", prompts)
     sides = (zip(data[f"model_{side}"], texts[f"response_{side}"], strict=True) for side in "ab")
     for prompt, *pair in zip(prompts, *sides, strict=True):
-        parts = [*_as_list(prompt)]
+        parts = [*prompt] if isinstance(prompt, list) else [prompt]
         for model, text in sorted(pair, key=lambda side: side[0]):
-            parts += [model, *_as_list(text)]
+            parts += [model, *turns_of(text)]
         content = "\0".join(comparable(str(part)) for part in parts).encode(errors="replace")
         known = pair[0][1] or pair[1][1]
         yield hashlib.blake2b(content, digest_size=8).hexdigest() if known else ""
-
-
-def _as_list(text: Text) -> list[str]:
-    return text if isinstance(text, list) else [text]

@@ -12,7 +12,15 @@ from arena.errors import ArenaError
 from arena.files import columns
 from arena.files.options import MAX_NAME_LENGTH
 from arena.files.table import Table
-from arena.files.values import attribute, identifiers, labels, plain_values, stray_text_notes
+from arena.files.values import (
+    PROLIFIC_MISSING,
+    PROLIFIC_REVOKED,
+    attribute,
+    identifiers,
+    labels,
+    plain_values,
+    stray_text_notes,
+)
 from arena.privacy import personal_columns
 from arena.text import listed, quoted
 from ratings.internal import Note
@@ -23,8 +31,6 @@ _OF_OTHER_FILES = (
 )
 PARTICIPANT, SUBMISSION = "participant_id", "submission_id"
 
-_REVOKED = r"CONSENT[_ ]REVOKED"
-_MISSING = rf"{_REVOKED}|DATA[_ ]EXPIRED"
 _OF_THE_SUBMISSION = re.compile(
     r".*_(?:id|at|code)|status|time_taken|total_(?:approvals|rejections)|approval_rate|url"
     r"|custom_study.*|authenticity.*"
@@ -96,8 +102,11 @@ def read_demographics(table: Table) -> Demographics:
     table.refuse(cells[PARTICIPANT] == "", PARTICIPANT, "is empty", fix, code="empty_cell")
     personal = personal_columns(cells)
     names = [n for n in cells.columns if not _OF_THE_SUBMISSION.fullmatch(n) and n not in personal]
-    revoked = cells.apply(lambda column: column.str.fullmatch(_REVOKED, case=False)).any(axis=1)
-    cells = cells.apply(lambda column: column.mask(column.str.fullmatch(_MISSING, case=False), ""))
+    revoked = cells.apply(lambda column: column.str.fullmatch(PROLIFIC_REVOKED, case=False)).any(
+        axis=1
+    )
+    missing = cells.apply(lambda column: column.str.fullmatch(PROLIFIC_MISSING, case=False))
+    cells = cells.mask(missing, "")
     rows, notes = attribute_rows(replace(table, cells=cells), names)
     ids, statuses = cells[PARTICIPANT].str.lower().tolist(), cells["status"].tolist()
     # Somebody who returned a submission and began again has two rows. The live one wins.

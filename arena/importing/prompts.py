@@ -6,6 +6,7 @@ from typing import Any
 
 from arena.errors import ArenaError
 from arena.files.responses import PoolFile
+from arena.files.vote_texts import reads_as_text
 from arena.importing.same_text import (
     SameText,
     is_document,
@@ -33,11 +34,6 @@ def _likeness(turns: Sequence[str], media_id: int | None = None) -> str:
 
 def _turns(file: PoolFile, row: int) -> list[str]:
     return [file.prompt_texts[row] or "", *file.later_prompts[row]]
-
-
-def reads_as_text(reference: str) -> bool:
-    """Whether what a votes file calls a prompt is plainly its text, and no id."""
-    return not reference.isascii() or " " in reference or "\n" in reference
 
 
 class PromptIndex:

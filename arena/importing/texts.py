@@ -14,7 +14,8 @@ from arena.files.columns import PROMPT_TEXT, TEXTS
 from arena.files.long_texts import LONG_PROMPT
 from arena.files.responses import PoolFile
 from arena.files.table import Table
-from arena.importing.prompts import PromptIndex, reads_as_text
+from arena.files.vote_texts import holds_prompt_texts, turns_of
+from arena.importing.prompts import PromptIndex
 from arena.importing.summary import Progress
 from arena.store import content, imported_texts
 from arena.store.content import StoredPrompt, StoredResponse
@@ -42,7 +43,7 @@ class VoteTexts:
             part = positions[start : start + _ROWS_AT_ONCE]
             # A slice first, as Arrow copies a whole column to take rows from it.
             near = self.frame.iloc[part[0] : part[-1] + 1]
-            a, b = (map(_turns, near[f"response_{side}"].loc[part]) for side in "ab")
+            a, b = (map(turns_of, near[f"response_{side}"].loc[part]) for side in "ab")
             yield list(zip(part, a, b, strict=True))
 
     def only(self, keep: NDArray[np.bool_]) -> "VoteTexts":
@@ -59,10 +60,6 @@ class VoteTexts:
             if len(cells):
                 rest[name] = cells.astype("category")
         return rest
-
-
-def _turns(cell: object) -> list[str]:
-    return cell if isinstance(cell, list) else [cell if isinstance(cell, str) else ""]
 
 
 def find_texts(
@@ -86,7 +83,7 @@ def find_texts(
         given = _prompt_texts(frame)
         # An id stands for a whole conversation, though some votes may be on its first turns.
         for row in rows[np.argsort(-a[rows], kind="stable")].tolist():
-            named, turns = prompts[codes[row]], _turns(given[row])
+            named, turns = prompts[codes[row]], turns_of(given[row])
             if not any(turns):
                 turns = named.turns[: a[row]] if named else []
             if len(turns) == a[row]:
@@ -104,17 +101,15 @@ def _prompt_texts(frame: pd.DataFrame) -> Any:
     if name := next((name for name in ("prompt_text", LONG_PROMPT) if name in frame), None):
         return frame[name].array
     for name in PROMPT_TEXT:
-        if name in frame and frame[name].dtype == "category":
-            sample = frame[name].head(_ROWS_AT_ONCE).dropna().tolist()
-            if 2 * sum(map(reads_as_text, sample)) > len(sample):
-                return frame[name].array
+        if name in frame and frame[name].dtype == "category" and holds_prompt_texts(frame[name]):
+            return frame[name].array
     return [None] * len(frame)
 
 
 def _number_of_turns(cells: pd.Series) -> NDArray[np.int64]:
     if cells.dtype != object:
         return np.ones(len(cells), np.int64)
-    return np.array([len(_turns(cell)) for cell in cells], np.int64)
+    return np.array([len(turns_of(cell)) for cell in cells], np.int64)
 
 
 def store_texts(

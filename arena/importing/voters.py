@@ -21,26 +21,26 @@ def load_voters(connection: Connection, file: VoterFile, signing_key: str) -> tu
     stored = content.all_voters(connection)
     aliases = pseudonyms(signing_key, (voter.id for voter in stored))
     known = {name: v for v in stored for name in (aliases[v.id], v.outside_id) if name}
-    voters, replaced = [], 0
+    in_file, replaced = [], 0
     for id_, attributes in file.attributes.items():
         voter = known.get(id_) or StoredVoter(id_)
         replaced += sum(voter.attributes.get(name, new) != new for name, new in attributes.items())
         voter.attributes |= attributes
-        voters.append(voter)
+        in_file.append(voter)
     _refuse_text_among_numbers(file, stored)
-    content.save(connection, voters)
+    content.save(connection, in_file)
     content.add_source(connection, table.name, digest, "voters")
     mark_changed(connection)
 
-    fact = f"{table.name}: {listed(file.names)} for {counted(len(voters), 'voter')}."
-    lines = [Note(fact, code="voters_read", file=table.name, voters=len(voters))]
+    fact = f"{table.name}: {listed(file.names)} for {counted(len(in_file), 'voter')}."
+    lines = [Note(fact, code="voters_read", file=table.name, voters=len(in_file))]
     if unknown := [id_ for id_ in file.attributes if id_ not in known]:
         fact = (
             f"Not known here, and kept in case their votes come later: "
             f"{counted(len(unknown), 'voter')}, such as {listed(unknown[:1])}."
         )
         lines.append(Note(fact, code="unknown_voters", voters=len(unknown)))
-    if absent := len({voter.id for voter in stored} - {voter.id for voter in voters}):
+    if absent := len({voter.id for voter in stored} - {voter.id for voter in in_file}):
         fact = f"Not in the file, and left as they were: {counted(absent, 'voter')}."
         lines.append(Note(fact, code="voters_not_in_file", voters=absent))
     if replaced:
