@@ -9,13 +9,14 @@ from arena.analysis.anonymity import names_ids_or_text
 from arena.analysis.assist import assisted_by, judges_beside, with_judge, with_judges_named
 from arena.analysis.battles import BattleQuery, select_battles
 from arena.analysis.columns import find_column, missing_label, nearest
-from arena.analysis.fit import as_arena_errors, fit_arguments, with_weights
+from arena.analysis.fit import as_arena_errors, fit_arguments
 from arena.analysis.gate_doubts import doubts
 from arena.analysis.gate_prompts import SAME, Sameness, pool_of, uncovered
 from arena.analysis.head_to_head import CATEGORY, outcome_marks, record_of, votes_on
 from arena.analysis.leaderboard import counted_votes
 from arena.analysis.prompts import PromptRow, prompt_page
 from arena.analysis.query import VoteQuery, judged_by, llm_judges, select_votes
+from arena.analysis.reweighting import with_weights
 from arena.analysis.source import VoteSource
 from arena.config import Ranking
 from arena.errors import ArenaError

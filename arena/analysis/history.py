@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from arena.analysis.fit import Population, as_arena_errors, fit_arguments, with_weights
+from arena.analysis.fit import as_arena_errors, fit_arguments
 from arena.analysis.leaderboard import counted_votes
 from arena.analysis.query import judged_by, label_if_llm_judged
+from arena.analysis.reweighting import Population, with_weights
 from arena.config import Ranking
 from arena.vote_set import MIN_VOTERS, VoteCounts, VoteSet, voter_columns
 from ratings import History

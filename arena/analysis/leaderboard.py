@@ -10,19 +10,16 @@ import pandas as pd
 from arena.analysis.assist import assisted_by, with_judges_named
 from arena.analysis.first_place import agreeing, burst_warnings, favourites
 from arena.analysis.fit import (
-    Population,
-    Weighting,
     fit,
     has_strengths,
-    reweighted,
-    with_effect,
     with_style,
-    with_weights,
+    without_zero_weights,
 )
 from arena.analysis.head_to_head import HeadToHead
 from arena.analysis.model_stats import CallStats, call_stats
 from arena.analysis.planned_size import planned_size
 from arena.analysis.query import judged_by, label_if_llm_judged, label_with_criterion
+from arena.analysis.reweighting import Population, Weighting, reweighted, with_weights
 from arena.analysis.source import VoteSource
 from arena.config import Ranking
 from arena.vote_set import VoteCounts, VoteSet
@@ -164,7 +161,7 @@ def counted_votes(
     if ranking.style and len(votes.frame):
         votes, style = with_style(votes)
     if len(votes.frame):
-        votes = with_effect(votes, ranking)
+        votes = without_zero_weights(votes, ranking)
     if (ranking.reweight or ranking.per_voter) and len(votes.frame):
         votes, weighting = reweighted(votes, ranking, population or {})
     return votes, style, weighting

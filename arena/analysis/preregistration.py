@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from arena.analysis.fit import Population
 from arena.analysis.protocols import model_protocols
 from arena.analysis.query import VoteQuery, select_votes
+from arena.analysis.reweighting import Population
 from arena.analysis.source import VoteSource
 from arena.config import Config, Ranking
 from arena.store import exclusions, pool, settings

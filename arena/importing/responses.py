@@ -9,8 +9,9 @@ from typing import Any
 from arena.config import Model
 from arena.errors import ArenaError
 from arena.files.columns import column_name, renamed_columns
-from arena.files.responses import PoolFile, unknown_columns
+from arena.files.responses import PoolFile
 from arena.files.values import refuse_lookalikes
+from arena.files.wide_tables import unknown_columns
 from arena.importing.documents import document_notes
 from arena.importing.media import ResponseKinds
 from arena.importing.prompts import LIKE_AN_ID, PromptIndex

@@ -12,7 +12,7 @@ from arena.config.schema import StudySettings
 from arena.errors import ArenaError
 from arena.files.columns import VOTER
 from arena.files.options import ReadOptions
-from arena.files.responses import PoolFile, may_be_wide, read_pool_files, tables_and_models
+from arena.files.responses import PoolFile, read_pool_files, tables_and_models
 from arena.files.several import judge_of_each, merged_notes, with_file_voters
 from arena.files.shards import expand_folders
 from arena.files.suggestions import seems_to_hold_votes
@@ -26,6 +26,7 @@ from arena.files.voters import (
     read_voter_file,
 )
 from arena.files.votes import holds_votes
+from arena.files.wide_tables import may_be_wide
 from arena.folder import DATABASE_NAME, Folder, database_url, is_arena
 from arena.importing.media import stage_media, store_media
 from arena.importing.prompts import PromptIndex

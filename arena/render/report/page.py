@@ -18,7 +18,8 @@ from arena.analysis.groups import GroupsResult
 from arena.analysis.history import HistoryResult
 from arena.analysis.leaderboard import RankingResult
 from arena.analysis.metrics import NO_CRITERION
-from arena.analysis.report import ReportData, without_prompt_texts
+from arena.analysis.published_votes import without_prompt_texts
+from arena.analysis.report import ReportData
 from arena.errors import ArenaError
 from arena.files.write import csv_bytes, write_atomically
 from arena.media.previews import PREVIEW_PIXELS, PREVIEW_SECONDS
