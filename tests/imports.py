@@ -1,7 +1,7 @@
 """Import one kind of table, as ``Arena.add_votes`` and ``Arena.add_responses`` do."""
 
 from arena.files.options import ReadOptions
-from arena.files.table import TableInput
+from arena.files.read import TableInput
 from arena.importing.run import import_tables
 
 

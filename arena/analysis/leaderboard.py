@@ -9,12 +9,7 @@ import pandas as pd
 
 from arena.analysis.assist import assisted_by, with_judges_named
 from arena.analysis.first_place import agreeing, burst_warnings, favourites
-from arena.analysis.fit import (
-    fit,
-    has_strengths,
-    with_style,
-    without_zero_weights,
-)
+from arena.analysis.fit import fit, has_strengths, with_style, without_zero_weights
 from arena.analysis.head_to_head import HeadToHead
 from arena.analysis.model_stats import CallStats, call_stats
 from arena.analysis.planned_size import planned_size

@@ -7,7 +7,7 @@ import pandas as pd
 
 from arena.application.fields import SentResponse, SentVote, turns_of
 from arena.errors import ArenaError
-from arena.files.table import read_table
+from arena.files.read import read_table
 from arena.folder import Folder
 from arena.importing.prompts import PromptIndex
 from arena.importing.run import import_tables

@@ -67,7 +67,7 @@ def invite(
 
 def _invite(db: "Database", whom: str, encoding: str | None) -> list[int]:
     from arena.admin import invitations
-    from arena.files.table import read_table
+    from arena.files.read import read_table
     from arena.files.voters import read_invitees
 
     if re.fullmatch("[0-9]{1,18}", whom):

@@ -17,7 +17,8 @@ import pyarrow as pa
 from arena.errors import ArenaError
 from arena.files import columns
 from arena.files.media_cells import EMBEDDED, Spool, check_media_size
-from arena.files.table import Table, TableInput, read_table
+from arena.files.read import TableInput, read_table
+from arena.files.table import Table
 
 _ROWS_AT_ONCE = 4
 _BUFFER_BYTES = 1 << 20

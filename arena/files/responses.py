@@ -19,7 +19,8 @@ from arena.files.media_columns import (
     with_unused_media_noted,
 )
 from arena.files.options import ReadOptions
-from arena.files.table import Table, TableInput, read_tables
+from arena.files.read import TableInput, read_tables
+from arena.files.table import Table
 from arena.files.values import attribute, identifiers, model_names, plain_values
 from arena.files.votes import holds_votes
 from arena.files.wide_tables import guess_models, may_be_wide, named_columns, to_long_form

@@ -15,9 +15,10 @@ from arena.errors import ArenaError
 from arena.files.columns import MODEL_A, MODEL_B, WINNER
 from arena.files.judges import NO_JUDGE, voter_column
 from arena.files.options import MAX_MODELS, ReadOptions
+from arena.files.read import read_tables
 from arena.files.repeats import IF_NO_REPEATS, find_repeats
 from arena.files.shards import expand_folders, whole_name
-from arena.files.table import Table, read_tables
+from arena.files.table import Table
 from arena.files.values import refuse_lookalikes
 from arena.files.votes import read_vote_set
 from arena.text import counted, listed

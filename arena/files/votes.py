@@ -21,9 +21,10 @@ from arena.files.options import THREADS, ReadOptions
 from arena.files.other_tools import tool_format
 from arena.files.other_tools.conversations import without_failed_answers
 from arena.files.outcomes import SKIPPED, Outcomes, read_outcomes
+from arena.files.read import TableInput, read_table
 from arena.files.reshape import needs_reshaping, reshape
 from arena.files.suggestions import with_suggestion
-from arena.files.table import Table, TableInput, read_table
+from arena.files.table import Table
 from arena.files.times import read_time_column, time_column, zone_column
 from arena.files.values import (
     attribute,

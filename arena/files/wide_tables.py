@@ -11,11 +11,7 @@ import pandas as pd
 
 from arena.errors import ArenaError
 from arena.files import columns
-from arena.files.media_columns import (
-    file_column,
-    holds_media,
-    media_of_models,
-)
+from arena.files.media_columns import file_column, holds_media, media_of_models
 from arena.files.table import Table
 from arena.text import listed, quoted
 from ratings.internal import Note

@@ -10,8 +10,8 @@ import pandas as pd
 
 from arena.config import Model
 from arena.errors import ArenaError
+from arena.files.read import read_table
 from arena.files.responses import PoolFile, read_pool_file
-from arena.files.table import read_table
 from arena.folder import Folder
 from arena.generate.functions import Function, FunctionModel
 from arena.generate.templates import require_attributes

@@ -12,11 +12,12 @@ from arena.config.schema import StudySettings
 from arena.errors import ArenaError
 from arena.files.columns import VOTER
 from arena.files.options import ReadOptions
+from arena.files.read import TableInput
 from arena.files.responses import PoolFile, read_pool_files, tables_and_models
 from arena.files.several import judge_of_each, merged_notes, with_file_voters
 from arena.files.shards import expand_folders
 from arena.files.suggestions import seems_to_hold_votes
-from arena.files.table import Table, TableInput
+from arena.files.table import Table
 from arena.files.voters import (
     Demographics,
     VoterFile,

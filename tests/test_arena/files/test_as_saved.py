@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from arena.config.load import load_config
-from arena.files.table import read_table
+from arena.files.read import read_table
 from arena.files.times import read_times
 from arena.files.values import attribute, plain_values
 from arena.files.voters import read_voter_file

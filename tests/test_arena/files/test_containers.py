@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from arena.errors import ArenaError
 from arena.files import options as limits
-from arena.files.table import read_table, read_tables
+from arena.files.read import read_table, read_tables
 from arena.files.write import csv_bytes
 from tests.refusals import refused
 

@@ -2,7 +2,7 @@ import pytest
 
 from arena import Arena, read_votes
 from arena.errors import ArenaError
-from arena.files.table import read_table
+from arena.files.read import read_table
 
 SAMPLES = {
     "cp1252": "¿Por qué el cielo es azul? Où est le café, s'il vous plaît ?",

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import ratings
 from arena import Arena, read_votes
-from arena.files.table import read_table
+from arena.files.read import read_table
 from arena.files.votes import holds_votes, read_vote_set
 from tests.refusals import refused
 

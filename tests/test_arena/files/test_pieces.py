@@ -4,8 +4,9 @@ import pandas as pd
 import pytest
 
 from arena import Arena, read_votes
-from arena.files import long_texts, table
+from arena.files import long_texts
 from arena.files.containers import parquet, pieces
+from arena.files.read import read_table
 from tests.refusals import refused
 
 ROWS = [{"prompt": f'Say "{n}",\nplease.', "model": "é", "response": "x\n" * n} for n in range(40)]
@@ -18,7 +19,7 @@ def in_pieces(monkeypatch):
     def read(path):
         for name, size in {"PIECE_BYTES": 200, "LARGE_BYTES": 0, "LARGE_JSON_BYTES": 0}.items():
             monkeypatch.setattr(pieces, name, size)
-        return table.read_table(path)
+        return read_table(path)
 
     return read
 
@@ -38,7 +39,7 @@ def in_pieces(monkeypatch):
 def test_a_file_reads_the_same_in_pieces(tmp_path, in_pieces, text):
     path = tmp_path / "file"
     path.write_bytes(text.encode())
-    whole, pieced = table.read_table(path), in_pieces(path)
+    whole, pieced = read_table(path), in_pieces(path)
     pd.testing.assert_frame_equal(pieced.cells, whole.cells)
     assert (pieced.digest(), pieced.notes, pieced.unit) == (whole.digest(), whole.notes, whole.unit)
 
@@ -66,16 +67,14 @@ def test_a_large_parquet_file_reads_alike_in_batches(tmp_path, monkeypatch):
     path = tmp_path / "votes.parquet"
     texts = [f"{row} café" if row % 7 else None for row in range(50)]
     pd.DataFrame({"text": texts, "turns": [["a", "b"]] * 50, "n": range(50)}).to_parquet(path)
-    whole = table.read_table(path).cells
+    whole = read_table(path).cells
     monkeypatch.setattr(parquet, "LARGE_BYTES", 0)
     monkeypatch.setattr(parquet, "_BATCH_BYTES", 100)
     monkeypatch.setattr(parquet, "_may_unpack_large", lambda *_: [])
     monkeypatch.setattr(parquet.pq.ParquetFile, "read", None)
-    assert table.read_table(path).cells.equals(whole)
+    assert read_table(path).cells.equals(whole)
 
 
 def test_utf8_is_read_where_only_an_ascii_start_is_looked_at(saved, monkeypatch):
     monkeypatch.setattr("arena.text._DETECTED_BYTES", 20)
-    assert (
-        table.read_table(saved("prompt\n" + "plain\n" * 9 + "café\n")).cells.iloc[-1, 0] == "café"
-    )
+    assert read_table(saved("prompt\n" + "plain\n" * 9 + "café\n")).cells.iloc[-1, 0] == "café"

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from arena import Arena, read_votes
-from arena.files import options, table
+from arena.files import options
 from arena.importing.run import import_tables
 from tests.refusals import refused
 
@@ -159,7 +159,7 @@ def test_files_too_large_together_are_refused_unparsed(save, monkeypatch, suffix
     assert suffix != ".csv.gz" or len(gzip.decompress(paths[0].read_bytes())) > 100_000
     monkeypatch.setattr(options, limit, {"MAX_FILE_BYTES": 150_000, "MAX_CELLS": 6_000}[limit])
     assert len(read_votes(paths[0])) == 1000
-    monkeypatch.setattr(table, "_read", pytest.fail)
+    monkeypatch.setattr("arena.files.read._read", pytest.fail)
     with refused(code, file=f"y{suffix}"):
         read_votes(paths)
 

@@ -5,7 +5,7 @@ import pytest
 
 from arena.files import options
 from arena.files.containers import bytes
-from arena.files.table import read_table
+from arena.files.read import read_table
 from tests.refusals import refused
 
 CLEAN = 'prompt,model,response\nCafé?,NA,"one\ntwo"\nWhy,3.10,None\n'

@@ -6,7 +6,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from arena.errors import ArenaError
-from arena.files.table import read_table
+from arena.files.read import read_table
 from arena.files.write import csv_bytes, encoder_for, excel_bytes, write_atomically
 from tests.refusals import refused
 

@@ -1,6 +1,6 @@
 import pytest
 
-from arena.files import table
+from arena.files import read
 from arena.files.options import ReadOptions
 from arena.importing import run
 from arena.importing.preview import preview_import
@@ -23,7 +23,7 @@ def test_a_preview_reads_once_copies_only_what_it_needs_and_waits_for_no_writer(
     run.import_tables(folder.db, [earlier])
     with folder.db.write() as connection:
         media.add(connection, media.Media("image", "0" * 64, "png"), b"original", b"blind")
-    reads, copied, read_bytes, index = [], [], table.read_bytes, run.PromptIndex
+    reads, copied, read_bytes, index = [], [], read.read_bytes, run.PromptIndex
 
     def counting(connection):
         for name in ("vote", "mediafile", "mediacontent"):
@@ -31,7 +31,7 @@ def test_a_preview_reads_once_copies_only_what_it_needs_and_waits_for_no_writer(
         return index(connection)
 
     with monkeypatch.context() as patch, folder.db.write():
-        patch.setattr(table, "read_bytes", lambda file: reads.append(file) or read_bytes(file))
+        patch.setattr(read, "read_bytes", lambda file: reads.append(file) or read_bytes(file))
         patch.setattr(run, "PromptIndex", counting)
         preview = preview_import(folder, [path], ReadOptions(), to_pool=False)
     assert (reads, copied) == ([path], [votes_copied, 1, 0])

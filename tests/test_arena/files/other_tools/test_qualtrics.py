@@ -3,7 +3,7 @@ import json
 import pandas as pd
 import pytest
 
-from arena.files.table import read_table
+from arena.files.read import read_table
 from arena.files.voters import holds_voters
 from arena.files.votes import holds_votes
 from tests.refusals import refused
