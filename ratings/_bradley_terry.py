@@ -177,7 +177,7 @@ class FittedModel:
         if len(np.union1d(used.a, used.b)) < len(self.fit.component):
             return None
         fit = fit_votes(used, position=self.settings["position"])
-        return self._refitted(votes=votes, fit=fit, clusterings=clusterings(used)[0])
+        return self.with_changes(votes=votes, fit=fit, clusterings=clusterings(used)[0])
 
     def without(self, rows: Bools) -> "FittedModel":
         """The same model fitted without some of ``votes``, and any model that only those show.
@@ -196,9 +196,10 @@ class FittedModel:
             n_resamples=self.inference.n_resamples,
             rng=0,
         )
-        return rest._refitted(judge_frame=self.judge_frame)
+        return rest.with_changes(judge_frame=self.judge_frame)
 
-    def _refitted(self, **changes: Any) -> "FittedModel":
+    def with_changes(self, **changes: Any) -> "FittedModel":
+        """A copy with these fields, which keeps nothing that was worked out from the old ones."""
         return replace(self, **changes, _sandwich=None, _board=None, _assistance=None)
 
     def _build_board(self) -> Leaderboard:

@@ -14,3 +14,8 @@ class RatingsError(ValueError):
         self.code, self.advice, self.values = code, advice, values
         self.fact = str(args[0]) if args else ""
         super().__init__(*([f"{self.fact} {advice}"] if advice else args))
+
+
+def invalid_option(option: str, given: str, fact: str) -> RatingsError:
+    """The error for an argument that cannot be used. ``given`` describes its value."""
+    return RatingsError(fact, code="invalid_option", option=option, given=given)

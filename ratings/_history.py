@@ -217,15 +217,12 @@ def _earlier_boards(
         too_few = {note.values["column"] for note in cautions if note.code == "fixed_clusters"}
         if any(group.name in too_few for group in whole.clusterings):
             continue
-        board = replace(
-            whole,
+        board = whole.with_changes(
             votes=votes,
             fit=fit_votes(used, position=whole.settings["position"]),
             clusterings=groups,
             inference=replace(inference, rng=inference.rng if seed is None else default_rng(seed)),
             frame=whole.frame.iloc[:0],
-            _sandwich=None,
-            _board=None,
         ).board
         if (board.table["votes"] >= MIN_MODEL_VOTES).sum() > 1:
             yield end, board

@@ -14,7 +14,7 @@ from scipy.special import expit
 
 from ratings._data.columns import check_frame
 from ratings._data.encode import MAX_MODELS, Votes, encode_rows
-from ratings._errors import RatingsError
+from ratings._errors import RatingsError, invalid_option
 from ratings._inference.covariance import MIN_MODEL_VOTES, gap_variances
 from ratings._scale import Floats
 from ratings._text import counted
@@ -45,12 +45,7 @@ def suggest_pairs(
         RatingsError: The votes or an option cannot be used, or there are not two models.
     """
     if not isinstance(goal, str) or goal not in ("ranking", "best"):
-        raise RatingsError(
-            f"goal must be 'ranking' or 'best', not {goal!r}.",
-            code="invalid_option",
-            option="goal",
-            given=repr(goal),
-        )
+        raise invalid_option("goal", repr(goal), f"goal must be 'ranking' or 'best', not {goal!r}.")
     encoded = None
     if not isinstance(votes, pd.DataFrame) or len(votes):
         check_frame(votes)
@@ -71,11 +66,10 @@ def suggest_pairs(
 
 def _offered(models: Iterable[Hashable]) -> dict[str, Hashable]:
     if isinstance(models, str | bytes) or not isinstance(models, Iterable):
-        raise RatingsError(
+        raise invalid_option(
+            "models",
+            repr(models),
             f"models must be a list of names, like ['a', 'b'], not {models!r}.",
-            code="invalid_option",
-            option="models",
-            given=repr(models),
         )
     wanted = {str(model): model for model in models}
     if not 2 <= len(wanted) <= MAX_MODELS:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from ratings._data.columns import check_frame, column, factorise, row_counts
 from ratings._data.options import boolean, is_number
-from ratings._errors import RatingsError
+from ratings._errors import RatingsError, invalid_option
 from ratings._note import Note
 from ratings._scale import Floats, Ints
 from ratings._text import counted, listed
@@ -84,11 +84,10 @@ def reweight(
 
 def _check_options(targets: object, per_voter: bool, cap: object) -> None:
     if not (isinstance(targets, Mapping) and all(isinstance(s, Mapping) for s in targets.values())):
-        raise RatingsError(
+        raise invalid_option(
+            "targets",
+            repr(targets),
             "Write targets like {'role': {'agent': 0.2, 'customer': 0.8}}.",
-            code="invalid_option",
-            option="targets",
-            given=repr(targets),
         )
     if not targets and not per_voter:
         raise RatingsError(
@@ -97,11 +96,8 @@ def _check_options(targets: object, per_voter: bool, cap: object) -> None:
             advice="Give targets, or set per_voter.",
         )
     if not (isinstance(cap, Real) and float(cap) >= 1):
-        raise RatingsError(
-            f"The cap on weights must be a number of 1 or more, not {cap!r}.",
-            code="invalid_option",
-            option="cap",
-            given=repr(cap),
+        raise invalid_option(
+            "cap", repr(cap), f"The cap on weights must be a number of 1 or more, not {cap!r}."
         )
 
 

@@ -19,7 +19,7 @@ from scipy.special import expit, roots_hermitenorm
 
 from ratings._data.design import Design
 from ratings._data.options import bounded, random_generator
-from ratings._errors import RatingsError
+from ratings._errors import RatingsError, invalid_option
 from ratings._likelihood.newton import maximise
 from ratings._scale import CENTRE, POINTS, Floats, Ints
 
@@ -217,11 +217,8 @@ def _models(models: int | Mapping[str, float], spread: float) -> tuple[list[str]
         return [f"m{number + 1}" for number in range(size)], ratings
     bounded("The number of models", len(models), 2, MAX_MODELS, whole=True)
     if not all(isinstance(name, str) and name for name in models):
-        raise RatingsError(
-            "Name each model with text, as in {'a': 1050, 'b': 950}.",
-            code="invalid_option",
-            option="models",
-            given=repr(models),
+        raise invalid_option(
+            "models", repr(models), "Name each model with text, as in {'a': 1050, 'b': 950}."
         )
     given = [bounded(f"The rating of {name!r}", models[name], -1e6, 1e6) for name in models]
     _points("The gap from the best rating to the worst", max(given) - min(given), 0)
@@ -237,12 +234,11 @@ def _groups(
     try:
         pairs = [(share, dict(shift)) for share, shift in groups.values()]
     except (AttributeError, TypeError, ValueError):
-        raise RatingsError(
+        raise invalid_option(
+            "groups",
+            repr(groups),
             "groups must give each name a share and its shifts, as in "
             "{'lay': (0.7, {}), 'expert': (0.3, {'m2': 80})}.",
-            code="invalid_option",
-            option="groups",
-            given=repr(groups),
         ) from None
     shares = np.array([bounded("A group's share", share, 0, 1) for share, _ in pairs])
     if abs(shares.sum() - 1) > 1e-6:

@@ -163,7 +163,7 @@ def import_tables(
             total = replace(total, votes=total.votes + added.votes)
             said.append((file, added.lines))
             judged.append((texts, file.table))
-        total = replace(total, lines=(*total.lines, *_each_once(said)))
+        total = replace(total, lines=(*total.lines, *_lines_of_vote_files(said)))
         if to_pool and judged:
             pooled = load_pool(connection, index, [as_pool_file(*one) for one in judged], models)
             total = replace(pooled, lines=total.lines + pooled.lines, votes=total.votes)
@@ -197,7 +197,7 @@ def _read_votes(
         raise ArenaError(error.fact, code=error.code, advice=advice, **values) from None
 
 
-def _each_once(said: list[tuple[VoteFile, tuple[str, ...]]]) -> list[str]:
+def _lines_of_vote_files(said: list[tuple[VoteFile, tuple[str, ...]]]) -> list[str]:
     """The notes on reading that several files share, and then each file's own lines."""
     read = [
         (file.table.name, [n for n in file.votes.notes if n in lines and n.code != "votes_read"])

@@ -21,7 +21,6 @@ from ratings._inference.pooled_variance import pooled_variances
 from ratings._inference.sandwich import model_floor
 from ratings._likelihood.fit import Fit, inverse, pooled_fit, with_scores
 from ratings._scale import POINTS, Floats, Ints
-from ratings._sequential.cluster_support import votes_by_model
 
 STRETCHES = np.geomspace(1 / 4, 8, 176)
 TOLERANCE = 5 / POINTS  # a stretch is never quite even, which enough votes would show
@@ -48,7 +47,7 @@ def compare_boards(votes: Votes, items: JudgedItems, confidence_level: float) ->
     shared, item = subset(votes, items.shared), items.of_vote[items.shared]
     people = pooled_fit(shared)
     judge = with_scores(people, items.score[item])
-    enough = votes_by_model(shared, shared.count) >= MIN_MODEL_VOTES
+    enough = shared.by_model(shared.count) >= MIN_MODEL_VOTES
     tested = np.flatnonzero(enough & (people.component == 0))
     untested = votes.models.difference(shared.models[tested], sort=False).tolist()
     if len(tested) < 2:

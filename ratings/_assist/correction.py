@@ -227,8 +227,7 @@ def _with_safeguards(assisted: Covariance, fit: Fit, plain: Covariance) -> Covar
     size, votes = len(fit.component), fit.votes
     before, after = plain.single.diagonal(), assisted.single.diagonal()
     scale = np.sqrt(np.divide(after, before, out=np.ones_like(after), where=before > after))
-    seen = np.bincount(np.append(votes.a, votes.b), np.tile(votes.count, 2), size)
-    scale[:size][seen < MIN_MODEL_VOTES] = 1
+    scale[:size][votes.by_model(votes.count) < MIN_MODEL_VOTES] = 1
 
     def taste(covariance: Covariance, name: str, loading: Floats) -> float:
         group, matrix = next(one for one in covariance.clustered if one[0].name == name)

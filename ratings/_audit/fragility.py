@@ -9,9 +9,8 @@ from scipy import sparse
 
 from ratings._audit.finding import Finding, needs_columns, unchecked
 from ratings._audit.fragility_search import TIE_TOLERANCE, Removal, RemovalSearch, kinds_of_vote
-from ratings._data.columns import check_frame, column
+from ratings._data.columns import check_frame, column, column_names
 from ratings._data.encode import TIE, Votes, encode
-from ratings._data.options import check_inference
 from ratings._errors import RatingsError
 from ratings._likelihood.fit import Fit, pooled_fit
 from ratings._note import Note
@@ -41,20 +40,10 @@ class _Baseline:
         return str(self.votes.models[self.leader])
 
 
-def fragility(
-    votes: pd.DataFrame,
-    flagged_voters: Iterable[Hashable] = (),
-    *,
-    confidence_level: float = 0.95,
-    rng: int | np.random.Generator | None = 0,
-) -> list[Finding]:
-    """Five findings on first place: votes and voters to remove, style, ties and flagged voters.
-
-    All are about the ratings themselves, so ``confidence_level`` and ``rng`` do not affect them.
-    """
+def fragility(votes: pd.DataFrame, flagged_voters: Iterable[Hashable] = ()) -> list[Finding]:
+    """Five findings on first place: votes and voters to remove, style, ties and flagged voters."""
     check_frame(votes)
-    clusters = ["voter"] if "voter" in votes else []
-    check_inference(votes, clusters, True, confidence_level, 0, rng)
+    clusters = column_names(votes, ["voter"] if "voter" in votes else [], "cluster")
     encoded, _ = encode(votes, clusters=clusters)
     kinds, kind = kinds_of_vote(encoded)
     fit = pooled_fit(kinds)

@@ -20,7 +20,7 @@ from ratings._errors import RatingsError
 from ratings._inference.covariance import MIN_MODEL_VOTES
 from ratings._note import Note
 from ratings._scale import Bools, Floats, Ints
-from ratings._sequential.cluster_support import cluster_supports, votes_by_model
+from ratings._sequential.cluster_support import cluster_supports
 from ratings._text import MISSING, OTHER, counted, listed
 
 _NOT_OF_PROMPTS = re.compile(
@@ -109,7 +109,7 @@ def prompt_coverage(context: AuditContext) -> Finding:
 def _on_few_prompts(context: AuditContext, prompt: Ints) -> Bools:
     """The models whose votes come mostly from one or two prompts, by the verdict's rule."""
     votes = replace(context.votes, clusters={"prompt": prompt})
-    enough = votes_by_model(votes, votes.count) >= MIN_MODEL_VOTES
+    enough = votes.by_model(votes.count) >= MIN_MODEL_VOTES
     supports = cluster_supports(votes)
     return enough & supports[0].dominated if supports else np.zeros_like(enough)
 
@@ -119,7 +119,7 @@ def _busiest_share(context: AuditContext, prompt: Ints) -> Floats:
     votes = context.votes
     cells = np.concatenate([votes.a, votes.b]), np.tile(np.maximum(prompt, 0), 2)
     sizes = sparse.csr_array((np.tile(votes.count * (prompt >= 0), 2), cells))
-    return np.asarray(sizes.max(axis=1).toarray().ravel() / votes_by_model(votes, votes.count))
+    return np.asarray(sizes.max(axis=1).toarray().ravel() / votes.by_model(votes.count))
 
 
 def _prompts(context: AuditContext) -> Ints:

@@ -22,7 +22,7 @@ from ratings._bradley_terry import bradley_terry
 from ratings._data.columns import check_frame
 from ratings._data.encode import encode
 from ratings._data.options import boolean, check_inference
-from ratings._errors import RatingsError
+from ratings._errors import RatingsError, invalid_option
 from ratings._note import Note
 from ratings._notebook import as_html
 from ratings._text import counted, listed, printable
@@ -114,11 +114,10 @@ def audit(
             advice="Set n_resamples to 2 or more, such as 1000.",
         )
     if prompts is not None and not isinstance(prompts, Mapping | pd.Series):
-        raise RatingsError(
+        raise invalid_option(
+            "prompts",
+            type(prompts).__name__,
             f"prompts must map each prompt id to its text, not be a {type(prompts).__name__}.",
-            code="invalid_option",
-            option="prompts",
-            given=type(prompts).__name__,
         )
     seed = int(inference.rng.integers(2**32)) if inference.seed is None else inference.seed
     board = bradley_terry(
@@ -129,7 +128,7 @@ def audit(
     context = AuditContext(
         frame, encoded, board, 1 - (1 - confidence_level) / _TESTS, n_resamples, seed
     )
-    voters = suspect_voters(frame, confidence_level=confidence_level, rng=inference.rng)
+    voters = suspect_voters(frame, confidence_level=confidence_level)
     bursts = [voter_burst(frame, confidence_level=confidence_level)] if open_access else []
     named = (voter for found in (voters, *bursts) for voter in found.evidence.get("voter", ()))
     suspects = list(dict.fromkeys(named))
@@ -143,7 +142,7 @@ def audit(
         duplicate_prompts(context, prompts),
         prompt_coverage(context),
         voters,
-        *fragility(frame, suspects, confidence_level=confidence_level, rng=inference.rng),
+        *fragility(frame, suspects),
         drift(context),
     ]
     findings.sort(key=lambda finding: _ORDER.index(finding.status))

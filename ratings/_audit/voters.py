@@ -28,19 +28,14 @@ COLUMNS = ("voter", "reason", "votes", "detail", "p_value")
 FEWEST_VOTES = 5
 
 
-def suspect_voters(
-    votes: pd.DataFrame,
-    *,
-    confidence_level: float = 0.95,
-    rng: int | np.random.Generator | None = 0,
-) -> Finding:
+def suspect_voters(votes: pd.DataFrame, *, confidence_level: float = 0.95) -> Finding:
     """Look for voters who pick one side, click at random or too fast, or boost one model.
 
     The evidence has a row per flagged voter and reason. Its ``p_value`` is adjusted for all the
-    voters, models and reasons tried. Nothing is resampled, so ``rng`` does not affect the result.
+    voters, models and reasons tried.
     """
     check_frame(votes)
-    check_inference(votes, None, True, confidence_level, 0, rng)
+    check_inference(votes, None, True, confidence_level, 0, None)
     if "voter" not in votes:
         reason = "A voter column would allow a check for suspect voters."
         return _not_checked(needs_columns(reason, "voter"))

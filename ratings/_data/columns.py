@@ -38,16 +38,16 @@ def column_names(
     """One name, several or none, as a tuple of columns that exist."""
     if names is None:
         return ()
-    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
-    if not all(isinstance(name, str) for name in listed):
+    given = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    if not all(isinstance(name, str) for name in given):
         raise RatingsError(
             f"{option} takes column names. Add the values to the votes as a column.",
             code="not_column_names",
             option=option,
         )
-    for name in listed:
+    for name in given:
         column(votes, name)
-    return tuple(dict.fromkeys(listed))
+    return tuple(dict.fromkeys(given))
 
 
 def column(votes: pd.DataFrame, name: str) -> "pd.Series[Any]":

@@ -50,6 +50,11 @@ class Votes:
         """Side A's share of each vote."""
         return np.array(SCORES)[self.outcome]
 
+    def by_model(self, values: Floats) -> Floats:
+        """Sums of a value per row over the rows in which each model took part."""
+        size = len(self.models)
+        return np.asarray(np.bincount(self.a, values, size) + np.bincount(self.b, values, size))
+
     def take(self, rows: Bools | Ints) -> "Votes":
         """Some of the rows, over the same list of models."""
         return Votes(

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ratings._data.columns import column_names
-from ratings._errors import RatingsError
+from ratings._errors import RatingsError, invalid_option
 
 MAX_RESAMPLES = 100_000
 
@@ -37,21 +37,19 @@ def check_inference(
     rng: int | np.random.Generator | None,
 ) -> InferenceOptions:
     if not (is_number(confidence_level) and 0 < confidence_level < 1):
-        raise RatingsError(
+        raise invalid_option(
+            "confidence_level",
+            repr(confidence_level),
             f"confidence_level must lie between 0 and 1, such as 0.95, not {confidence_level!r}.",
-            code="invalid_option",
-            option="confidence_level",
-            given=repr(confidence_level),
         )
     if not (isinstance(n_resamples, Integral) and 0 <= n_resamples <= MAX_RESAMPLES) or (
         n_resamples == 1
     ):
-        raise RatingsError(
+        raise invalid_option(
+            "n_resamples",
+            repr(n_resamples),
             f"n_resamples must be a whole number from 2 to {MAX_RESAMPLES:,}, "
             f"or 0 for no intervals, not {n_resamples!r}.",
-            code="invalid_option",
-            option="n_resamples",
-            given=repr(n_resamples),
         )
     generator = random_generator(rng)
     if isinstance(cluster, str) and cluster == "auto":
@@ -68,23 +66,17 @@ def check_inference(
 
 def check_ties(ties: object) -> None:
     if not isinstance(ties, str) or ties not in ("half", "drop"):
-        raise RatingsError(
-            f"ties must be 'half' or 'drop', not {ties!r}.",
-            code="invalid_option",
-            option="ties",
-            given=repr(ties),
-        )
+        raise invalid_option("ties", repr(ties), f"ties must be 'half' or 'drop', not {ties!r}.")
 
 
 def check_anchor(anchor: Any) -> tuple[Hashable, float] | None:
     if anchor is None:
         return None
     if not (isinstance(anchor, tuple | list) and len(anchor) == 2 and is_number(anchor[1])):
-        raise RatingsError(
+        raise invalid_option(
+            "anchor",
+            repr(anchor),
             f"anchor must be a model and its rating, such as ('small', 1000), not {anchor!r}.",
-            code="invalid_option",
-            option="anchor",
-            given=repr(anchor),
         )
     return anchor[0], float(anchor[1])
 
@@ -110,12 +102,7 @@ def bounded(name: str, value: object, low: float, high: float, *, whole: bool = 
 
 def boolean(value: object, option: str) -> bool:
     if not isinstance(value, bool | np.bool_):
-        raise RatingsError(
-            f"{option} must be True or False, not {value!r}.",
-            code="invalid_option",
-            option=option,
-            given=repr(value),
-        )
+        raise invalid_option(option, repr(value), f"{option} must be True or False, not {value!r}.")
     return bool(value)
 
 
@@ -123,9 +110,8 @@ def random_generator(rng: int | np.random.Generator | None) -> np.random.Generat
     try:
         return np.random.default_rng(rng)
     except (TypeError, ValueError):
-        raise RatingsError(
+        raise invalid_option(
+            "rng",
+            repr(rng),
             f"rng must be a whole number of 0 or more, or a numpy Generator, not {rng!r}.",
-            code="invalid_option",
-            option="rng",
-            given=repr(rng),
         ) from None

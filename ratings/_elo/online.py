@@ -26,7 +26,7 @@ from ratings._data.encode import Votes, encode, in_time_order
 from ratings._data.options import check_inference, is_number
 from ratings._elo.analytic_variance import diffusion_covariance
 from ratings._elo.bootstrap import replay_covariance
-from ratings._errors import RatingsError
+from ratings._errors import RatingsError, invalid_option
 from ratings._inference.clusters import clusterings
 from ratings._inference.covariance import Covariance
 from ratings._leaderboard import Estimate, Leaderboard, leaderboard
@@ -60,11 +60,8 @@ def elo(
     check_frame(votes)
     inference = check_inference(votes, cluster, joint, confidence_level, n_resamples, rng)
     if not (is_number(k) and 0 < k <= MAX_K):
-        raise RatingsError(
-            f"k must be above 0 and at most {MAX_K}, such as 4, not {k!r}.",
-            code="invalid_option",
-            option="k",
-            given=repr(k),
+        raise invalid_option(
+            "k", repr(k), f"k must be above 0 and at most {MAX_K}, such as 4, not {k!r}."
         )
     encoded, notes = encode(votes, clusters=inference.cluster if n_resamples else ())
     if (n_votes := int(encoded.count.sum())) > MAX_VOTES:

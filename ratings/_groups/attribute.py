@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ratings._data.columns import as_floats, column, factorise
-from ratings._errors import RatingsError
+from ratings._errors import RatingsError, invalid_option
 from ratings._groups.grouped_votes import IDS, GroupedVotes
 from ratings._note import Note
 from ratings._scale import Bools, Floats, Ints
@@ -75,11 +75,8 @@ def read_attribute(grouped: GroupedVotes, name: str) -> Attribute:
 def infer_unit(grouped: GroupedVotes, attribute: Attribute, unit: str = "auto") -> str:
     """The unit that the attribute describes; if both voters and prompts, whichever are fewer."""
     if unit not in ("auto", "vote", *IDS):
-        raise RatingsError(
-            f"unit must be 'auto', 'voter', 'prompt' or 'vote', not {unit!r}.",
-            code="invalid_option",
-            option="unit",
-            given=repr(unit),
+        raise invalid_option(
+            "unit", repr(unit), f"unit must be 'auto', 'voter', 'prompt' or 'vote', not {unit!r}."
         )
     if unit == "vote":
         return unit

@@ -11,7 +11,7 @@ from scipy.special import ndtr
 
 from ratings._data.columns import check_frame
 from ratings._data.options import check_inference
-from ratings._errors import RatingsError
+from ratings._errors import invalid_option
 from ratings._groups.attribute import infer_unit, read_attribute
 from ratings._groups.contrasts import ALL_PAIRS, differences, reversals
 from ratings._groups.grouped_votes import GroupedVotes, encode_for_groups
@@ -117,11 +117,8 @@ def compare_groups(
     """
     check_frame(votes)
     if not isinstance(by, str):
-        raise RatingsError(
-            f"by takes the name of one column, not {type(by).__name__}.",
-            code="invalid_option",
-            option="by",
-            given=type(by).__name__,
+        raise invalid_option(
+            "by", type(by).__name__, f"by takes the name of one column, not {type(by).__name__}."
         )
     inference = check_inference(votes, cluster, True, confidence_level, n_resamples, rng)
     grouped = encode_for_groups(votes, inference, min_voters)

@@ -10,7 +10,7 @@ from ratings._bradley_terry import bradley_terry
 from ratings._data.columns import column_names, simulated_notes
 from ratings._data.encode import OUTCOMES, Votes, encode
 from ratings._data.options import InferenceOptions
-from ratings._errors import RatingsError
+from ratings._errors import RatingsError, invalid_option
 from ratings._leaderboard import Leaderboard
 from ratings._note import Note
 from ratings._scale import Bools, Ints
@@ -80,11 +80,10 @@ def encode_for_groups(
 ) -> GroupedVotes:
     """Check the options for a test of groups, and encode the votes."""
     if not isinstance(min_voters, Integral) or min_voters < 1:
-        raise RatingsError(
+        raise invalid_option(
+            "min_voters",
+            repr(min_voters),
             f"min_voters must be a whole number of 1 or more, not {min_voters!r}.",
-            code="invalid_option",
-            option="min_voters",
-            given=repr(min_voters),
         )
     if (inference.n_resamples + 1) * (1 - inference.confidence_level) < 1:
         raise RatingsError(

@@ -158,8 +158,7 @@ def _with_prior(
     votes: Votes, cells: CollapsedVotes, signs: Floats, low: Ints, high: Ints
 ) -> tuple[CumulativeLogit, "sparse.csr_array[np.float64]"]:
     """``_kinds`` as if each model's record held one more vote, spread evenly over the grades."""
-    size = len(votes.models)
-    record = np.bincount(votes.a, votes.count, size) + np.bincount(votes.b, votes.count, size)
+    record = votes.by_model(votes.count)
     prior = 1 / (1 + np.minimum(record[votes.a], record[votes.b]))
     # Without ties, the two middle edges coincide.
     grades = np.tile(np.flatnonzero(np.diff(signs, axis=0).any(axis=1)), (len(low), 1))

@@ -5,7 +5,7 @@ import io
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ratings._errors import RatingsError
+from ratings._errors import invalid_option
 from ratings._plots.style import add_grid
 
 _WIDTH, _MOST_INCHES = 7.5, 40
@@ -26,11 +26,8 @@ def axes_for(ax: Axes | None, inches: float) -> Axes:
         figure = Figure((_WIDTH, min(inches, _MOST_INCHES)), layout="constrained")
         ax = figure.add_subplot(axes_class=NotebookAxes)
     elif not isinstance(ax, Axes):
-        raise RatingsError(
-            f"ax must be one matplotlib Axes, not {type(ax).__name__}.",
-            code="invalid_option",
-            option="ax",
-            given=type(ax).__name__,
+        raise invalid_option(
+            "ax", type(ax).__name__, f"ax must be one matplotlib Axes, not {type(ax).__name__}."
         )
     add_grid(ax)
     return ax

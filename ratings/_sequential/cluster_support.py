@@ -34,7 +34,7 @@ class ClusterSupport:
 def cluster_supports(votes: Votes) -> list[ClusterSupport]:
     found = []
     if votes.clusters:
-        totals = votes_by_model(votes, votes.count * votes.weight)
+        totals = votes.by_model(votes.count * votes.weight)
     for name, codes in votes.clusters.items():
         counts = np.bincount(codes + 1, votes.count)
         if len(counts) > 1:
@@ -53,12 +53,6 @@ def is_dominated(effective: Floats, number: ArrayLike) -> Bools:
     shows how much rests on that one person.
     """
     return np.asarray(effective < np.minimum(MIN_EFFECTIVE, (np.asarray(number) + 1) / 2) - 1e-9)
-
-
-def votes_by_model(votes: Votes, values: Floats) -> Floats:
-    """Sums of a value per row over the rows in which each model took part."""
-    size = len(votes.models)
-    return np.asarray(np.bincount(votes.a, values, size) + np.bincount(votes.b, values, size))
 
 
 def _effective(votes: Votes, codes: Ints, totals: Floats) -> Floats:

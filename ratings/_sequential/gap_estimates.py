@@ -10,7 +10,7 @@ from ratings._inference.covariance import MIN_MODEL_VOTES, Covariance, StandardE
 from ratings._likelihood.fit import Fit, unordered_pairs
 from ratings._scale import POINTS, Bools, Floats
 from ratings._sequential.boundary import Boundary
-from ratings._sequential.cluster_support import ClusterSupport, cluster_supports, votes_by_model
+from ratings._sequential.cluster_support import ClusterSupport, cluster_supports
 from ratings._sequential.likelihood_ratio import likelihood_ratio_factors
 from ratings._sequential.stopping_rule import StoppingDecision, stopping_rule
 
@@ -38,7 +38,7 @@ class GapEstimates:
 def gap_estimates(fitted: FittedModel, covariance: Covariance) -> GapEstimates:
     fit = fitted.fit
     votes, size = fit.votes, len(fit.component)
-    model_votes, found = votes_by_model(votes, votes.count), cluster_supports(votes)
+    model_votes, found = votes.by_model(votes.count), cluster_supports(votes)
     gaps = covariance.gaps(size)
     supported = np.logical_and.reduce(
         [model_votes >= MIN_MODEL_VOTES, *(~support.dominated for support in found)]

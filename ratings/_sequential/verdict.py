@@ -10,7 +10,7 @@ from ratings._bradley_terry import FittedModel, fit_bradley_terry
 from ratings._bursts import Burst, burst_near_the_top
 from ratings._data.columns import row_counts
 from ratings._data.options import bounded, is_number
-from ratings._errors import RatingsError
+from ratings._errors import RatingsError, invalid_option
 from ratings._inference.clusters import MIN_CLUSTERS
 from ratings._note import Note
 from ratings._sequential.boundary import Boundary
@@ -66,11 +66,8 @@ def verdict(
         RatingsError: The votes or an option cannot be used.
     """
     if not (is_number(margin) and margin >= 0):
-        raise RatingsError(
-            f"margin must be 0 or more points, such as 20, not {margin!r}.",
-            code="invalid_option",
-            option="margin",
-            given=repr(margin),
+        raise invalid_option(
+            "margin", repr(margin), f"margin must be 0 or more points, such as 20, not {margin!r}."
         )
     if planned_votes is not None:
         planned_votes = int(bounded("planned_votes", planned_votes, 1, 10**15, whole=True))
