@@ -181,7 +181,7 @@ def _rule_notes() -> list[Note]:
 
 def _pool_notes(table: pd.DataFrame, settings: PlanSettings) -> list[Note]:
     """Cautions about a pool that is small, or of unknown size."""
-    notes = []
+    notes: list[Note] = []
     for rule, name in RULES.items():
         row = table.loc[rule].to_dict()
         if (
