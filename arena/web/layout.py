@@ -22,6 +22,7 @@ _CONTENT_POLICY = (
     "default-src 'none'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
     "media-src 'self'; form-action 'self'; base-uri 'none'"
 )
+_FOR_VOTERS = ("vote", "live", "instructions")
 
 
 def may_read_battles(config: Config, *, voting: bool, operator: bool) -> bool:
@@ -53,12 +54,15 @@ def masthead(
     in_english = analyses + ["operator"] * operator
     links += [(name, name) for name in in_english]
     english = [] if words.language == "en" else in_english
+    # A phone has room for one row of links, so it shows only the first page of the other part.
+    far = analyses[1:] if current in _FOR_VOTERS else _FOR_VOTERS[1:]
     return render(
         "masthead.html",
         words=words,
         title=config.title,
         links=links,
         english=english,
+        far=far,
         current=current,
         simulated=simulated,
     )
@@ -98,6 +102,14 @@ def page(
     policy = _CONTENT_POLICY + "; script-src 'self'" * scripts
     headers = {"Content-Security-Policy": policy, "Cache-Control": "no-cache"}
     return HTMLResponse(html, status_code, headers)
+
+
+def refusal_page(
+    words: Catalogue, message: str, root: str, status_code: int, headers: dict[str, str]
+) -> HTMLResponse:
+    """A refusal as a browser shows it. It says nothing of the arena, which may not be theirs."""
+    html = render("refusal.html", words=words, message=message, root=root, lost=status_code == 404)
+    return HTMLResponse(html, status_code, headers | {"Content-Security-Policy": _CONTENT_POLICY})
 
 
 async def read_form(request: Request) -> dict[str, str]:

@@ -32,6 +32,9 @@ def test_a_voter_votes_chats_stops_and_meets_a_failure_on_accessible_pages(tmp_p
             pair(page)
             vote(page, total=1)
             expect_accessible(page)
+            links = page.locator(".arena-nav a:visible")
+            expect(links).to_have_text(["Vote", "Live", "Instructions", "Leaderboard"])
+            assert len({link.bounding_box()["y"] for link in links.all()}) == 1
             page.get_by_role("link", name="Live").click()
             expect(page.get_by_text("Ask two anonymous models")).to_be_visible()
             ask(page, "Who are you?")

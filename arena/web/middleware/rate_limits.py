@@ -7,6 +7,7 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import Scope
 
 from arena.rate_limits import CROWD, RateLimiter
+from arena.web.layout import refusal_page
 from arena.words import Catalogue
 
 _TOO_MANY = {
@@ -33,12 +34,15 @@ class HttpRefusal(Exception):
         return f"{text} {words('request.try_again', count=self.wait)}" if self.wait else text
 
     def response(self, scope: Scope, words: Catalogue) -> Response:
-        """JSON for a request that sent JSON, and else plain text."""
+        """JSON for a request that sent JSON, a page for a browser, and else plain text."""
         headers = {"Cache-Control": "no-store"}
         if self.wait:
             headers["Retry-After"] = str(self.wait)
         if sends_json(scope):
             return JSONResponse({"error": self.message(words)}, self.status, headers)
+        if "text/html" in Headers(scope=scope).get("accept", ""):
+            root = scope.get("root_path", "")
+            return refusal_page(words, self.message(words), root, self.status, headers)
         return PlainTextResponse(self.message(words), self.status, headers)
 
 

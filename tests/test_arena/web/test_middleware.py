@@ -186,6 +186,9 @@ def test_no_route_serves_a_file_or_anything_of_gradio_s_that_the_page_does_not_n
     for path in paths:
         assert client.get(path).status_code == 404, path
         assert client.post(path, json=NOTHING).status_code in (404, 405), path
+    lost = client.get("/no/such/page", headers={"Accept": "text/html"})
+    assert (lost.status_code, lost.headers["cache-control"]) == (404, "no-store")
+    assert all(part in lost.text for part in ("nothing at this", '"/static/site.css"', 'href="/"'))
     shown = client.get("/config").text + client.get("/").text
     for private in (site.folder.db.signing_key, site.arena.operator_secret(), str(files[0].parent)):
         assert private not in shown
