@@ -11,6 +11,7 @@ from arena.render import wording
 from arena.render.agreement import agreement_html
 from arena.render.formats import Format
 from arena.render.leaderboard import FORMAT_VERSION, json_text, table_bytes
+from arena.render.notes import below_banner
 from arena.render.templating import render
 from arena.render.text_tables import column_widths, line, pipe_table, sentence
 from ratings import Finding
@@ -30,6 +31,9 @@ class Evidence:
 
 def evidence_table(frame: pd.DataFrame, most: int) -> Evidence:
     names = [str(name) for name in frame.columns]
+    for side in ("model_a", "model_b") if {"model_a", "model_b", "winner"} <= {*names} else ():
+        winner = frame["winner"].astype(object)
+        frame = frame.assign(winner=winner.mask(winner == side, frame[side].astype(object)))
     # An interval is in the units of the column before it.
     units = [names[names.index("low") - 1] if name in ("low", "high") else name for name in names]
     rows = [list(map(_cell, units, row)) for row in frame.head(most).itertuples(index=False)]
@@ -58,7 +62,8 @@ def audit_html(audit: AuditResult) -> Markup:
     """The conclusion and findings. Whatever may be published needs a public ``audit``."""
     findings = [(item, evidence_table(item.evidence, _PAGE_ROWS)) for item in audit.findings]
     shared = agreement_html(audit.agreement) if audit.agreement else None
-    return render("audit.html", audit=audit, findings=findings, agreement=shared, notes=audit.notes)
+    notes = below_banner(audit.notes)
+    return render("audit.html", audit=audit, findings=findings, agreement=shared, notes=notes)
 
 
 def lead(audit: AuditResult) -> list[str]:

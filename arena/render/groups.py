@@ -13,6 +13,7 @@ from arena.render.charts import Axis
 from arena.render.formats import Format
 from arena.render.leaderboard import FORMAT_VERSION, json_text, table_bytes
 from arena.render.leaderboard_rows import LeaderboardRow, sections_of
+from arena.render.notes import below_banner
 from arena.render.templating import render
 from arena.render.text_tables import TextTable, write
 from arena.text import counted
@@ -150,7 +151,7 @@ def groups_html(
         size_text=size_text,
         p_text=p_text,
         switches=switches,
-        notes=groups.notes,
+        notes=below_banner(groups.notes),
         plot=groups_plot(groups) if groups.boards else "",
         links=links or {},
         back=back,

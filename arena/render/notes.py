@@ -35,6 +35,11 @@ def _is_reading(note: str) -> bool:
     return isinstance(note, Note) and note.code in _READING
 
 
+def below_banner(notes: Iterable[Note]) -> list[Note]:
+    """The notes of a page or a report, whose top says if the votes are simulated."""
+    return [note for note in notes if note.code != "simulated_votes"]
+
+
 def unsaid_notes(board: RankingResult) -> list[Note]:
     """The board's notes, without those that another part of every view already says."""
     said = {

@@ -13,6 +13,7 @@ from arena.analysis.models import ProfilesResult
 from arena.background.cache import Analyses
 from arena.render import models, wording
 from arena.render.leaderboard_rows import sections
+from arena.render.notes import below_banner
 from arena.web.results.battles import BattleView
 from arena.web.results.board import BoardPages, freshness
 from arena.web.results.controls import UrlQuery
@@ -59,7 +60,7 @@ def _one(view: BattleView, name: str, board: RankingResult, found: ProfilesResul
         ],
         reasons=replace(reasons, models={name: own}) if reasons and own else None,
         examples=view.get(Analyses.clearest, query).value,
-        notes=found.notes,
+        notes=below_banner(found.notes),
         models=models,
         wording=wording,
     )

@@ -1,7 +1,7 @@
 """The routes of the results pages: the leaderboard with its tabs, groups and audit."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from http import HTTPStatus
@@ -138,7 +138,7 @@ def results_router(results: Results) -> APIRouter:
             query = UrlQuery.of(request.query_params.multi_items(), operator=is_operator(request))
             plain = name == "leaderboard" and not request.query_params
             response = await queue.serve(request, partial(answer, query), plain=plain)
-            return response or _try_later(results, name)
+            return response or _try_later(results, name, query)
 
         routes.add_api_route(f"/{name}", route)
 
@@ -161,12 +161,13 @@ def results_router(results: Results) -> APIRouter:
     return routes
 
 
-def _try_later(results: Results, name: str) -> Response:
+def _try_later(results: Results, name: str, query: UrlQuery) -> Response:
     error = NotReady(_TOO_MANY, code="too_many_at_once")
     if "." in name:  # a download
         return PlainTextResponse(*explain(error))
     page = name if name in ("groups", "audit") else "leaderboard"
-    return results_page(results, page, *problem(page.capitalize(), error), simulated=False)
+    html, status = problem(page.capitalize(), error)
+    return results_page(results, page, html, status, simulated=False, operator=query.operator)
 
 
 def _ranking(view: BoardView) -> Markup:
@@ -207,13 +208,21 @@ def _page(results: Results, name: str, draw: Callable[..., Markup], query: UrlQu
         summary = results.get(Analyses.summary).value
         simulated = summary.simulated
         if metric := summary.facets.by_column.get("metric"):
-            choice = render("criterion_links.html", page=name, query=query, names=metric.values)
+            choice = _criterion_links(results, name, query, metric.values)
         html = draw(results, summary, query)
     except ArenaError as error:
         html, status = problem(name.capitalize(), error)
     return results_page(
         results, name, choice + html, status, simulated=simulated, operator=query.operator
     )
+
+
+def _criterion_links(results: Results, page: str, query: UrlQuery, names: Sequence[str]) -> Markup:
+    chosen = [value for _, value in query.only(_CRITERION).pairs]
+    deciding = results.source.folder and results.source.config.deciding_criterion
+    if deciding and not chosen and query.get("by") != "metric":
+        chosen = [deciding]
+    return render("criterion_links.html", page=page, query=query, names=names, chosen=chosen)
 
 
 def _groups(results: Results, summary: VoteSummary, query: UrlQuery) -> Markup:

@@ -130,6 +130,8 @@ def test_every_results_page_of_an_arena_with_criteria_is_shown(folder, site):
     for page in ("battles", "prompts", "models", "models?name=ant"):
         assert '<p class="arena-account">On accuracy.</p>' in client.get(page).text
     by_metric = client.get("groups?by=metric").text
+    followed = '<b aria-current="true"><bdi>accuracy'
+    assert (followed in client.get("groups").text, followed in by_metric) == (True, False)
     assert ("differ by metric" in by_metric, "leads overall" in by_metric) == (True, False)
     said = re.findall(r"On \w+, .*?\.", re.sub("<.*?>", "", client.get("battles?id=1").text))
     assert said[:2] == [

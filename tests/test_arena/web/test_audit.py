@@ -9,6 +9,7 @@ from arena import Arena
 from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.source import open_source
 from arena.background.results import Results
+from arena.render.audit import evidence_table
 from arena.render.formats import Format
 from arena.web.results.routes import results_router
 from ratings import simulate
@@ -35,6 +36,11 @@ def test_the_page_names_no_voter_and_quotes_no_typed_prompt(votes_file):
     assert all(text in html for text in ("1 of 10 voters", "900 votes counted", "1 exactly"))
     assert "zz-" not in html
     assert "secret" not in html
+
+
+def test_evidence_names_the_winning_model():
+    votes = pd.DataFrame({"model_a": "x", "model_b": "y", "winner": ["model_a", "model_b", "tie"]})
+    assert [row[2] for row in evidence_table(votes.astype("category"), 5).rows] == ["x", "y", "tie"]
 
 
 def test_an_arena_with_no_votes_says_so(folder):
