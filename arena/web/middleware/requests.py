@@ -56,7 +56,7 @@ class RequestGuard:
             scope["headers"] = [(b"host", host), *kept]
             if not is_upload(scope):
                 body = await self._body(headers.get(b"content-length", b""), receive)
-                receive = replaying(body, receive)
+                receive = _replaying(body, receive)
             await self._app(scope, receive, send)
         except ClientDisconnect:
             pass
@@ -113,7 +113,7 @@ def limited(
     return receiving
 
 
-def replaying(body: bytes, receive: Receive) -> Receive:
+def _replaying(body: bytes, receive: Receive) -> Receive:
     """A ``receive`` that gives ``body`` in one message, and then waits for the visitor to leave."""
     unread: list[Message] = [{"type": "http.request", "body": body}]
 

@@ -20,7 +20,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from arena.rate_limits import RateLimiter
 from arena.web.middleware.rate_limits import HttpRefusal, limit_visitor, sends_json
-from arena.web.middleware.requests import replaying, route_path
+from arena.web.middleware.requests import route_path
 from arena.words import Catalogue
 
 LimiterOf = Callable[[object], RateLimiter]
@@ -43,52 +43,40 @@ _HEADERS = frozenset(
 
 
 def mount(
-    app: FastAPI,
-    site: gr.Blocks,
-    limiter: LimiterOf,
-    direct: Collection[str],
-    words: Catalogue,
-    **options: Any,
+    app: FastAPI, site: gr.Blocks, limiter: LimiterOf, words: Catalogue, **options: Any
 ) -> None:
     """Mount ``site`` at the root, behind a ``GradioGuard``. The ``options`` are Gradio's."""
     warnings.filterwarnings("ignore", "SSR mode is not supported")  # it is off already
     # Gradio gets a host of its own, so that whatever it adds to that is behind the guard too.
     host = gr.mount_gradio_app(FastAPI(openapi_url=None), site, path="/", **options)
     # Its lifespan is not run. That starts the queue, which no event uses and nothing would stop.
-    app.mount("/", GradioGuard(host, site, limiter, direct, words))
+    app.mount("/", GradioGuard(host, site, limiter, words))
 
 
 class GradioEvent(BaseModel):
-    """The fields of an event that Gradio is given. Every input of the pages is a text box."""
+    """The fields of an event that are read. Every input of the pages is a text box."""
 
     model_config = ConfigDict(strict=True)
     data: list[str | None]
     fn_index: int | None = None
-    session_hash: str | None = None
 
 
 class GradioGuard:
     """Middleware that lets through only the pages, their files and well-formed events.
 
-    The events named in ``direct`` are answered here, in Gradio's format, as its dispatcher adds
-    over half to the cost of a vote. Their handlers are coroutines that take ``request``.
+    Events are answered here, in Gradio's format. Its dispatcher would add over half to the cost of
+    a vote, and load matplotlib while the first visitor waits. Each handler is a coroutine that
+    takes ``request`` and returns a list.
     """
 
-    def __init__(
-        self,
-        app: ASGIApp,
-        site: gr.Blocks,
-        limiter: LimiterOf,
-        direct: Collection[str],
-        words: Catalogue,
-    ) -> None:
+    def __init__(self, app: ASGIApp, site: gr.Blocks, limiter: LimiterOf, words: Catalogue) -> None:
         self._app, self.site, self._limiter = app, site, limiter
         self._replaced = (*_REPLACED, *_language_edits(words))
         self._pages = {f"/{path}" for path in site.config["page"]}
         self._named: dict[object, Any] = {event.api_name: event for event in site.fns.values()}
         self._request_place: dict[object, int] = {
-            name: list(inspect.signature(self._named[name].fn).parameters).index("request")
-            for name in direct
+            name: list(inspect.signature(event.fn).parameters).index("request")
+            for name, event in self._named.items()
         }
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -98,12 +86,9 @@ class GradioGuard:
         scope, app = {**scope, "query_string": b"", "headers": headers}, self._app
         if method == "POST" and path.startswith(_RUN):
             event, sent = self._checked_event(scope, path, (await receive())["body"])
-            if (place := self._request_place.get(event.api_name)) is not None:
-                request = gr.Request(Request(scope))
-                data = await event.fn(*sent.data[:place], request, *sent.data[place:])
-                app = JSONResponse({"data": data, "is_generating": False, "changed_state_ids": []})
-            else:
-                receive = replaying(sent.model_dump_json().encode(), receive)
+            place, request = self._request_place[event.api_name], gr.Request(Request(scope))
+            data = await event.fn(*sent.data[:place], request, *sent.data[place:])
+            app = JSONResponse({"data": data, "is_generating": False, "changed_state_ids": []})
         elif method in ("GET", "HEAD") and path in self._pages:
             scope["headers"] = [h for h in scope["headers"] if h[0] != b"accept-encoding"]
             send = _edited(send, self._replaced)
@@ -123,11 +108,10 @@ class GradioGuard:
         if event is None or name not in ("predict", event.api_name):
             raise _not_found()
         limit_visitor(self._limiter(event.api_name), scope, "requests")
-        # A direct handler's arguments after ``request`` have defaults.
-        if len(sent.data) < self._request_place.get(event.api_name, len(event.inputs)):
+        # A handler's arguments after ``request`` have defaults.
+        if len(sent.data) < self._request_place[event.api_name]:
             raise _malformed()
         del sent.data[len(event.inputs) :]
-        sent.session_hash = "shared"  # Gradio would keep a copy of the page for each
         return event, sent
 
 

@@ -65,7 +65,6 @@ class VotePage:
         ballot = Ballot(config)
         first, *others = ballot.questions.values()
         self._heading = words("ballot.heading") if others else first
-        self.api_names: list[str] = []
         self._token, self._typed = gr.Textbox(visible=False), gr.Textbox(visible=False)
         settings = {
             "guard": config.voting.click_guard_seconds,
@@ -107,7 +106,7 @@ class VotePage:
     def _on(
         self, triggers: list[Any], name: str, handler: Any, inputs: list[Any], js: str | None = None
     ) -> None:
-        self.api_names.append(name := self.prefix + name)
+        name = self.prefix + name
         gr.on(triggers, handler, inputs, self._outputs, js=js, api_name=name, **_EVENT)
 
     async def _show(self, request: gr.Request) -> Outputs:
@@ -249,15 +248,13 @@ def add_voting(app: FastAPI, services: Services, pages: VoterPages) -> None:
     app.add_middleware(PreviewMiddleware, services=services, pages=pages)
     app.add_middleware(VoterCookieMiddleware, key=key, new_voters=limits.new_voters)
     app.include_router(onboarding.router(services, pages))
-    site, events = _build_site(services)
     words = services.folder.config.catalogue
     if words.untranslated:
         log.warning("Voters get some words in English. `arena check` says which [words] lacks.")
     gradio_internals.mount(
         app,
-        site,
+        _build_site(services),
         lambda event: limits.polls if event == POLL else limits.requests,
-        direct=events,
         words=words,
         theme=gr.themes.Base(font=["system-ui"], font_mono=["monospace"]),
         head=_HEAD + ("" if Ballot(services.folder.config).is_plain else _BALLOT_HEAD),
@@ -271,32 +268,32 @@ def add_voting(app: FastAPI, services: Services, pages: VoterPages) -> None:
     )
 
 
-def _build_site(services: Services) -> tuple[gr.Blocks, list[str]]:
-    """Gradio's pages, and their voting events. With both modes, the live page is at ``/live``."""
-    config, events = services.folder.config, []
+def _build_site(services: Services) -> gr.Blocks:
+    """Gradio's pages. With both modes, the live page is at ``/live``."""
+    config = services.folder.config
     with gr.Blocks(title=config.title, analytics_enabled=False, fill_width=True) as site:
         _add_masthead(site, services, "vote")
         if services.pool:
-            events += VotePage(site, services.pool, services).api_names
+            VotePage(site, services.pool, services)
         elif services.live:
-            events += LivePage(site, services.live, services).api_names
+            LivePage(site, services.live, services)
     if services.pool and services.live:
         with site.route(config.catalogue("masthead.live"), "/live", show_in_navbar=False):
             _add_masthead(site, services, "live")
-            events += LivePage(site, services.live, services).api_names
-    return site, events
+            LivePage(site, services.live, services)
+    return site
 
 
 def _add_masthead(site: gr.Blocks, services: Services, page: str) -> None:
     folder = services.folder
 
-    def top(request: gr.Request) -> str:
+    async def top(request: gr.Request) -> list[str]:
         operator = bool(request.request and is_operator(request.request))
         results = folder.config.study.show_results or operator
-        config, simulated = folder.config, any_simulated(folder.db)
+        config, simulated = folder.config, await run_in_threadpool(any_simulated, folder.db)
         shown = masthead(
             config, config.catalogue, page, simulated=simulated, results=results, operator=operator
         )
-        return shown + preview_banner(services, "vote") if is_preview(request.request) else shown
+        return [shown + preview_banner(services, "vote") if is_preview(request.request) else shown]
 
     site.load(top, None, _html("arena-top"), api_name=f"{page}_masthead", **_EVENT)

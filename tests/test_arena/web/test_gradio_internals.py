@@ -22,20 +22,19 @@ from tests.test_arena.web.test_middleware import site  # noqa: F401
 
 
 async def echo(text: str, request: gr.Request, more: str = ""):
-    return [f"{text} {more} {bool(request.state.voter)}", gr.skip()]
+    return [f"{text} {more} {request.method}", gr.skip()]
 
 
 async def headers(request: gr.Request):
-    return " ".join(sorted([*request.headers, *request.query_params]))
+    return [" ".join(sorted([*request.headers, *request.query_params]))]
 
 
 @contextmanager
 def mounted():
-    """A page of Gradio's own behind the guard, with one handler reached in both ways."""
+    """A page of Gradio's own behind the guard."""
     with gr.Blocks(analytics_enabled=False) as blocks:
         boxes, button = [gr.Textbox(), gr.Textbox()], gr.Button()
-        for name in ("direct", "dispatched"):
-            button.click(echo, boxes, boxes, api_name=name, queue=False)
+        button.click(echo, boxes, boxes, api_name="echo", queue=False)
         button.click(headers, None, boxes[0], api_name="headers", queue=False)
     with blocks.route("Second", "/second"):
         gr.HTML()
@@ -44,9 +43,7 @@ def mounted():
     app.add_middleware(
         RequestGuard, rules=Guards(), rejections=limits.rejections, words=load_catalogue()
     )
-    gradio_internals.mount(
-        app, blocks, lambda _: limits.requests, ["direct"], load_catalogue(), ssr_mode=False
-    )
+    gradio_internals.mount(app, blocks, lambda _: limits.requests, load_catalogue(), ssr_mode=False)
     with TestClient(app, base_url="http://127.0.0.1") as client:
         client.get("/")
         events = {
@@ -61,28 +58,30 @@ def page():
         yield running
 
 
-@pytest.mark.parametrize("name", ["direct", "dispatched"])
-def test_an_event_is_found_by_its_name_and_by_its_index_in_the_config(page, name):
-    by_name = page.client.post(f"/gradio_api/run/{name}", json={"data": ["a", "b"]})
-    body = {"data": ["a", "b"], "fn_index": page.events[name]}
+def test_an_event_is_found_by_its_name_and_by_its_index_in_the_config(page):
+    by_name = page.client.post("/gradio_api/run/echo", json={"data": ["a", "b"]})
+    body = {"data": ["a", "b"], "fn_index": page.events["echo"]}
     by_index = page.client.post("/gradio_api/run/predict", json=body)
-    assert by_name.json()["data"][0] == by_index.json()["data"][0] == "a b True"
+    assert by_name.json()["data"][0] == by_index.json()["data"][0] == "a b POST"
 
 
-def test_a_direct_answer_is_what_gradio_would_send_without_its_timings(page):
+@pytest.mark.filterwarnings("ignore:SSR mode")
+def test_an_answer_is_what_gradio_would_send_without_its_timings(page):
+    unguarded = TestClient(gr.mount_gradio_app(FastAPI(), page.blocks, path="/", ssr_mode=False))
     ours, theirs = (
-        page.client.post(f"/gradio_api/run/{name}", json={"data": ["a", "b"]}).json()
-        for name in ("direct", "dispatched")
+        client.post("/gradio_api/run/echo", json={"data": ["a", "b"]}).json()
+        for client in (page.client, unguarded)
     )
     assert {key: theirs[key] for key in ours} == ours
     unsent = {key for key in theirs.keys() - ours.keys() if theirs[key] is not None}
     assert unsent == {"duration", "average_duration"}
 
 
-def test_every_voting_event_is_answered_directly(site):  # noqa: F811
+def test_no_event_reaches_gradio_s_dispatcher(site):  # noqa: F811
     voter = site.voter()
     names = ["show", "model_a", "model_b", "tie", "both_bad", "skip", "report", "undo"]
-    for name in names + [f"live_{name}" for name in (*names, "send", "poll", "stop")]:
+    live = [f"live_{name}" for name in (*names, "send", "poll", "stop", "masthead")]
+    for name in [*names, "vote_masthead", *live]:
         answer = voter.post(f"/gradio_api/run/{name}", json={"data": ["", ""]}).json()
         assert set(answer) == {"data", "is_generating", "changed_state_ids"}
 
@@ -115,8 +114,9 @@ def test_all_of_gradio_is_behind_the_guard(page):
     assert page.client.get("/gradio_api/info").status_code == 404
 
 
-def test_gradio_keeps_one_copy_of_the_page_whatever_session_a_browser_names(page):
+def test_gradio_keeps_no_copy_of_the_page_whatever_session_a_browser_names(page):
+    kept = len(page.blocks.state_holder.session_data)
     for tab in "abcd":
         body = {"data": [], "session_hash": tab}
         assert page.client.post("/gradio_api/run/headers", json=body).is_success
-    assert len(page.blocks.state_holder.session_data) == 1
+    assert len(page.blocks.state_holder.session_data) == kept
