@@ -14,6 +14,7 @@ from tests import postgres
 
 # Test processes share the cores, and idle BLAS threads would spin on them.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+gc.set_threshold(100_000)  # as the command does, or collections slow the imports
 # It may name somebody's real arena.
 os.environ.pop("ARENA_DATABASE_URL", None)
 

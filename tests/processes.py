@@ -16,6 +16,7 @@ from arena.cli import main
 _SLOW = [
     "alembic.command",
     "arena.web.app",
+    "arena.web.server",
     "arena.web.vote.pages",
     "arena.importing.run",
 ]

@@ -116,6 +116,8 @@ def main():
     environment = {**os.environ, BROWSER_VARIABLE: find_browser()}
     if environment[BROWSER_VARIABLE] == PLAYWRIGHTS_OWN:
         del environment[BROWSER_VARIABLE]
+    # Without cached bytecode, each process that a test starts would compile the project anew.
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
     pytest = [PYTHON, "-m", "pytest", "-n", "2", "--dist", "loadgroup", *sys.argv[1:]]
     return subprocess.call(pytest, cwd=ROOT, env=environment)
 

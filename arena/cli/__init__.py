@@ -2,7 +2,8 @@
 
 import gc
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 
 import typer
 
@@ -53,11 +54,17 @@ app.command()(export)
 app.command()(copy)
 
 
+@cache
+def _commands() -> Callable[..., object]:
+    """Built once, for a program that runs many commands."""
+    return typer.main.get_command(app)
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command, then exit: 0, 1 for bad data or configuration, 2 for bad usage."""
     gc.set_threshold(100_000)  # or collections during the imports add a fifth to start-up
     try:
-        app(arguments, prog_name="arena")
+        _commands()(arguments, prog_name="arena")
     except (ArenaError, OSError, MemoryError) as error:
         drop_unwritten_output()
         said = error_message(error, sys.argv[1:] if arguments is None else arguments)

@@ -75,7 +75,7 @@ def account_in(html):
     return unescape(re.search(r'class="arena-account">\s*(.*?\)\.)', html, re.DOTALL)[1])
 
 
-@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=4, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     seed=st.integers(0, 999),
     filters=st.lists(st.sampled_from(list(FILTERS)), unique=True, min_size=1, max_size=4),

@@ -24,9 +24,10 @@ from tests.test_browser.steps import (
 )
 
 GUARD_MS = 2000
-CONFIG = f"""[voting]
+guarded = pytest.mark.parametrize("guard_ms", [GUARD_MS])
+CONFIG = """[voting]
 mode = "both"
-click_guard_seconds = {GUARD_MS / 1000}
+click_guard_seconds = {}
 [feedback]
 reasons = ["Clearer"]
 comments = true
@@ -35,9 +36,14 @@ ENDLESS = says(["more words "] * 5000, pause=0.02)
 
 
 @pytest.fixture
-def site(tmp_path, run, visit):
+def guard_ms():
+    return 0
+
+
+@pytest.fixture
+def site(tmp_path, run, visit, guard_ms):
     with FakeEndpoint() as endpoint:
-        config = CONFIG + models(left=endpoint.url, right=endpoint.url)
+        config = CONFIG.format(guard_ms / 1000) + models(left=endpoint.url, right=endpoint.url)
         path = make_arena(tmp_path / "a", run, saved(pool(), tmp_path / "p.jsonl"), config=config)
 
         def comments():
@@ -66,12 +72,12 @@ def test_a_pool_voter_is_told_the_truth_and_loses_nothing(site):
     page, link, status = site.page, site.link, site.status
     comment = page.get_by_label("Comment")
     page.goto(link.url)
-    read(page)
+    pair(page)
     link.delay = 0.3
     vote(page, total=1)
     expect(status).to_contain_text("Vote saved")
 
-    read(page)
+    pair(page)
     link.stalled = True
     press(page, "Tie")
     expect(status).to_contain_text("Sending")
@@ -82,7 +88,7 @@ def test_a_pool_voter_is_told_the_truth_and_loses_nothing(site):
     link.stalled = False
     expect_votes(page, 2)
 
-    shown = read(page)
+    shown = pair(page)
     link.losing = True
     press(page, "B is better")
     expect(status).to_contain_text("your vote may not have been saved")
@@ -92,7 +98,7 @@ def test_a_pool_voter_is_told_the_truth_and_loses_nothing(site):
     vote(page, "B is better", total=3)
     expect(status).to_contain_text("Vote saved")
 
-    read(page)
+    pair(page)
     page.get_by_text("Report this pair").click()
     page.get_by_label("What is wrong with it?").fill("Cut off")
     link.stalled = True
@@ -107,6 +113,7 @@ def test_a_pool_voter_is_told_the_truth_and_loses_nothing(site):
     assert site.comments() == ["An afterthought", "Cut off"]
 
 
+@guarded
 def test_the_click_guard_runs_from_when_the_pair_is_shown(site):
     page = site.page
     page.goto(site.link.url)
@@ -126,6 +133,7 @@ def test_the_click_guard_runs_from_when_the_pair_is_shown(site):
     assert list(Arena(site.path).votes().winner) == ["model_a", "tie"]
 
 
+@guarded
 def test_typing_through_a_send_is_not_taken_and_casts_no_vote(site):
     page, comment = site.page, site.page.get_by_label("Comment")
     page.goto(site.link.url)
@@ -159,7 +167,7 @@ def test_typing_through_a_send_is_not_taken_and_casts_no_vote(site):
 def test_a_very_long_paste_is_kept_and_the_limit_is_named(site):
     page, comment = site.page, site.page.get_by_label("Comment")
     page.goto(site.link.url)
-    read(page)
+    pair(page)
     comment.fill("x" * 25_000)
     press(page, "Tie")
     expect(site.status).to_contain_text("25,000 characters, and the limit is 1,000")
@@ -185,7 +193,7 @@ def test_a_failed_prompt_stays_away_once_it_is_reworded(site):
 def test_drafts_and_undo_outlast_a_reload_and_a_second_tab(site):
     page, comment = site.page, site.page.get_by_label("Comment")
     page.goto(site.link.url)
-    first = read(page)
+    first = pair(page)
     comment.fill("On the first")
     vote(page, total=1)
     second = pair(page)
@@ -198,7 +206,7 @@ def test_drafts_and_undo_outlast_a_reload_and_a_second_tab(site):
     site.link.losing = False
     page.reload()
     expect(comment).to_have_value("On the first")
-    assert read(page) == first
+    assert pair(page) == first
     vote(page, total=1)
     assert pair(page) == second
     expect(comment).to_have_value("On the second")
@@ -206,7 +214,7 @@ def test_drafts_and_undo_outlast_a_reload_and_a_second_tab(site):
     other = page.context.new_page()
     other.goto(site.link.url)
     expect(other.get_by_label("Comment")).to_have_value("On the second")
-    read(other)
+    pair(other)
     vote(other, total=2)
     comment.fill("From the stale tab")
     vote(page, "Tie", total=2)
