@@ -112,13 +112,13 @@ def _large_enough(grouped: GroupedVotes, group: Ints, size: int) -> Bools:
     return np.asarray(np.where(voters > 0, voters, votes) >= grouped.min_voters)
 
 
-def _left_out(grouped: GroupedVotes, name: str, rows: Bools) -> list[Note]:
+def _left_out(grouped: GroupedVotes, name: str, rows: Bools, given: Bools) -> list[Note]:
     if not rows.any():
         return []
     votes, least = int(grouped.votes.count[rows].sum()), grouped.min_voters
-    sentence = (
-        f"Left out {counted(votes, 'vote')} whose {name!r} is shared by fewer than {least} voters."
-    )
+    why = ["missing"] if (rows & ~given).any() else []
+    why += [f"shared by fewer than {least} voters"] if (rows & given).any() else []
+    sentence = f"Left out {counted(votes, 'vote')} whose {name!r} is {' or '.join(why)}."
     return [
         Note(sentence, code="small_groups_left_out", column=name, votes=votes, min_voters=least)
     ]
@@ -148,7 +148,7 @@ def _categories(
                 )
             ]
     else:
-        notes = _left_out(grouped, name, rare)
+        notes = _left_out(grouped, name, rare, group != labels.index(MISSING))
     if len(kept) < 2:
         raise RatingsError(
             f"Column {name!r} does not divide the votes into two groups of at least "
@@ -184,7 +184,7 @@ def _number(grouped: GroupedVotes, name: str, codes: Ints, numbers: Floats) -> A
         return None
     if not given.all() and _large_enough(grouped, given.astype(np.intp), 2)[0]:
         return Attribute(name, block, [MISSING], [], tops, allowed)
-    return Attribute(name, block, [], _left_out(grouped, name, ~given), tops, allowed)
+    return Attribute(name, block, [], _left_out(grouped, name, ~given, given), tops, allowed)
 
 
 def _up_to(grouped: GroupedVotes, block: Ints, given: Bools, bins: int) -> Floats:

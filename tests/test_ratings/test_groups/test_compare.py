@@ -45,6 +45,19 @@ def test_rare_values_are_pooled_or_left_out_unnamed(votes):
     assert pooled.sizes.voters["(other)"] == 6
 
 
+def test_a_few_missing_values_are_left_out_as_missing_and_not_as_rare(votes):
+    number = pd.factorize(votes.voter)[0]
+    job, rare = votes.group.mask(number < 2), "shared by fewer than 5 voters"
+    for cells, why in (
+        (job, "missing"),
+        (np.where(number < 2, np.nan, number), "missing"),
+        (job.mask(number == 2, "diver"), f"missing or {rare}"),
+        (job.fillna("diver"), rare),
+    ):
+        found = compare_groups(votes.assign(job=cells), "job", min_voters=5, n_resamples=20)
+        assert any(note.endswith(f"whose 'job' is {why}.") for note in found.notes)
+
+
 def test_groups_that_saw_different_prompts_are_noted(votes):
     assert not noted(compare_groups(votes, "group"), "groups_saw_different_prompts")
     apart = votes.assign(prompt=votes.prompt.astype(str) + votes.group)
