@@ -1,5 +1,6 @@
 """Importing voters' attributes, and Prolific's demographics."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from arena.errors import ArenaError
@@ -13,8 +14,13 @@ from arena.text import counted, listed, quoted
 from ratings.internal import Note
 
 
-def load_voters(connection: Connection, file: VoterFile, signing_key: str) -> tuple[str, ...]:
-    """Store attributes by outside id or pseudonym, inside the caller's transaction."""
+def load_voters(
+    connection: Connection, file: VoterFile, signing_key: str, left_out: Collection[str] = ()
+) -> tuple[str, ...]:
+    """Store attributes by outside id or pseudonym, inside the caller's transaction.
+
+    ``left_out`` are the ids of further rows that the file had.
+    """
     table, digest = file.table, file.table.digest()
     if earlier := content.source_name(connection, digest):
         return (already_imported(table.name, earlier),)
@@ -40,7 +46,8 @@ def load_voters(connection: Connection, file: VoterFile, signing_key: str) -> tu
             f"{counted(len(unknown), 'voter')}, such as {listed(unknown[:1])}."
         )
         lines.append(Note(fact, code="unknown_voters", voters=len(unknown)))
-    if absent := len({voter.id for voter in stored} - {voter.id for voter in in_file}):
+    others = {voter.id for voter in stored if voter.outside_id not in left_out}
+    if absent := len(others - {voter.id for voter in in_file}):
         fact = f"Not in the file, and left as they were: {counted(absent, 'voter')}."
         lines.append(Note(fact, code="voters_not_in_file", voters=absent))
     if replaced:
@@ -91,8 +98,9 @@ def load_demographics(
         details = who.details | file.submissions[id_] | {"demographics": [*file.attributes[id_]]}
         voters.update(connection, who.id, details=details, attributes=attributes)
     joined = {id_: file.attributes[id_] for id_, who in known.items() if who.started}
-    lines = load_voters(connection, replace(file, attributes=joined), signing_key)
-    if absent := len(file.attributes) - len(joined):
+    left_out = file.attributes.keys() - joined.keys()
+    lines = load_voters(connection, replace(file, attributes=joined), signing_key, left_out)
+    if absent := len(left_out):
         fact = f"Left out, as they never began here: {counted(absent, 'participant')}."
         lines += (Note(fact, code="participants_left_out", participants=absent),)
     return lines

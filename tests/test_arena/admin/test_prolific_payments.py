@@ -6,6 +6,7 @@ from arena.admin.prolific_payments import approval_frame
 from arena.config.schema import Prolific
 from arena.domain import Answer
 from arena.export.tables import export_approvals
+from arena.importing.run import import_tables
 from arena.store import attention_checks
 from arena.store.frames import vote_set
 from arena.voting.pool import PoolVoting
@@ -46,6 +47,18 @@ def test_demographics_join_without_ids_codes_or_missing_value_words(folder, run)
     assert len(sql(arena, "select * from voter")) == 3
     votes = load(("a", "APPROVED", "CONSENT_REVOKED,CONSENT_REVOKED"))
     assert votes.age.dropna().tolist() == [45]
+
+
+def test_somebody_who_came_and_never_began_is_not_said_to_be_missing_from_the_file(folder):
+    arena = stocked(folder, **PAID)
+    participant(arena, "b")
+    for digit in "ac":
+        cast(PoolVoting(arena), participant(arena, digit), 1)
+    rows = [f"s-{p},{p * 24},RETURNED,2025-01-01,60,C0DE,31,Male\n" for p in "ab"]
+    added = import_tables(arena.db, [written(folder, HEADING + "".join(rows))])
+    said = {line.code: line.values for line in added.lines}
+    assert said["participants_left_out"] == {"participants": 1}
+    assert said["voters_not_in_file"] == {"voters": 1}
 
 
 @pytest.mark.parametrize(("minutes", "one_failure"), [(5, "approve"), (4, "may reject")])
