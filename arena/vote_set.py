@@ -58,6 +58,8 @@ class StudyProgress:
     """What the settings and invitations would plan now."""
     stored: bool = False
     """Whether the plan is fixed, as it is once voting has started."""
+    imports: NDArray[np.intp] | None = None
+    """The source of each imported vote, and 0 for one cast here, by the frame's index."""
     prior_imports: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))
     """The imported votes that come on top of ``planned_votes``, by the frame's index."""
     rows_at_end: int | None = None
@@ -68,6 +70,10 @@ class StudyProgress:
     """How many more the arena can take; ``None`` if no limit is known."""
     open_access: bool = True
     """Whether one person could have voted as many: not where each had to be admitted by name."""
+
+    def without_plan(self) -> "StudyProgress":
+        """For votes that the study's size and end are not about."""
+        return StudyProgress(imports=self.imports, open_access=self.open_access)
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ from ratings._leaderboard import Estimate, Leaderboard, leaderboard
 from ratings._likelihood.fit import Fit, unordered_pairs
 from ratings._likelihood.graded_fit import GradedFit, fit_votes, strength_notes
 from ratings._note import Note
-from ratings._scale import Bools, Floats
+from ratings._scale import Bools, Floats, Ints
 from ratings._text import counted
 from ratings._threads import map_in_threads
 
@@ -159,17 +159,24 @@ class FittedModel:
         self._board = self._board or self._build_board()
         return self._board
 
-    def of_first(self, number: int, *, by_time: bool) -> "FittedModel | None":
-        """The same model fitted to the first votes.
+    def of_first(self, number: int, files: Ints | None = None) -> "FittedModel | None":
+        """The same model fitted to the first votes. Those of one file go by time, if all have one.
+
+        ``files`` numbers the file of each row, by the frame's index, or is 0 for a vote that came
+        alone. The rows are then in the order of their arrival. By default, all are of one file.
 
         None if they leave a model out, or if there is no telling which came first: rows of counts
         with no time have no order.
         """
         count, order = row_counts(self.frame), np.arange(len(self.frame))
-        if by_time and "time" in self.frame and self.frame["time"].notna().all():
-            order[:] = read_times(self.frame["time"]).argsort(kind="stable")
-        elif by_time and count.max() > 1:
-            return None
+        file = np.ones_like(order) if files is None else files[self.frame.index]
+        last = file[np.searchsorted(count.cumsum(), number)]
+        rows = np.flatnonzero(file == last)
+        if last and count[: rows[-1] + 1].sum() > number:  # only a part of that file is among them
+            if "time" in self.frame and (times := self.frame["time"].iloc[rows]).notna().all():
+                order[rows] = rows[read_times(times).argsort(kind="stable")]
+            elif count[rows].max() > 1:
+                return None
         early = np.empty(len(count))
         early[order] = np.diff(np.minimum(count[order].cumsum(), number), prepend=0)
         votes = replace(self.votes, count=early[self.votes.row]).take(early[self.votes.row] > 0)

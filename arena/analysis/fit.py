@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 import ratings
 from arena.analysis.assist import with_judge
@@ -31,13 +33,14 @@ def fit(
     style: pd.DataFrame | None = None,
     planned_votes: int | None = None,
     *,
-    by_time: bool = True,
+    files: NDArray[np.intp] | None = None,
     open_access: bool = True,
     judged: pd.DataFrame | None = None,
 ) -> tuple[ratings.Leaderboard, ratings.Verdict | None]:
     """The board and, from the same fit, any verdict.
 
     ``style`` holds further controls, and ``judged`` the votes of the judge that assists.
+    ``files`` are a study's ``StudyProgress.imports``.
     """
     with as_arena_errors():
         if ranking.method == "elo":
@@ -47,7 +50,7 @@ def fit(
         if not ranking.resamples:
             return found.board, None
         return found.board, verdict_from_fit(
-            found, ranking.margin, planned_votes, by_time=by_time, open_access=open_access
+            found, ranking.margin, planned_votes, files=files, open_access=open_access
         )
 
 

@@ -179,7 +179,7 @@ def rank_votes(
             options,
             style,
             planned,
-            by_time=not (votes.collecting or votes.study.ended_by_closing),
+            files=votes.study.imports if votes.collecting or votes.study.stored else None,
             open_access=votes.study.open_access,
             judged=votes.judged,
         )

@@ -10,7 +10,7 @@ from arena.config import Config
 from arena.domain import overall_criteria
 from arena.errors import ArenaError
 from arena.text import counted, listed
-from arena.vote_set import StudyProgress, VoteSet
+from arena.vote_set import VoteSet
 from ratings.internal import Note, pooled_notes
 
 NO_CRITERION = "(no criterion)"
@@ -85,8 +85,8 @@ def pooled(votes: VoteSet) -> VoteSet:
     """The votes on every metric at once, with a warning. No study was planned for that."""
     if not (notes := pooled_notes(votes.frame)):
         return votes
-    study = StudyProgress(open_access=votes.study.open_access)
-    votes = replace(votes, criterion=POOLED, study=study if votes.by_criterion else votes.study)
+    study = votes.study.without_plan() if votes.by_criterion else votes.study
+    votes = replace(votes, criterion=POOLED, study=study)
     return votes.with_note(notes[0])
 
 

@@ -19,7 +19,6 @@ from arena.errors import ArenaError
 from arena.text import listed
 from arena.vote_set import (
     MIN_VOTERS,
-    StudyProgress,
     VoteSet,
     people_up_to,
     too_few_voters,
@@ -113,7 +112,7 @@ def select_votes(
     votes = _by_judges(votes, query.judges or source.config.ranking.judges)
     if len(votes.frame) and "llm_judge" in votes.frame and votes.frame["llm_judge"].notna().all():
         # The study's planned size and its end are those of people's votes.
-        votes = replace(votes, study=StudyProgress(open_access=votes.study.open_access))
+        votes = replace(votes, study=votes.study.without_plan())
     if not query.simulated and "simulated" in votes.frame:
         real = ~votes.frame["simulated"].isin([True])
         votes = replace(votes.keep_only(real, Note("simulated", code="simulated")), simulated=False)

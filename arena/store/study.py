@@ -68,6 +68,7 @@ def store_first_close(connection: Connection, study: StudySettings) -> None:
     """Store this moment as the study's end, unless it was closed before or nobody has voted."""
     if closing_takes_final_look(connection):
         store_plan(connection, study)
+        store_end_if_finished(connection)  # an older arena's study may have had its look
         settings.put(connection, _FIRST_CLOSE, time.time())
         settings.put(connection, _LAST_BATTLE, connection.scalar(select(func.max(battles.c.id))))
 
@@ -107,6 +108,7 @@ def progress(connection: Connection, study: StudySettings, rows: NDArray[np.void
         planned_votes=plan.votes,
         configured_votes=configured.votes,
         stored=stored is not None,
+        imports=rows["source_id"] * imported,
         prior_imports=np.flatnonzero(imported & (rows["source_id"] <= plan.last_import)),
         rows_at_end=by_the_end,
         ended_by_closing=ended_by_closing,

@@ -13,6 +13,7 @@ from ratings._data.options import bounded, is_number
 from ratings._errors import RatingsError, invalid_option
 from ratings._inference.clusters import MIN_CLUSTERS
 from ratings._note import Note
+from ratings._scale import Ints
 from ratings._sequential.boundary import Boundary
 from ratings._sequential.cluster_support import ClusterSupport, cluster_supports
 from ratings._sequential.gap_estimates import GapEstimates, gap_estimates
@@ -104,15 +105,15 @@ def verdict_from_fit(
     margin: float,
     planned_votes: int | None = None,
     *,
-    by_time: bool = True,
+    files: Ints | None = None,
     open_access: bool = True,
 ) -> Verdict:
     """The verdict from a fit that has intervals, without the notes that its leaderboard shows.
 
-    Without ``by_time``, the rows are known to be in the order in which the plan counts them.
+    ``files`` says how the rows arrived, as in ``FittedModel.of_first``.
     Without ``open_access``, nobody could vote under many ids, so no burst is looked for.
     """
-    found = _of_all_votes(fitted, margin, planned_votes, by_time)
+    found = _of_all_votes(fitted, margin, planned_votes, files)
     if not (open_access and (burst := burst_near_the_top(fitted))):
         return found
     try:
@@ -121,7 +122,7 @@ def verdict_from_fit(
         return _despite(burst, found, None)
     if planned_votes == round(row_counts(fitted.frame).sum()):
         planned_votes = round(row_counts(rest.frame).sum())  # the study has ended without them too
-    others = _of_all_votes(rest, margin, planned_votes, by_time)
+    others = _of_all_votes(rest, margin, planned_votes, files)
     return _despite(burst, found, None if burst_near_the_top(rest) else others)
 
 
@@ -148,7 +149,7 @@ def _despite(burst: Burst, found: Verdict, others: Verdict | None) -> Verdict:
 
 
 def _of_all_votes(
-    fitted: FittedModel, margin: float, planned_votes: int | None, by_time: bool
+    fitted: FittedModel, margin: float, planned_votes: int | None, files: Ints | None
 ) -> Verdict:
     """The verdict that takes every vote at face value.
 
@@ -159,7 +160,7 @@ def _of_all_votes(
     now = gap_estimates(fitted, fitted.sandwich)
     at_plan = None
     if planned_votes and so_far > planned_votes:
-        at_plan = fitted.of_first(planned_votes, by_time=by_time)
+        at_plan = fitted.of_first(planned_votes, files)
     if at_plan and _speaks_for_fewer(at_plan, now.cluster_supports):
         at_plan = None
 

@@ -19,6 +19,7 @@ from arena.background.results import Results
 from arena.config import Ranking
 from arena.domain import Answer
 from arena.errors import ArenaError
+from arena.importing.run import import_tables
 from arena.store import settings
 from arena.store.voters import token_hash
 from arena.voting.onboarding import Onboarding
@@ -156,6 +157,38 @@ def test_closing_takes_the_final_look_at_imported_votes_of_people_alone(folder):
     close_study(folder)
     later = board_of(folder)
     assert (later.counts.counted, later.planned_votes) == (90, 60)
+
+
+def test_the_look_at_imported_votes_stays_on_the_same_ones_whatever_follows(folder):
+    def load(winners, time):
+        votes = pd.DataFrame({"model_a": "ant", "model_b": "bee", "winner": winners, "time": time})
+        import_tables(folder.db, [votes], study=arena.config.study)
+        return board_of(arena).verdict.state
+
+    arena = changed(folder, planned_votes=100)
+    sorted_by_winner = ["ant"] * 70 + ["bee"] * 70
+    assert load(sorted_by_winner, [*range(10**9, 10**9 + 70)] * 2) == "undecided"
+    close_study(arena)
+    assert board_of(arena).verdict.state == "undecided"
+    assert load(["ant"] * 35, 10**9 - 1) == "undecided"
+
+
+def test_closing_takes_no_look_at_the_first_rows_of_a_table_of_counts(folder):
+    arena = changed(folder, planned_votes=100)
+    counts = {"model_a": "ant", "model_b": "bee", "winner": ["ant", "bee"], "count": [72, 70]}
+    import_tables(folder.db, [pd.DataFrame(counts)], study=arena.config.study)
+    close_study(arena)
+    assert board_of(arena).verdict.state == "undecided"
+
+
+def test_closing_a_finished_study_of_the_release_takes_no_look_at_a_later_import(folder):
+    arena = team(folder, people=2)
+    finish(arena, 1, 2)
+    as_the_release_left_it(arena)
+    import_votes(arena.db, pd.DataFrame({"model_a": "ant", "model_b": "bee", "winner": ["ant"]}))
+    assert board_of(arena).planned_votes == 8
+    close_study(arena)
+    assert board_of(arena).planned_votes == 8
 
 
 def test_reopening_applies_no_unconfirmed_edit_that_would_spoil_the_study(folder):
