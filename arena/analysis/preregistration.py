@@ -165,7 +165,7 @@ def _settings(source: VoteSource, ranking: Ranking, population: Population) -> d
         "goal": source.config.study.goal,
         "planned_votes": source.unselected().study.planned_votes,
         "contestants": sorted(model_protocols(source)),
-        "exclusions": exclusions_by_kind(source),
+        "exclusions": _exclusions(source),
         **_ballot(source.config),
     }
 
@@ -181,7 +181,7 @@ def _ballot(config: Config) -> dict[str, Any]:
     return {name: value for name, value in ballot.items() if value}
 
 
-def exclusions_by_kind(source: VoteSource) -> dict[str, int]:
+def _exclusions(source: VoteSource) -> dict[str, int]:
     """How many things of each kind the operator has set aside."""
     assert source.folder
     with source.folder.db.read() as connection:

@@ -22,16 +22,17 @@ from arena.analysis.leaderboard import RankingResult, rank_votes, with_call_stat
 from arena.analysis.metrics import NO_CRITERION, with_unnamed_labelled
 from arena.analysis.model_stats import Reasons, reasons_by_model
 from arena.analysis.models import ProfilesResult, profile_votes
-from arena.analysis.preregistration import RegisteredPlan, exclusions_by_kind, registered_plan
+from arena.analysis.preregistration import RegisteredPlan, registered_plan
 from arena.analysis.protocols import ChecklistItem, ModelProtocol, checklist, model_protocols
 from arena.analysis.published_votes import data_hash, names_voters_or_prompts, publishable
-from arena.analysis.query import VoteQuery, judged_by, select_votes
+from arena.analysis.query import VoteQuery, select_votes
 from arena.analysis.reweighting import Population
 from arena.analysis.source import VoteSource
 from arena.config import Config, Ranking
 from arena.errors import ArenaError
 from arena.media.previews import preview
 from arena.media.shown import ShownFile
+from arena.store import exclusions, voters
 from arena.vote_set import VoteSet
 
 _MODELS_QUOTED = 5
@@ -129,16 +130,29 @@ def make_report(
         examples=quoted,
         previews=_previews(source, quoted or []),
         criteria_frame=with_judge(on_each.frame, on_each.judged) if on_each else None,
-        design=source.config if source.folder and _cast_here(given.frame) else None,
-        voters_set_aside=exclusions_by_kind(source).get("voter", 0) if source.folder else 0,
+        design=source.config if cast_as_configured(source, given) else None,
+        voters_set_aside=_voters_set_aside(source),
     )
 
 
-def _cast_here(frame: pd.DataFrame) -> bool:
-    """Whether people cast all the votes, on pairs that the arena drew."""
-    by_people = not judged_by(frame) and "simulated" not in frame
-    drawn = "mode" in frame and frame["mode"].isin(["pool", "live"]).all()
-    return frame.empty or bool(by_people and drawn)
+def cast_as_configured(source: VoteSource, votes: VoteSet) -> bool:
+    """Whether people cast all the votes on this arena's pairs, with today's access and consent."""
+    frame, stands, study = votes.frame, votes.study, source.config.study
+    if not source.folder or stands.imports is None:
+        return False
+    # Another arena's export has modes too.
+    drawn = frame["mode"].isin(["pool", "live"]).all() and not stands.imports[frame.index].any()
+    if not drawn or stands.open_access != (study.access == "open"):
+        return False
+    with source.folder.db.read() as connection:
+        return not (study.consent and voters.any_voted_without_consent(connection))
+
+
+def _voters_set_aside(source: VoteSource) -> int:
+    if not source.folder:
+        return 0
+    with source.folder.db.read() as connection:
+        return exclusions.voters_with_votes(connection)
 
 
 def _question(source: VoteSource, criterion: str) -> str | None:

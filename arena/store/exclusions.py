@@ -74,6 +74,12 @@ def excluded(kind: str) -> Any:
     return select(rulings.c.target_id).where(_ACTIVE, rulings.c.kind == kind)
 
 
+def voters_with_votes(connection: Connection) -> int:
+    """How many of the voters who are set aside had voted."""
+    theirs = battles.c.voter_id.in_(excluded("voter")), battles.c.state == "voted"
+    return connection.scalar(select(func.count(battles.c.voter_id.distinct())).where(*theirs)) or 0
+
+
 def apply_exclusions(
     connection: Connection, rows: NDArray[np.void]
 ) -> tuple[NDArray[np.void], dict[str, int]]:

@@ -46,6 +46,13 @@ def update(connection: Connection, voter_id: int, **values: object) -> None:
     connection.execute(voters.update().where(voters.c.id == voter_id).values(values))
 
 
+def any_voted_without_consent(connection: Connection) -> bool:
+    """Of those who voted on this arena's pairs and are not forgotten."""
+    unasked = voters.c.consented_at.is_(None), voters.c.forgotten_at.is_(None)
+    here = select(1).where(*VOTED, battles.c.token.is_not(None)).exists()
+    return connection.scalar(select(voters.c.id).where(*unasked, here).limit(1)) is not None
+
+
 def has_voted(connection: Connection, voter_id: int) -> bool:
     query = select(battles.c.id).where(battles.c.voter_id == voter_id, battles.c.state == "voted")
     return connection.scalar(query.limit(1)) is not None

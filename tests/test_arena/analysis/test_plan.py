@@ -5,14 +5,17 @@ from html import unescape
 
 import pytest
 
+from arena.admin.exclusions import set_excluded
 from arena.admin.invitations import invite
 from arena.analysis.preregistration import KEY
 from arena.analysis.query import VoteQuery
-from arena.analysis.report import make_report
+from arena.analysis.report import cast_as_configured, make_report
 from arena.analysis.source import open_source
 from arena.domain import Answer
+from arena.files.voters import Invitee
 from arena.render.report.methods import paragraph
 from arena.store import settings
+from arena.voting.onboarding import store_consent
 from arena.voting.pool import PoolVoting
 from arena.voting.screen import VoteStatus
 from ratings import simulate
@@ -119,14 +122,25 @@ def test_the_methods_describe_the_design_only_of_votes_cast_under_it(run, folder
         with closing(open_source(folder.path)) as source:
             return paragraph(make_report(source, VoteQuery(), source.config.ranking, {}))
 
+    def described():
+        with closing(open_source(folder.path)) as source:
+            return cast_as_configured(source, source.unselected())
+
+    assert not described()  # the vote was cast before consent was asked for
+    with arena.db.write() as connection:
+        store_consent(connection, 1, "We keep votes.")
     assert "open link, give consent, are asked for 5 votes each, and see two" in methods()
-    (old := tmp_path / "old.csv").write_text(
-        "model_a,model_b,winner,voter\nant,bee,model_a,x\nant,bee,model_b,y\n"
+    configure(arena, f'{QUICK}{study}\naccess = "invitation"')
+    assert not described()
+    configure(arena, QUICK + study)
+    (old := tmp_path / "another arena's.csv").write_text(
+        "model_a,model_b,winner,voter,mode\nant,bee,model_a,x,pool\nant,bee,model_b,y,pool\n"
     )
     run("import", old, "--dir", folder.path)
-    run("exclude", "voter", "x", "--reason", "x", "--dir", folder.path)
+    invite(arena.db, [Invitee("absent", {}, {})])
+    set_excluded(arena.db, "voter", ["x", "absent"], "x", undo=False)
     after = methods()
-    assert ("consent" in after, "The votes of 1 voter were set aside." in after) == (False, True)
+    assert ("Voters" in after, "The votes of 1 voter were set aside." in after) == (False, True)
 
 
 def test_freezing_again_hides_nothing(run, folder, votes_file):
