@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from arena.admin.study_settings import pause_study, reopen_study
 from arena.domain import Answer, Feedback, Preference
 from arena.store.frames import vote_set
 from arena.voting.live import battles
@@ -33,6 +34,21 @@ def test_each_model_sees_its_own_history_and_the_vote_ends_the_battle(open_chats
     assert send.vote("v", token, Answer("model_a")).status is VoteStatus.ALREADY_VOTED
     assert vote_set(folder.db).frame[["mode", "winner"]].to_numpy().tolist() == [["live", "tie"]]
     assert send("New topic")[-1].token not in ("", token)
+
+
+def test_a_pause_calls_no_model_keeps_open_battles_and_acknowledges_a_stored_vote(
+    open_chats, server, folder
+):
+    send, tie = open_chats(), Answer("tie")
+    voted, waiting = (send(voter=voter)[-1].token for voter in "vw")
+    send.vote("v", voted, tie)
+    pause_study(folder)
+    assert send.vote("v", voted, tie).status is VoteStatus.SAVED
+    assert send.vote("w", waiting, tie).status is VoteStatus.NOT_OPEN
+    assert (send("More?")[-1].ending.stop, len(server.requests)) == ("paused", 4)
+    reopen_study(folder)
+    assert send.vote("w", waiting, tie).status is VoteStatus.SAVED
+    assert len(vote_set(folder.db).frame) == 2
 
 
 def test_a_live_token_is_of_no_use_to_another_voter_or_to_the_pool_page(open_chats, folder):
