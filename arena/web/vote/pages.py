@@ -271,7 +271,8 @@ def add_voting(app: FastAPI, services: Services, pages: VoterPages) -> None:
 def _build_site(services: Services) -> gr.Blocks:
     """Gradio's pages. With both modes, the live page is at ``/live``."""
     config = services.folder.config
-    with gr.Blocks(title=config.title, analytics_enabled=False, fill_width=True) as site:
+    site = gr.Blocks(title=config.title, analytics_enabled=False, fill_width=True)
+    with site:
         _add_masthead(site, services, "vote")
         if services.pool:
             VotePage(site, services.pool, services)
