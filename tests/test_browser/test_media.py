@@ -50,6 +50,7 @@ def found_in(received, names):
 
 
 def expect_refused(page, key, why):
+    expect(page.locator(".arena-status")).not_to_contain_text("Loading")  # it is drawn last
     page.keyboard.press(key)
     expect(page.locator(".arena-status-warning")).to_contain_text(why)
 
