@@ -50,7 +50,6 @@ def found_in(received, names):
 
 
 def expect_refused(page, key, why):
-    expect(page.locator(".arena-status")).not_to_contain_text("Loading")  # it is drawn last
     page.keyboard.press(key)
     expect(page.locator(".arena-status-warning")).to_contain_text(why)
 
@@ -153,10 +152,12 @@ def test_a_graded_listening_study_on_a_phone(tmp_path, run, visit, request, pool
         received, note = record_all(page), page.locator("#arena-media-note")
         page.goto(server.url)
         expect(note).to_contain_text(re.compile(r"Still to hear.*: A\s\(\d\ssec\) and B"))
+        clips = page.locator("audio")
+        for one in clips.all():  # learning its length changes the note, and clears a warning
+            expect(one).to_have_js_property("readyState", 4)
         expect_refused(page, "1", "Still to hear")
         expect_accessible(page)
 
-        clips = page.locator("audio")
         playing = clips.evaluate_all("""async ([a, b]) => {
             await a.play();
             await b.play();
