@@ -14,7 +14,9 @@ ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 BROWSER_VARIABLE = "ARENA_TEST_BROWSER"
-BROWSER_NAMES = ("chromium", "chromium-browser", "google-chrome")
+# The shell is Chromium without its windows, and takes a quarter less time to load a page.
+APT_PACKAGES = ("chromium-headless-shell", "chromium")
+BROWSER_NAMES = (*APT_PACKAGES, "chromium-browser", "google-chrome")
 LAUNCH = """
 import sys
 from playwright.sync_api import sync_playwright
@@ -89,8 +91,9 @@ def candidate_browsers():
         yield PLAYWRIGHTS_OWN
     announce("Installing Chromium with apt-get")
     succeeds(*apt, "update", "-qq")
-    succeeds(*apt, "install", "-qq", "--yes", "--no-install-recommends", "chromium")
-    yield from installed_browsers()
+    for package in APT_PACKAGES:
+        succeeds(*apt, "install", "-qq", "--yes", "--no-install-recommends", package)
+        yield from installed_browsers()
 
 
 def find_browser():
@@ -118,7 +121,8 @@ def main():
         del environment[BROWSER_VARIABLE]
     # Without cached bytecode, each process that a test starts would compile the project anew.
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
-    pytest = [PYTHON, "-m", "pytest", "-n", "2", "--dist", "loadgroup", *sys.argv[1:]]
+    # A third worker keeps two cores busy while the browser's tests wait.
+    pytest = [PYTHON, "-m", "pytest", "-n", "3", "--dist", "loadgroup", *sys.argv[1:]]
     return subprocess.call(pytest, cwd=ROOT, env=environment)
 
 
