@@ -128,15 +128,18 @@ class VoteSet:
 
     def one_row_each(self, part: pd.DataFrame) -> pd.DataFrame:
         """Each vote's first row among these, which as a rule is on the deciding criterion."""
-        if not self.by_criterion or self.battle_ids is None:
-            return part
-        first: Mask = np.diff(self.battle_ids[part.index], prepend=0) != 0
-        return part[first]
+        return part if (first := self._first_rows(part)) is None else part[first]
 
     def number_in(self, part: pd.DataFrame) -> int:
         """How many votes some of these rows stand for, however many criteria each is on."""
-        counts = voter_columns(part) if self.by_criterion else part
-        return number_of_votes(self.one_row_each(counts))
+        first = self._first_rows(part)
+        return number_of_votes(part) if first is None else int(vote_counts(part)[first].sum())
+
+    def _first_rows(self, part: pd.DataFrame) -> NDArray[np.bool_] | None:
+        """``None`` where every row is a vote's only one."""
+        if not self.by_criterion or self.battle_ids is None:
+            return None
+        return np.asarray(np.diff(self.battle_ids[part.index], prepend=0) != 0)
 
     def with_note(self, note: Note) -> Self:
         return replace(self, notes=(*self.notes, note))
@@ -178,7 +181,8 @@ def vote_counts(frame: pd.DataFrame) -> NDArray[np.int64]:
 
 def voter_columns(frame: pd.DataFrame) -> pd.DataFrame:
     """The columns that ``people_by_group`` reads, which are far quicker to slice than all."""
-    return frame[frame.columns.intersection(["voter", "count", "llm_judge"])]
+    wanted = ("voter", "count", "llm_judge")
+    return frame.take([n for n, name in enumerate(frame.columns) if name in wanted], axis=1)
 
 
 def number_of_people(frame: pd.DataFrame) -> int:
@@ -201,8 +205,8 @@ def people_by_group(frame: pd.DataFrame, groups: NDArray[np.intp]) -> NDArray[np
     a handful must not make up the number of a named few.
     """
     votes = vote_counts(frame)
-    votes = votes * frame["llm_judge"].isna().to_numpy() if "llm_judge" in frame else votes
-    voters = pd.factorize(frame["voter"])[0] if "voter" in frame else np.full(len(frame), -1)
+    votes = votes * pd.isna(frame["llm_judge"].array) if "llm_judge" in frame else votes
+    voters = pd.factorize(frame["voter"].array)[0] if "voter" in frame else np.full(len(frame), -1)
     size = int(groups.max(initial=0)) + 1
     named = pd.unique((voters * size + groups)[(voters >= 0) & (votes > 0)]) % size
     unnamed, total = (

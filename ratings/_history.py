@@ -34,6 +34,7 @@ MOST_LINES = 6  # more bands than this cannot be told apart
 FULL_RATINGS = 200  # points times models; beyond it, the earlier points share their resamples
 FEWEST_RESAMPLES = 100
 _MOST_COLUMNS = 5
+_SHOWN = ["rating", "low", "high"]
 
 ONE_LOOK = Note(
     "Each interval is for one look, so this is no verdict: over many looks, a lead that is only "
@@ -157,12 +158,9 @@ def fit_history(
         np.minimum.at(joined, side, place)
     first = votes.models[joined <= min(earlier, default=len(order)) / 2]
     tables = {end: _on_last_scale(board, last, first) for end, board in earlier.items()}
-    tables[len(order)] = last.table
-    points = [
-        table[["rating", "low", "high"]].reset_index().assign(time=times.iloc[end - 1])
-        for end, table in tables.items()
-    ]
-    table = pd.concat(points, ignore_index=True)[["time", "model", "rating", "low", "high"]]
+    tables[len(order)] = last.table[_SHOWN]
+    points = [table.reset_index().assign(time=times.iloc[end - 1]) for end, table in tables.items()]
+    table = pd.concat(points, ignore_index=True)[["time", "model", *_SHOWN]]
     notes = [ONE_LOOK, *order_notes, *_scale_notes(last, first, len(tables)), *last.notes]
     counts = [int(so_far[end - 1]) for end in tables]
     return History(table, last, _conclusion(points, counts, last), notes)
@@ -233,16 +231,17 @@ def _on_last_scale(board: Leaderboard, last: Leaderboard, first: "pd.Index[Any]"
 
     Each set of linked models is shifted alone, by all its models if it has none of the first.
     """
-    table, anchor = board.table.copy(), board.settings["anchor"]
-    change = last.table["rating"].reindex(table.index) - table["rating"]
+    table, anchor = board.table, board.settings["anchor"]
+    values = np.column_stack([table[name].to_numpy() for name in _SHOWN])
+    change = last.table["rating"].reindex(table.index).to_numpy() - values[:, 0]
     held = table.index.isin(first)
     if anchor:
         held = np.arange(len(table)) == model_index(table.index, anchor[0])
-    shift = change.where(held).groupby(table["component"]).transform("mean")
-    shift = shift.fillna(change.groupby(table["component"]).transform("mean"))
-    for name in ("rating", "low", "high"):
-        table[name] += shift
-    return table[table["votes"] >= MIN_MODEL_VOTES]
+    changes = pd.DataFrame(np.column_stack([np.where(held, change, np.nan), change]))
+    of_held, of_all = changes.groupby(table["component"].to_numpy()).transform("mean").to_numpy().T
+    values += np.expand_dims(np.where(np.isnan(of_held), of_all, of_held), axis=1)
+    enough = table["votes"].to_numpy() >= MIN_MODEL_VOTES
+    return pd.DataFrame(values[enough], table.index[enough], _SHOWN)
 
 
 def _scale_notes(last: Leaderboard, first: "pd.Index[Any]", n_points: int) -> list[Note]:

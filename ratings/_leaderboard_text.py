@@ -16,7 +16,7 @@ def board_notes(
     table: pd.DataFrame, covariance: Covariance | None, anchor: Hashable | None
 ) -> list[Note]:
     notes = []
-    if (groups := table["component"].nunique()) > 1:
+    if (groups := len(set(table["component"].tolist()))) > 1:
         notes.append(
             Note(
                 f"The models fall into {groups} groups that never met. Each group is ranked on its "
@@ -33,7 +33,7 @@ def board_notes(
                     model=anchor,
                 )
             )
-    if len(rough := table.index[table["votes"] < MIN_MODEL_VOTES]):
+    if len(rough := table.index[table["votes"].to_numpy() < MIN_MODEL_VOTES]):
         who = "Every model has" if len(rough) == len(table) else f"{listed(rough)} had"
         notes.append(
             Note(
@@ -98,7 +98,9 @@ def board_conclusion(table: pd.DataFrame, has_intervals: bool) -> Note:
 
 
 def _tie_rates(table: pd.DataFrame) -> list[Note]:
-    total, ties, both_bad = (table[name].sum() // 2 for name in ("votes", "ties", "both_bad"))
+    total, ties, both_bad = (
+        table[name].to_numpy().sum() // 2 for name in ("votes", "ties", "both_bad")
+    )
     rates = [
         f"{counted(number, noun)} ({number / total:.1%})"
         for number, noun in ((ties, "tie"), (both_bad, "both-bad vote"))

@@ -18,9 +18,9 @@ from arena.vote_set import (
     MIN_VOTERS,
     VoteSet,
     number_of_people,
-    number_of_votes,
     people_by_group,
     people_up_to,
+    vote_counts,
     voter_columns,
 )
 
@@ -159,7 +159,7 @@ def pseudonymous(frame: pd.DataFrame) -> pd.DataFrame:
     Voters are numbered in the order of their first vote, which says nothing of their ids.
     With the same seed, the ranking is the same to the last digit.
     """
-    comments = frame.columns.intersection(["comment", "comments"])
+    comments = [name for name in ("comment", "comments") if name in frame]
     frame = hide_held_out(frame.drop(columns=[*personal_columns(frame), *comments]))
     if "voter" not in frame:
         return frame
@@ -179,9 +179,10 @@ def _is_attribute(frame: pd.DataFrame, name: str) -> bool:
     if _is_numeric(held):
         return True
     known = codes >= 0
-    if name != "metric":  # or a text of one vote would seem shared, by its criteria
+    # Or a text of one vote would seem shared, by its criteria.
+    if name != "metric" and "metric" in frame:
         known[known] = on_commonest_metric(frame.filter(["metric"])[known])
-    most = min(_MOST_VALUES, number_of_votes(voter_columns(frame)[known]) / 2)
+    most = min(_MOST_VALUES, int(vote_counts(frame)[known].sum()) / 2)
     return len(held) <= most and max(len(_label(value)) for value in held) <= _LONGEST_VALUE
 
 

@@ -156,10 +156,10 @@ class BattleSet:
         frame = self.votes.frame.iloc[np.searchsorted(self.rows, rows)]
         names = ["model_a", "model_b", "winner", "count", "llm_judge", "prompt", *_DETAILS]
         names += ["strength", "metric"] if metrics_of(frame) else ["strength"]
-        records = frame[frame.columns.intersection(names)].to_dict("records")
+        cells = {name: frame[name].tolist() for name in names if name in frame}
         shown = []
-        for row, hide, record in zip(rows.tolist(), hidden, records, strict=True):
-            vote = {name: value for name, value in record.items() if pd.notna(value)}
+        for place, (row, hide) in enumerate(zip(rows.tolist(), hidden, strict=True)):
+            vote = {name: its[place] for name, its in cells.items() if pd.notna(its[place])}
             text = BattleText() if hide else next(texts)
             # That a typed prompt is also held out would give its text away to who typed it.
             why = "typed" if public and self._texts.typed[row] else "held_out"

@@ -78,9 +78,7 @@ class HeadToHead:
             categories = pd.factorize(frame[CATEGORY])[0]
             frame = frame.assign(hidden=_too_few(frame, votes.min_voters, categories))
             keys += [CATEGORY, "hidden"]
-        groups = frame.groupby(keys, observed=True, dropna=False, sort=False)
-        sums = groups["count"].sum() if "count" in frame else groups.size()
-        return cls(sums.reset_index(name="count"))
+        return cls(_summed(frame, keys))
 
     def record(self, first: str, second: str) -> Record:
         return record_of(self._between(first, second), first)
@@ -109,6 +107,20 @@ class HeadToHead:
     def _between(self, first: str, second: str) -> pd.DataFrame:
         pair = [first, second]
         return self._sums[self._sums["model_a"].isin(pair) & self._sums["model_b"].isin(pair)]
+
+
+def _summed(frame: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """The ``count`` of each mix of these columns, in the order of its first vote."""
+    columns = {key: frame[key].array for key in keys}
+    cells = np.zeros(len(frame), np.intp)
+    for values in columns.values():
+        codes, distinct = pd.factorize(values)
+        cells = cells * (len(distinct) + 1) + codes
+    cells, mixes = pd.factorize(cells)
+    counts, examples = np.zeros((2, len(mixes)), np.int64)
+    np.add.at(counts, cells, vote_counts(frame))
+    examples[cells] = np.arange(len(frame))
+    return pd.DataFrame({key: its[examples] for key, its in columns.items()} | {"count": counts})
 
 
 def _too_few(

@@ -20,9 +20,10 @@ _ANOTHER = "--where metric=NAME takes another."
 
 def metrics_of(frame: pd.DataFrame) -> list[str]:
     """The named questions that these votes answer. A column of numbers is a measurement."""
-    if "metric" not in frame or frame["metric"].dtype != "category":
+    if "metric" not in frame or not isinstance(metric := frame["metric"].array, pd.Categorical):
         return []
-    return sorted(frame["metric"].dropna().unique())
+    names = metric.categories.tolist()
+    return sorted(names[code] for code in pd.unique(metric.codes) if code >= 0)
 
 
 def on_commonest_metric(frame: pd.DataFrame) -> NDArray[np.bool_]:

@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from arena.analysis.anonymity import find_facets, pseudonymous, without_rare_values
@@ -99,8 +100,8 @@ def names_voters_or_prompts(frame: pd.DataFrame, name: str) -> bool:
 
 
 def _numbered(cells: pd.Series) -> "pd.Series[int]":
-    codes = pd.Series(pd.factorize(cells)[0] + 1, index=cells.index, dtype="Int64")
-    return codes.mask(codes == 0)
+    codes = pd.factorize(cells.array)[0].astype(np.int64)
+    return pd.Series(pd.arrays.IntegerArray(codes + 1, mask=codes < 0), cells.index)
 
 
 def _clusters(frame: pd.DataFrame, ranking: Ranking) -> list[str]:

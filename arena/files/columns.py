@@ -41,14 +41,14 @@ FIXED_NAME = "name:"
 KNOWN = frozenset(
     (*MODEL_A, *MODEL_B, *WINNER, *VOTER, *MODEL, *RESPONSE, *PROMPT_TEXT, *PROMPT_ID, "id")
 )
+_BY_LETTERS = {known.replace("_", ""): known for known in KNOWN}
 
 
 def column_name(heading: str) -> str:
     """A heading, normalised: ' Model A' and 'modelA' are both 'model_a'."""
     text = unicodedata.normalize("NFKC", heading).replace("\ufeff", "").replace("\u200b", "")
     name = re.sub(r"[\s-]+", "_", text.strip()).lower()
-    squashed = name.replace("_", "")
-    return next((known for known in KNOWN if known.replace("_", "") == squashed), name)
+    return _BY_LETTERS.get(name.replace("_", ""), name)
 
 
 def named_attributes(attributes: Mapping[str, object], names: Iterable[str]) -> dict[str, str]:

@@ -7,6 +7,8 @@ from pathlib import PurePath
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from arena.errors import ArenaError
 from arena.files import columns
@@ -211,8 +213,12 @@ def _from_names(table: Table, data: dict[str, Any], name: str, column: str) -> l
     who: pd.Categorical = data[name]
     models = [model for model in data["model_a"].categories if re.search("[A-Za-z]{3}", model)]
     ids = who.categories
-    likely = ids[ids.str.contains(f"(?i){_LLM}|{_PERHAPS_LLM}") | ids.isin(models)]
-    if "llm_judge" in data and len(likely):
+    # Through .str, pandas would first parse this long pattern in Python, which takes far longer.
+    named_so = pc.match_substring_regex(pa.array(ids), f"(?i){_LLM}|{_PERHAPS_LLM}")
+    likely = ids[named_so.to_numpy(zero_copy_only=False) | ids.isin(models)]
+    if likely.empty:
+        return []
+    if "llm_judge" in data:
         likely = likely.intersection(who[data["llm_judge"].isna()].dropna().unique().astype("str"))
     sure = likely[likely.str.contains(_LLM, case=False) & ~likely.str.contains(_EMAIL)]
     doubtful = likely.str.contains(_PERHAPS_LLM, case=False) | likely.isin(models)

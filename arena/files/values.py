@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from arena.categories import sorted_categories
 from arena.errors import ArenaError
 from arena.files.options import MAX_COUNT, MAX_MODELS, MAX_NAME_LENGTH
 from arena.files.table import Table
@@ -22,6 +23,7 @@ from arena.text import quoted
 from ratings.internal import Note
 
 _NUMBER = r"[+-]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+_MARKED_DIGITS = "[0-9][, '][0-9]"
 NO_NUMBER = (
     *("na", "n/a", "nan", "null", "none", "-", "\u2013", "\u2014"),
     *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
@@ -35,20 +37,15 @@ PROLIFIC_MISSING = rf"{PROLIFIC_REVOKED}|DATA[_ ]EXPIRED"
 def labels(cells: "pd.Series[str]") -> pd.Categorical:
     """Names or ids without the spaces around them, as sorted categories. Empty is missing."""
     codes, distinct = pd.factorize(cells)
-    written = pd.Series(distinct, dtype="str")
-    names = written.str.strip().str.strip("\u200b\ufeff")
-    if not names.str.isascii().all():
-        names = names.map(lambda name: unicodedata.normalize("NFC", name).replace("\xa0", " "))
-    categories: pd.Index
-    if names.equals(written) and (names != "").all():  # still distinct, so sorting is enough
-        order = names.array.argsort()
-        merged, categories = np.empty_like(order), pd.Index(names.array.take(order))
-        merged[order] = np.arange(len(order))
-    else:
-        merged, categories = pd.factorize(names.mask(names == ""), sort=True)
-    # An index that knows it is sorted checks that it is unique without hashing every name.
-    _ = categories.is_monotonic_increasing
-    return pd.Categorical.from_codes(merged.astype(np.int32).take(codes), categories=categories)
+    names = pc.utf8_trim(pc.utf8_trim_whitespace(pa.array(distinct.array)), "\u200b\ufeff")
+    if not _is_ascii(names):
+        composed = (unicodedata.normalize("NFC", name) for name in names.to_pylist())
+        names = pa.array([name.replace("\xa0", " ") for name in composed], names.type)
+    return sorted_categories(pc.if_else(pc.equal(names, ""), None, names), codes)
+
+
+def _is_ascii(texts: pa.Array) -> bool:
+    return bool(pc.all(pc.string_is_ascii(texts), min_count=0).as_py())
 
 
 def identifiers(cells: "pd.Series[str]") -> pd.Categorical:
@@ -92,6 +89,9 @@ def refuse_lookalikes(
 ) -> None:
     """Refuse model names that differ only in case or spacing: they may be one model or two."""
     known = set(known)
+    every = known.union(*(names.categories.tolist() for names in columns.values()))
+    if len(set(map(folded, every))) == len(every):
+        return
     spellings = {folded(name): name for name in sorted(known)}
     for column, names in columns.items():
         for name in pd.Series(names).value_counts().index:
@@ -117,11 +117,13 @@ def flags(table: Table, column: str, *, default: bool) -> NDArray[np.bool_]:
 
 def numbers(values: pd.Categorical) -> NDArray[np.float64]:
     """The number in each row: NaN where there is none, and infinity where there is other text."""
-    texts = _with_plain_digits(pd.Series(values.categories, dtype="str"))
-    parsed = texts.where(texts.str.fullmatch(_NUMBER), "inf").str.removeprefix("+")
-    parsed = parsed.mask(texts.str.lower().isin(NO_NUMBER), "nan")
-    floats = parsed.astype("float64[pyarrow]").to_numpy(dtype=np.float64, na_value=np.nan)
-    return np.asarray(np.append(floats, np.nan)[values.codes])
+    texts = pa.array(values.categories.array, pa.large_string())
+    if not _is_ascii(texts) or pc.any(pc.match_substring_regex(texts, _MARKED_DIGITS)).as_py():
+        texts = pa.array(_with_plain_digits(pd.Series(texts, dtype="str")))
+    is_blank = pc.is_in(pc.utf8_lower(texts), pa.array(NO_NUMBER))
+    is_number = pc.match_substring_regex(texts, f"^(?:{_NUMBER})$")
+    parsed = pc.if_else(is_number, pc.utf8_ltrim(texts, "+"), pc.if_else(is_blank, "nan", "inf"))
+    return np.asarray(np.append(parsed.cast(pa.float64()), np.nan)[values.codes])
 
 
 def read_counts(table: Table, column: str) -> NDArray[np.int64]:
@@ -141,7 +143,7 @@ def _with_plain_digits(texts: "pd.Series[str]") -> "pd.Series[str]":
     """Undo a locale's digits, thousands and decimal commas, if just one reading fits them all."""
     if not texts.str.isascii().all():
         texts = texts.str.normalize("NFKC").str.replace("\u2212", "-", regex=False)
-    if not texts.str.contains("[0-9][, '][0-9]").any():
+    if not texts.str.contains(_MARKED_DIGITS).any():
         return texts
     present = texts[~texts.str.lower().isin(NO_NUMBER)]
     readings = [

@@ -95,7 +95,8 @@ def _csv_cells(values: pd.Series) -> pa.Array:
     risky = texts.str.match(FORMULA_START)
     if values.dtype == object:
         risky &= ~values.map(lambda value: isinstance(value, int | float)).astype(bool)
-    texts = texts.mask(risky, "'" + texts)
+    if risky.any():
+        texts = texts.mask(risky, "'" + texts)
     needs_quotes = texts.str.contains(r'[",;\t\r\n]')
     if needs_quotes.any():
         texts = texts.mask(needs_quotes, '"' + texts.str.replace('"', '""', regex=False) + '"')

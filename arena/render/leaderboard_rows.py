@@ -163,13 +163,14 @@ def sections(board: RankingResult) -> list[LeaderboardSection]:
 
 
 def sections_of(table: pd.DataFrame) -> list[LeaderboardSection]:
-    parts = [part for _, part in with_win_rate(table).groupby("component", sort=False)]
+    parts: dict[int, list[LeaderboardRow]] = {}
+    for model, values in with_win_rate(table).to_dict("index").items():
+        parts.setdefault(values["component"], []).append(_row(str(model), values))
     return [
         LeaderboardSection(
-            f"Separate ranking {number} of {len(parts)}" if len(parts) > 1 else "",
-            tuple(_row(str(model), values) for model, values in part.to_dict("index").items()),
+            f"Separate ranking {number} of {len(parts)}" if len(parts) > 1 else "", tuple(rows)
         )
-        for number, part in enumerate(parts, start=1)
+        for number, rows in enumerate(parts.values(), start=1)
     ]
 
 

@@ -93,7 +93,8 @@ def shown_responses(
             _matched(lacking, only[only["imported"] == 0], ["prompt"]).assign(from_pool=True),
         ]
         shown = pd.concat([shown, pd.concat(found).drop_duplicates("battle")])
-    a, b = (stored.set_index("id").loc[shown[side]] for side in "ab")
+    by_id = stored.set_index("id")
+    a, b = (by_id.loc[shown[side].to_numpy()] for side in "ab")
     more = {"prompt": a["prompt"], "length_a": a["length"], "length_b": b["length"]}
     return asked[["battle", "prompt"]], shown.assign(**{n: v.to_numpy() for n, v in more.items()})
 

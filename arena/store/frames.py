@@ -1,5 +1,6 @@
 """The stored votes, responses and voters as data frames."""
 
+import functools
 import hmac
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -7,9 +8,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 from sqlalchemy import Connection, String, case, cast, func, select
 
+from arena.categories import sorted_categories
 from arena.config.schema import StudySettings
 from arena.domain import OUTCOMES
 from arena.privacy import hide_held_out, is_held_out, personal_columns
@@ -39,8 +42,9 @@ _STYLE_COUNTS = frozenset(f"{name}_{side}" for name in STYLES for side in "ab")
 Columns = dict[str, pd.Series]
 
 
-def vote_rows(connection: Connection, *conditions: Any) -> NDArray[np.void]:
-    """Every vote in order, as a structured array of ids. An id that is missing is 0."""
+@functools.cache
+def _vote_query() -> tuple[Any, list[tuple[str, str]]]:
+    """The statement and the kind of each column, which take longer to build than to run."""
     optional = ("voter_id", "prompt_id", "source_id")
     fields: dict[str, tuple[Any, str]] = {
         "battle_id": (battles.c.id, "i8"),
@@ -56,7 +60,13 @@ def vote_rows(connection: Connection, *conditions: Any) -> NDArray[np.void]:
     }
     query = select(*(column for column, _ in fields.values())).select_from(votes.join(battles))
     kinds = [(name, kind) for name, (_, kind) in fields.items()]
-    return fetch_array(connection, query.where(*conditions).order_by(votes.c.id), kinds)
+    return query.order_by(votes.c.id), kinds
+
+
+def vote_rows(connection: Connection, *conditions: Any) -> NDArray[np.void]:
+    """Every vote in order, as a structured array of ids. An id that is missing is 0."""
+    query, kinds = _vote_query()
+    return fetch_array(connection, query.where(*conditions), kinds)
 
 
 def who_voted(connection: Connection) -> tuple[Ids, set[str]]:
@@ -241,8 +251,7 @@ def _lookup(values: Mapping[int, Any], ids: Ids) -> pd.Series:
     if kinds and kinds <= {int, float}:
         return pd.Series(pd.Series(found).to_numpy()[positions])
     texts = [v if v is None or isinstance(v, str) else json.dumps(v) for v in found]
-    codes, categories = pd.factorize(pd.Series(texts, dtype="str"), sort=True)
-    return pd.Series(pd.Categorical.from_codes(codes[positions], categories=categories))
+    return pd.Series(sorted_categories(pa.array(texts, pa.large_string()), positions))
 
 
 def _spread(attributes: Mapping[int, dict[str, Any]], ids: Ids) -> Columns:

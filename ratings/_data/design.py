@@ -151,8 +151,10 @@ def collapse(votes: Votes, *, position: bool = False) -> CollapsedVotes:
 
 def components(design: Design) -> Ints:
     """Each model's connected component in the comparison graph, from 0, largest first."""
-    met = sparse.csr_array(design.by_pair(np.ones(len(design.a))))
-    labels = connected_components(met, directed=False)[1]
+    met = design.by_pair(np.ones(len(design.a)))
+    if (met[0] + met[:, 0])[1:].all():  # the first model has met all the others
+        return np.zeros(design.n_models, np.intp)
+    labels = connected_components(sparse.csr_array(met), directed=False)[1]
     return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]
 
 

@@ -59,8 +59,10 @@ def is_qualtrics(table: Table) -> bool:
 
 def _is_export(table: Table) -> bool:
     dated = "responseid" in table.headings and not table.headings.keys().isdisjoint(_DATES)
+    if dated or "responseid" not in by_heading(table):
+        return dated
     first = replace(table, cells=table.cells.head(3))
-    return dated or bool(tool_column(first, "responseid").str.fullmatch(r"r_\w{15}").any())
+    return bool(tool_column(first, "responseid").str.fullmatch(r"r_\w{15}").any())
 
 
 def without_header_rows(table: Table) -> Table:

@@ -22,6 +22,11 @@ __all__ = ["Connection", "Database", "content_version", "damage", "mark_changed"
 
 _BULK_ROWS = 100_000
 _CONTENT_VERSION = select(settings.c.value).where(settings.c.key == "edition")
+_VERSION = select(
+    select(func.max(votes.c.id)).scalar_subquery(),
+    select(func.max(rulings.c.id)).scalar_subquery(),
+    _CONTENT_VERSION.scalar_subquery(),
+)
 
 T = TypeVar("T")
 
@@ -151,9 +156,8 @@ class Database:
     def version(self) -> tuple[int, int, int]:
         """The last vote id, exclusion id and content version: one changes if any result could."""
         with self.read() as connection:
-            last_vote = connection.scalar(select(func.max(votes.c.id))) or 0
-            last_exclusion = connection.scalar(select(func.max(rulings.c.id))) or 0
-            return last_vote, last_exclusion, content_version(connection)
+            last_vote, last_exclusion, edition = connection.execute(_VERSION).one()
+            return last_vote or 0, last_exclusion or 0, int(edition or 0)
 
     @cached_property
     def signing_key(self) -> str:
