@@ -75,6 +75,7 @@ def account_in(html):
     return unescape(re.search(r'class="arena-account">\s*(.*?\)\.)', html, re.DOTALL)[1])
 
 
+@pytest.mark.usefixtures("no_plots", "short_history")
 @settings(max_examples=4, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     seed=st.integers(0, 999),
@@ -88,8 +89,7 @@ def test_every_way_in_gives_the_same_votes_and_the_same_account(
     run, tmp_path_factory, monkeypatch, seed, filters, judges, metric
 ):
     monkeypatch.chdir(here := tmp_path_factory.mktemp("ways"))
-    monkeypatch.setattr("arena.render.report.plots.plot_files", lambda *_: {})
-    chosen = f'judges = "{judges}"' if judges else ""
+    chosen = "resamples = 20\n" + (f'judges = "{judges}"' if judges else "")
     (here / "arena.toml").write_text(f'[aliases]\nbirch-2 = "birch"\n[ranking]\n{chosen}\n')
     votes = simulated_votes(seed)
     right = right_votes(votes, filters, judges, metric)

@@ -1,5 +1,7 @@
 import json
 import re
+import shutil
+from dataclasses import replace
 
 import pytest
 from fastapi.testclient import TestClient
@@ -10,6 +12,7 @@ from arena.analysis.arena_votes import ArenaVotes
 from arena.analysis.audit import find_suspects
 from arena.background.adaptive_pairs import PairUpdater
 from arena.domain import Answer
+from arena.folder import open_folder
 from arena.store import settings, voters
 from arena.voting.pool import PoolVoting
 from benchmarks.stuffing import Study, simulated_votes
@@ -19,19 +22,33 @@ from tests.pools import pool, stocked
 OPEN = "Access was open"
 
 
-@pytest.fixture
-def stuffed(folder, monkeypatch):
+@pytest.fixture(scope="module")
+def voted(tmp_path_factory, empty_database):
     """Ten voters who prefer ant two times in three, and then forty cookies for bee."""
-    folder = stocked(folder, pool(("ant", "bee"), prompts=30), study={"close_when_decided": True})
+    path = tmp_path_factory.mktemp("stuffed")
+    (path / "arena.toml").touch()
+    shutil.copy(empty_database, path)
+    folder = stocked(
+        open_folder(path), pool(("ant", "bee"), prompts=30), study={"close_when_decided": True}
+    )
     voting = PoolVoting(folder)
     honest = [(f"person {n // 6}", int(n % 3 == 0)) for n in range(60)]
     for voter, model in [*honest, *((f"cookie {n // 3}", 1) for n in range(120))]:
         screen = voting.show(voter)
         left = screen.exchanges[0].response_a.endswith(str(model))
         voting.vote(voter, screen.token, Answer("model_a" if left else "model_b"))
+    folder.db.close()
+    return folder
+
+
+@pytest.fixture
+def stuffed(voted, tmp_path, monkeypatch):
+    """A copy of that arena, for one test to change."""
+    folder = open_folder(shutil.copytree(voted.path, tmp_path / "arena"))
     monkeypatch.chdir(folder.path)
     monkeypatch.setattr("arena.background.results.PAGE_WAIT_SECONDS", 120)
-    return folder
+    yield replace(folder, config=voted.config)
+    folder.db.close()
 
 
 def closes(folder):
@@ -63,6 +80,7 @@ def test_a_burst_holds_up_the_verdict_until_it_is_set_aside(stuffed, run):
     assert verdict(run) == ("undecided", "bee", True)
 
 
+@pytest.mark.usefixtures("no_voting_page", "short_history")
 def test_every_result_warns_once_says_that_access_was_open_and_names_nobody(stuffed, run):
     run("report", "-o", "report.html")
     printed, latex = run("rank"), run("rank", "--format", "latex").out
@@ -78,6 +96,7 @@ def test_every_result_warns_once_says_that_access_was_open_and_names_nobody(stuf
     assert not any(name in audit for name in ArenaVotes(stuffed).voter_ids())
 
 
+@pytest.mark.usefixtures("no_voting_page")
 def test_the_operator_sets_a_burst_aside_with_one_form(stuffed):
     with Arena(stuffed.path) as arena:
         client = TestClient(arena.app())

@@ -77,6 +77,7 @@ def test_a_value_of_one_voter_is_not_offered_or_split_out(serve):
     assert categories_in(client.get("/head-to-head").text) == ["code", "maths"]
 
 
+@pytest.mark.usefixtures("no_plots")
 def test_a_value_of_one_voter_is_not_published(path, run, tmp_path):
     office().to_csv(path, index=False)
     run("report", path, "-o", tmp_path / "report.html", "--bundle", tmp_path / "bundle")

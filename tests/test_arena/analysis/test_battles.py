@@ -145,6 +145,7 @@ def test_a_vote_takes_the_pools_responses_unless_its_lengths_differ(tmp_path):
     source.close()
 
 
+@pytest.mark.usefixtures("short_history")
 def test_the_report_quotes_only_when_asked_and_nothing_hidden(tmp_path, run):
     file, out = saved(votes_with_texts(), tmp_path / "votes.jsonl"), tmp_path / "report.html"
     assert run("report", file, "-o", out).code == 0

@@ -119,6 +119,7 @@ def test_a_pooled_board_says_so_in_its_verdict(run, undecided):
     assert (document["criterion"], "criteria" in document) == ("all the criteria pooled", False)
 
 
+@pytest.mark.usefixtures("short_history")
 def test_every_results_page_of_an_arena_with_criteria_is_shown(folder, site):
     folder = criteria_arena(folder, voters=5, study="show_battles = true")
     cast(folder, voters=5, criteria={})
@@ -155,9 +156,9 @@ def test_votes_from_before_any_criteria_keep_a_board(folder, run):
     assert (document["verdict"], list(by_criterion(document))) == (None, ["(no criterion)"])
 
 
+@pytest.mark.usefixtures("no_plots", "short_history")
 @pytest.mark.parametrize("deciding", [True, False])
 def test_a_reports_bundle_rebuilds_every_criterion(folder, run, tmp_path, monkeypatch, deciding):
-    monkeypatch.setattr("arena.render.report.plots.plot_files", lambda *_: {})
     source = criteria_arena(folder, voters=6).path
     if not deciding:
         run("export", "votes", source := tmp_path / "all.csv", "--dir", folder.path)

@@ -65,6 +65,7 @@ def test_the_page_offers_the_switch_only_where_votes_have_strengths(votes, path,
     assert "graded" not in client_of(open_source(tmp_path / "plain.csv")).get("/leaderboard").text
 
 
+@pytest.mark.usefixtures("no_plots", "short_history")
 def test_a_report_names_the_model_and_its_bundle_gives_the_same_ratings(run, path, tmp_path):
     bundle, page = tmp_path / "bundle", tmp_path / "report.html"
     assert run("report", path, "--graded", *QUICK, "-o", page, "--bundle", bundle).code == 0

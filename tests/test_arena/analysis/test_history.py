@@ -74,6 +74,7 @@ def test_the_table_fits_the_terminal_however_close_the_votes_are(run, saved, uni
     assert 55 < len(re.search("^-+$", said, re.MULTILINE)[0]) <= 80
 
 
+@pytest.mark.usefixtures("short_history")
 @pytest.mark.parametrize("suffix", ["txt", "md", "tex", "xlsx", "parquet", "json", "csv"])
 def test_every_format_is_written_with_votes_or_none(run, saved, tmp_path, suffix):
     path, out = saved(in_turn()), tmp_path / f"out.{suffix}"
@@ -106,6 +107,7 @@ def test_a_long_board_is_drawn_a_few_places_at_a_time(saved):
     assert (top + rest, gone) == (ranked, top)
 
 
+@pytest.mark.usefixtures("short_history")
 def test_the_report_has_the_figure_only_if_there_are_steps(run, saved, tmp_path):
     page, flags = tmp_path / "report.html", ("--resamples", "0")
     run("report", saved(in_turn()), "-o", page, "--bundle", tmp_path / "b", *flags)

@@ -391,6 +391,7 @@ def test_the_arena_closes_at_the_final_look_and_the_operator_sees_the_way_there(
     assert standing(arena) == (200, True, 0)
 
 
+@pytest.mark.usefixtures("no_plots", "short_history")
 def test_a_bundle_rebuilds_the_planned_verdict_and_the_frozen_plan_has_the_size(
     folder, run, tmp_path, monkeypatch
 ):

@@ -11,6 +11,8 @@ from arena import Arena
 from arena.render.formats import Format
 from tests.pools import pool
 
+pytestmark = pytest.mark.usefixtures("no_voting_page", "short_history")
+
 
 def votes_by(voters, prompts=range(6), **columns):
     return pd.DataFrame(

@@ -67,6 +67,7 @@ def test_the_account_and_the_refusals(run, votes, tmp_path):
         assert reason in refused.err
 
 
+@pytest.mark.usefixtures("no_plots", "short_history")
 def test_a_bundle_rebuilds_the_assisted_report(run, votes, tmp_path, monkeypatch):
     votes.to_csv(path := tmp_path / "votes.csv", index=False)
     bundle = tmp_path / "bundle"
@@ -80,6 +81,7 @@ def test_a_bundle_rebuilds_the_assisted_report(run, votes, tmp_path, monkeypatch
     assert re.search("[0-9a-f]{64}", readme)[0] in (bundle / "rebuilt.html").read_text()
 
 
+@pytest.mark.usefixtures("no_voting_page")
 def test_the_page_has_a_switch_once_a_judge_has_voted_and_a_board_before(votes, tmp_path):
     (tmp_path / "arena.toml").write_text('[ranking]\nassist = "judge"\n')
     with Arena(tmp_path) as arena:

@@ -49,13 +49,15 @@ def notes(votes, code):
 def test_shards_rank_as_the_one_file_that_they_were_cut_from(hub, tmp_path, run):
     whole = tmp_path / "whole.parquet"
     pd.concat(map(pd.read_parquet, SHARDS)).to_parquet(whole, index=False)
-    for source in (SHARDS, hub, hub / "data"):
-        pd.testing.assert_frame_equal(read_votes(source), read_votes(whole))
-        assert not notes(read_votes(source), "missing_shards")
+    expected = read_votes(whole)
+    for votes in map(read_votes, (SHARDS, hub, hub / "data")):
+        pd.testing.assert_frame_equal(votes, expected)
+        assert not notes(votes, "missing_shards")
     boards = [run("rank", *paths, "--format", "csv").out for paths in (SHARDS, [hub], [whole])]
     assert boards[0] == boards[1] == boards[2] != ""
 
 
+@pytest.mark.usefixtures("short_history")
 @pytest.mark.parametrize("command", ["groups", "audit", "plan", "serve", "report"])
 def test_every_command_takes_several_files(run, tmp_path, command):
     more = {"serve": ["--dry-run"], "report": ["-o", tmp_path / "report.html"]}.get(command, [])

@@ -327,6 +327,7 @@ def test_what_the_orders_gave_is_no_attribute_to_group_by(arena):
     assert "orders" not in attributes(arena.votes())
 
 
+@pytest.mark.usefixtures("no_voting_page")
 def test_a_judges_votes_are_no_part_of_the_study(arena):
     arena.configure(rest=f"{NO_GUARD}[study]\nplanned_votes = 4\nvotes_per_item = 2\nquota = 2")
     arena.add()
@@ -363,6 +364,7 @@ def test_reasons_are_exported_and_withheld_with_their_texts(arena, tmp_path):
         assert copy.execute("SELECT count(*) FROM judgereply").fetchone() == (4,)
 
 
+@pytest.mark.usefixtures("no_voting_page")
 def test_reasons_are_text_beside_the_battle_for_those_who_may_read_it(arena):
     arena.configure(rest=f"{NO_GUARD}[study]\nshow_battles = true")
     arena.add("ant", "bee", prompts=1)

@@ -54,18 +54,6 @@ def report(run, tmp_path):
     return make
 
 
-@pytest.fixture
-def table_only(monkeypatch):
-    """For tests of the ranking and its methods: groups and the audit take most of the time."""
-    monkeypatch.setattr("arena.analysis.report._or_reason", lambda _: "Left out of this test.")
-
-
-@pytest.fixture
-def no_plots(monkeypatch):
-    """Drawing takes a second, and one test of it is enough."""
-    monkeypatch.setattr("arena.render.report.plots.plot_files", lambda *_: {})
-
-
 def code(page, name):
     return html.unescape(re.search(f'<code id="{name}">(.*?)</code>', page)[1])
 
@@ -134,6 +122,7 @@ def test_the_hash_follows_the_votes_and_not_their_ids(report):
     assert first == renamed != other
 
 
+@pytest.mark.usefixtures("short_history")
 def test_hostile_names_stay_text_and_nothing_is_fetched(report, tmp_path):
     page = report(votes(("ant", HOSTILE), size=100, prompts=100), "--bundle", tmp_path / "b")
     assert "&lt;script&gt;" in page

@@ -116,6 +116,7 @@ def everything(client, address):
     return "".join(client.get(f"{address}&page={n}").text for n in range(1, 26))
 
 
+@pytest.mark.usefixtures("no_voting_page")
 def test_battles_are_the_operators_unless_they_are_shown(tmp_path):
     site = build(tmp_path, show_battles=False)
     with site.arena:

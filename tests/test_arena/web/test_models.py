@@ -162,6 +162,7 @@ def test_the_simulated_demo_has_a_weak_category_and_its_winner_a_strong_one(tmp_
     assert f"category is {demo.WEAK_CATEGORY}" in found.conclusion.values["weaker"]
 
 
+@pytest.mark.usefixtures("short_history")
 def test_the_report_has_a_section_only_where_a_model_differs(file, tmp_path, monkeypatch):
     def report(path):
         source = open_source(path)

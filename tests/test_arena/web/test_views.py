@@ -137,6 +137,7 @@ def test_the_switch_for_voters_is_offered_only_where_it_is_advised(serve):
     assert 'name="voters"' not in serve(ratings.simulate(3, n_voters=200)).get("/leaderboard").text
 
 
+@pytest.mark.usefixtures("short_history")
 def test_no_page_and_no_report_names_a_flag_or_an_argument(tmp_path, run):
     votes = few_voters().assign(metric=["overall", "tone"] * 450)
     votes = pd.concat([votes, votes.head(30).assign(llm_judge="oracle", voter="oracle")])
