@@ -162,8 +162,11 @@ def read_invitees(table: Table) -> tuple[list[Invitee], list[Note]]:
 
 def invitees_named(lines: Sequence[str]) -> list[Invitee]:
     """The people in a typed list, with a name or an email address on each line."""
-    names = [" ".join(line.split()) for line in lines if line.strip()]
-    names = [name.lower() if "@" in name else name for name in names]  # as a table's emails are
+    names = [  # addresses are in lower case, as a table's are
+        " ".join(word.lower() if "@" in word else word for word in line.split())
+        for line in lines
+        if line.strip()
+    ]
     for name, times in Counter(names).items():
         if times > 1 or len(name) > MAX_NAME_LENGTH or "\0" in name:
             fault = "is listed twice. Tell the two apart" if times > 1 else "is no name. Shorten it"

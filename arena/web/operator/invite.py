@@ -44,5 +44,6 @@ def invite_tab(
         people=earlier[-MOST_LISTED:],
         older=max(0, len(earlier) - MOST_LISTED),
         invited=len(people),
+        renewed=[one for one in people if one["link"] and one["voter"] == query.get("renewed")],
         has_quota=bool(folder.config.study.invited_quota),
     )

@@ -110,7 +110,9 @@ class OperatorPage:
         elif action == "invite":
             invite_typed(self._folder, form.get("people", ""))
         elif action in ("revoke", "renew"):
-            revoke(self._folder.db, [form.get("name", "")], renew=action == "renew")
+            name, renew = form.get("name", ""), action == "renew"
+            revoke(self._folder.db, [name], renew=renew)
+            return _go_to(urlencode({**request.query_params, "renewed": name if renew else ""}))
         elif action in _STOP_AND_GO:
             _STOP_AND_GO[action](self._folder)
         elif action in STUDY_ACTIONS:

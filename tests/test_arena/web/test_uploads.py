@@ -271,7 +271,9 @@ def test_a_link_on_any_page_of_the_list_can_be_revoked_and_renewed(operator, mon
     assert "guest-1 revoked" in operator.press("revoke", name=name)
     assert links() == ["", *others]
     assert "<b>0 of 2</b> have finished" in operator.get("/operator?view=progress").text
-    assert "guest-1 invited" in operator.press("renew", name=name)
+    renewed = operator.press("renew", name=name)
+    assert "guest-1 invited" in renewed
+    assert "the new link below" in renewed
     assert links()[0] not in ("", first)
 
 
@@ -281,8 +283,8 @@ def test_links_are_made_by_name_or_number_and_start_where_voters_arrive(operator
         return operator.post("/operator?view=invite", data=form).text
 
     assert "listed twice" in invite("Ann\nAnn")
-    invite("Ann <b>\r\n\r\nBo")
-    assert re.findall("<b><bdi>(.*?)<", invite("1")) == ["Ann &lt;b&gt;", "Bo", "guest-3"]
+    invite("Ann <b>\r\n\r\nBo B@X.org")
+    assert re.findall("<b><bdi>(.*?)<", invite("1")) == ["Ann &lt;b&gt;", "Bo b@x.org", "guest-3"]
     local = {"base_url": "http://127.0.0.1:7860", "client": ("127.0.0.1", 1)}
     forwarded = {"X-Forwarded-Host": "192.0.2.5"}
     for client, start in (
