@@ -45,7 +45,7 @@ _Part = TypeVar("_Part")
 class ReportData:
     title: str
     question: str | None
-    """What voters were asked; a file does not say."""
+    """What voters were asked; a file does not say, even once it is imported."""
     frame: pd.DataFrame
     """The selected votes, pseudonymous."""
     population: Population
@@ -112,7 +112,7 @@ def make_report(
     # A report travels further than the site, so its readers get no advice and no prompt's text.
     return ReportData(
         title=source.config.title,
-        question=_question(source, board.criterion),
+        question=_question(source, given, board.criterion),
         frame=votes.frame,
         population=population,
         judged=votes.judged,
@@ -155,9 +155,12 @@ def _voters_set_aside(source: VoteSource) -> int:
         return exclusions.voters_with_votes(connection)
 
 
-def _question(source: VoteSource, criterion: str) -> str | None:
+def _question(source: VoteSource, votes: VoteSet, criterion: str) -> str | None:
     if asked := source.config.criteria.get(criterion):
         return asked.question
+    imports = votes.study.imports
+    if imports is not None and imports[votes.frame.index].any():
+        return None
     return source.config.question if source.folder and criterion in ("", NO_CRITERION) else None
 
 

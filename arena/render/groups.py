@@ -140,10 +140,11 @@ def groups_html(
     back: str = "groups",
 ) -> Markup:
     """The conclusion and its evidence. ``links`` lead to attributes' comparisons, and ``back``."""
+    unreachable = groups.search.conclusion.advice if groups.search and not links else ""
     return render(
         "groups.html",
         groups=groups,
-        headline=headline(groups),
+        headline=headline(groups).replace(unreachable, "").strip(),
         reversals=reversals(groups),
         screen=screen(groups),
         movers=movers(groups),

@@ -273,7 +273,8 @@ def _conclusion(screened: list[ScreenedAttribute], tree: Node, alpha: float) -> 
     if not tree.children:
         return Note(
             f"No evidence of a difference by any attribute ({tried} screened, smallest adjusted "
-            f"{p_text(tree.p_adjusted)}). Compare one to see how much could have been missed.",
+            f"{p_text(tree.p_adjusted)}).",
+            advice="Compare one to see how much could have been missed.",
             code="no_attribute_differs",
             screened=len(screened),
             p_adjusted=tree.p_adjusted,

@@ -73,7 +73,8 @@ def command(report: ReportData, votes_file: str = VOTES_FILE) -> str:
     return shlex.join(words)
 
 
-def _data(report: ReportData) -> str:
+def extent(report: ReportData) -> str:
+    """How many votes, models, voters and prompts there are, and of what dates."""
     frame, board = report.frame, report.board
     parts = [f"{counted(board.counts.counted, 'vote')} on {counted(len(board.table), 'model')}"]
     for word, role in (("from", "voter"), ("over", "prompt")):
@@ -82,10 +83,15 @@ def _data(report: ReportData) -> str:
     if "time" in frame and frame["time"].notna().any():
         first, last = (f"{time:%Y-%m-%d}" for time in (frame["time"].min(), frame["time"].max()))
         parts.append(f"dated {first}" if first == last else f"dated {first} to {last}")
+    return ", ".join(parts)
+
+
+def _data(report: ReportData) -> str:
+    board = report.board
     judged = f" The votes are LLM-judged, by {board.llm_judge}." if board.llm_judge else ""
     made_up = " They include simulated votes." if board.simulated else ""
     ranking = f"{wording.on_criterion(board.criterion)}, the" if board.criterion else "The"
-    rests = f"{ranking} ranking rests on {', '.join(parts)}.{judged}{made_up}"
+    rests = f"{ranking} ranking rests on {extent(report)}.{judged}{made_up}"
     return " ".join([rests, *_design(report)])
 
 

@@ -67,6 +67,7 @@ def report_html(report: ReportData, *, bundled: bool, top: int | None = None) ->
         camps=None if isinstance(report.camps, str) else camps_html(_once(report.camps, board)),
         profiles=None if isinstance(report.profiles, str) else profiles_html(report.profiles),
         audit=None if isinstance(report.audit, str) else audit_html(_once(report.audit, board)),
+        basis=methods.extent(report),
         methods=methods.paragraph(report),
         command=methods.command(report) if bundled and board.counts.counted else None,
         markdown=Renderer() if report.examples else None,

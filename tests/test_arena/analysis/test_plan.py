@@ -136,7 +136,9 @@ def test_the_methods_describe_the_design_only_of_votes_cast_under_it(run, folder
     (old := tmp_path / "another arena's.csv").write_text(
         "model_a,model_b,winner,voter,mode\nant,bee,model_a,x,pool\nant,bee,model_b,y,pool\n"
     )
+    assert "The arena asks" in methods()
     run("import", old, "--dir", folder.path)
+    assert "The arena asks" not in methods()
     invite(arena.db, [Invitee("absent", {}, {})])
     set_excluded(arena.db, "voter", ["x", "absent"], "x", undo=False)
     after = methods()
