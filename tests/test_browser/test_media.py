@@ -126,6 +126,8 @@ def test_no_byte_names_the_generator_of_a_real_image(tmp_path, run, visit, share
         received = record_all(page)
         page.goto(server.url)
         expect_ready(page)
+        a, b = (one.bounding_box() for one in page.locator(".arena-pane").all())
+        assert a["y"] == b["y"]  # whoever sees A sees B
         page.get_by_role("button", name="Response B").tap()
         page.get_by_role("button", name="Close").tap()
         for total in range(1, 5):
