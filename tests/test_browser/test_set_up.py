@@ -25,6 +25,18 @@ def follow(page, name):
     page.get_by_role("link", name=name).click()
 
 
+def pause_and_resume(page, voter):
+    follow(page, "Check again")
+    page.get_by_text("Pause or close the study").click()
+    press(page, "Pause voting")
+    expect(page.get_by_text("Voting is paused")).to_be_visible()
+    voter.reload()
+    expect(voter.get_by_role("heading", name="Voting is paused")).to_be_visible()
+    press(page, "Resume voting")
+    expect(page.get_by_text("Voting is paused")).to_have_count(0)
+    follow(voter, "Try again")
+
+
 def test_from_an_empty_folder_to_a_report_with_no_other_command(tmp_path, visit, monkeypatch):
     monkeypatch.setenv("BROWSER", "true")  # a command that opens nothing
     (folder := tmp_path / "study").mkdir()
@@ -66,6 +78,9 @@ def test_from_an_empty_folder_to_a_report_with_no_other_command(tmp_path, visit,
         voter = visit(link)
         press(voter, "Start voting")
         for cast in range(QUOTA):
+            if cast:
+                expect(voter.get_by_role("progressbar")).to_have_attribute("value", str(cast))
+                pause_and_resume(page, voter)
             expect(voter.get_by_role("progressbar")).to_have_attribute("value", str(cast))
             pair(voter)
             expect(voter.get_by_text(QUESTION)).to_be_visible()
@@ -73,7 +88,7 @@ def test_from_an_empty_folder_to_a_report_with_no_other_command(tmp_path, visit,
             press(voter, "A is better")
         expect(voter.get_by_role("heading", name="Thank you!")).to_be_visible()
 
-        follow(page, "Check again")
+        page.reload()
         expect(page.get_by_text("have finished")).to_have_text("1 of 2 have finished")
         expect(page.get_by_role("navigation", name="Steps")).to_have_count(0)
         expect_plain_page_accessible(page)
