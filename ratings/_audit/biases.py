@@ -17,6 +17,7 @@ from ratings._text import listed
 
 _CORE = ("model_a", "model_b", "winner", "voter", "prompt", "count")
 _EFFECT = ("effect", "low", "high")
+_LARGE = 100  # points; an interval that reaches so far has not cleared a feature
 
 
 def position_bias(context: AuditContext) -> Finding:
@@ -43,7 +44,7 @@ def position_bias(context: AuditContext) -> Finding:
     evidence = effects.assign(win_share=_win_share(context, np.ones(len(context.frame))))
     row = evidence.iloc[0]
     flagged = _significant(evidence).any()
-    lead = "No evidence that the side matters"
+    lead = f"{_not_shown(evidence)} the side matters"
     if flagged:
         lead = f"The response shown {'first' if row['effect'] > 0 else 'second'} is favoured"
     sentence = f"{lead}: being first (left) is worth {_effect_text(context.interval, row)}."
@@ -90,7 +91,7 @@ def _length(effects: pd.DataFrame, interval: str) -> Finding:
             ),
         )
     row, flagged = effects.iloc[0], _significant(effects).any()
-    lead = "No evidence that length matters"
+    lead = f"{_not_shown(effects)} length matters"
     if flagged:
         lead = f"{'Longer' if row['effect'] > 0 else 'Shorter'} responses are favoured"
     sentence = (
@@ -99,6 +100,8 @@ def _length(effects: pd.DataFrame, interval: str) -> Finding:
     )
     if flagged:
         sentence += " Length can go with substance, so compare the board under style control."
+    elif np.isfinite(row["win_share"]):
+        sentence += f" Where a side was chosen, the longer won {row['win_share']:.0%} of the time."
     note = Note(sentence, code="length_effect", **{key: row[key] for key in _EFFECT})
     return checked(name, flagged, note, effects.reset_index(names="feature"))
 
@@ -121,7 +124,7 @@ def _formatting(effects: pd.DataFrame, interval: str) -> Finding:
     sentence = (
         f"Formatting sways votes: a typical lead {listed(worth)}."
         if worth
-        else f"No evidence that formatting ({listed(effects.index)}) sways votes."
+        else f"{_not_shown(effects)} formatting ({listed(effects.index)}) sways votes."
     )
     note = Note(
         sentence, code="formatting_effects", tested=effects.index, significant=significant.index
@@ -146,6 +149,11 @@ def _effects(
 
 def _significant(effects: pd.DataFrame) -> "pd.Series[bool]":
     return (effects["low"] > 0) | (effects["high"] < 0)
+
+
+def _not_shown(effects: pd.DataFrame) -> str:
+    wide = ((effects["low"] < -_LARGE) | (effects["high"] > _LARGE)).any()
+    return "These votes cannot tell whether" if wide else "No evidence that"
 
 
 def _effect_text(interval: str, row: "pd.Series[float]") -> str:

@@ -28,6 +28,12 @@ def test_clean_votes_are_clear_and_planted_biases_are_flagged():
     assert found(simulate(length_bias=80))["length bias"].status == "flagged"
 
 
+def test_a_wide_interval_is_not_told_as_a_lack_of_bias():
+    few, many = (found(simulate(n_votes=n, length_bias=0))["length bias"] for n in (60, 1500))
+    assert few.sentence.startswith("These votes cannot tell whether length matters")
+    assert many.sentence.startswith("No evidence that length matters")
+
+
 def test_a_circle_and_a_drift_are_flagged():
     circle = simulate(3)
     turn = (circle.model_b.str[1].astype(int) - circle.model_a.str[1].astype(int)) % 3
