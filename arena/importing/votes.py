@@ -343,4 +343,11 @@ def _summary(
     added = number_of_votes(votes.frame) - repeats
     fact = f"Added {counted(added, 'vote')}{', marked as simulated' if votes.simulated else ''}."
     lines.append(Note(fact, code="votes_added", votes=added))
+    judges = votes.frame.filter(["llm_judge"]).notna().any(axis=1)
+    if judged := number_of_votes(votes.frame[judges & ~repeated]):
+        fact = (
+            f"Cast by an LLM judge: {counted(judged, 'vote')}. By default, the ranking leaves "
+            "these out when it has people's votes."
+        )
+        lines.insert(-1, Note(fact, code="llm_votes_added", votes=judged))
     return Imported((*lines, *kept), votes=added)

@@ -1,6 +1,7 @@
 """The Invite tab: the one link of an open study, or a personal link for each person."""
 
 import re
+import shlex
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
@@ -26,6 +27,11 @@ def invite_typed(folder: Folder, typed: str) -> None:
     invite(folder.db, int(typed) if is_number else invitees_named(typed.splitlines()))
 
 
+def _restart_command(folder: Folder, port: int) -> str:
+    address = f"--host 0.0.0.0 --port {port} --url http://my-laptop:{port}/"
+    return f"arena start {shlex.quote(str(folder.path))} {address}"
+
+
 def invite_tab(
     folder: Folder, base: str, query: Mapping[str, str], token: str, typed: Mapping[str, str]
 ) -> Markup:
@@ -41,6 +47,7 @@ def invite_tab(
         access=access,
         shared=base + _PROLIFIC * (access == "prolific"),
         local=is_loopback(host) or host in ("0.0.0.0", "::") or f".{host}".endswith(".localhost"),
+        restart=_restart_command(folder, urlsplit(base).port or 80),
         people=earlier[-MOST_LISTED:],
         older=max(0, len(earlier) - MOST_LISTED),
         invited=len(people),

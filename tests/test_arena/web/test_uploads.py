@@ -151,7 +151,9 @@ def test_a_column_that_was_taken_for_a_model_can_be_dropped(operator):
 def test_coded_votes_are_explained_from_menus_and_lead_to_the_results(operator):
     assert "The menus hold a guess" in operator.upload(("votes.csv", CODED))
     assert "give its name" in operator.press("read", cast_by="llm", **{"winner.0": "both_bad"})
-    assert "Ready to import 12 votes" in operator.press("read", judge="big")
+    text = operator.press("read", judge="big")
+    assert "Ready to import 12 votes" in text
+    assert "LLM judge: 12 votes. By default, the ranking leaves these out when" in text
     assert "Download the report" in operator.press("import")
     votes = select_votes(ArenaVotes(operator.folder)).frame
     assert votes["winner"].tolist() == ["model_a", "model_b", "both_bad"] * 4
@@ -296,3 +298,5 @@ def test_links_are_made_by_name_or_number_and_start_where_voters_arrive(operator
         assert html.count(f'value="{start}?invite=') == 3
         assert client.get("/operator?download=links.csv").text.count(f",{start}?invite=") == 3
         assert ("only on this computer" in html) == ("127.0.0.1" in start)
+        command = f"arena start {operator.folder.path} --host 0.0.0.0 --port 7860 --url "
+        assert (command in html) == ("127.0.0.1" in start)
