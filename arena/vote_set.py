@@ -66,6 +66,8 @@ class StudyProgress:
     """The frame's index is below this for the votes cast by the study's end."""
     ended_by_closing: bool = False
     """Whether that end is the operator's first closing, and not everyone's having finished."""
+    any_revoked: bool = False
+    """Whether ``configured_votes`` leaves out the quota of a revoked invitation."""
     votes_left: int | None = None
     """How many more the arena can take; ``None`` if no limit is known."""
     open_access: bool = True

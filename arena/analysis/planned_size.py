@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from arena.vote_set import VoteSet, number_of_votes
+from arena.vote_set import StudyProgress, VoteSet, number_of_votes
 from ratings.internal import Note
 
 _ONE_LOOK = "a study has only one final look."
@@ -28,11 +28,7 @@ def planned_size(votes: VoteSet) -> tuple[int | None, list[Note]]:
         )
     explained = short and study.configured_votes == planned
     if study.stored and study.configured_votes != study.planned_votes and not explained:
-        notes.append(
-            _changed(
-                study.planned_votes, study.configured_votes, ended=study.rows_at_end is not None
-            )
-        )
+        notes.append(_changed(study))
     if not asked or asked == planned:
         return planned, notes
     if not study.stored:
@@ -88,13 +84,16 @@ def _closed(at: int, in_full: int | None, counted: int) -> Note:
     return Note(said, code="look_at_closing", votes=at)
 
 
-def _changed(stored: int | None, configured: int | None, *, ended: bool) -> Note:
+def _changed(study: StudyProgress) -> Note:
+    stored, configured = study.planned_votes, study.configured_votes
+    ended = study.rows_at_end is not None
     holds = (
         "The final look stays where the study ended" if ended else "The verdict keeps to the first"
     )
+    why = ", as a revoked link's quota drops out, though its votes stay" * study.any_revoked
     said = (
         f"Since voting began, the settings or invitations have changed the plan from "
-        f"{_size(stored)} to {_size(configured)}. {holds}: {_ONE_LOOK}"
+        f"{_size(stored)} to {_size(configured)}{why}. {holds}: {_ONE_LOOK}"
     )
     return Note(said, code="plan_changed", planned_votes=stored, changed_to=configured)
 

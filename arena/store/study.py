@@ -25,6 +25,7 @@ _LAST_BATTLE = "study_last_battle"
 """The latest battle at that moment, since an imported vote has no time of import."""
 
 _INVITED = voters.c.channel == INVITATION, voters.c.revoked_at.is_(None)
+_REVOKED = select(1).where(voters.c.channel == INVITATION, voters.c.revoked_at.is_not(None))
 _VOTED_SINCE_FINISHING = (
     select(1).select_from(battles.join(votes)).where(*VOTED, votes.c.time > voters.c.finished_at)
 ).exists()
@@ -112,6 +113,9 @@ def progress(connection: Connection, study: StudySettings, rows: NDArray[np.void
         prior_imports=np.flatnonzero(imported & (rows["source_id"] <= plan.last_import)),
         rows_at_end=by_the_end,
         ended_by_closing=ended_by_closing,
+        any_revoked=bool(
+            quota and not study.planned_votes and connection.scalar(_REVOKED.limit(1))
+        ),
         votes_left=_votes_left(connection, study, plan),
         open_access=_open_access(connection, study, rows["voter_id"][~imported]),
     )

@@ -85,6 +85,7 @@ class OperatorViews:
             "account": wording.account(board),
             "counted": people.counts.counted,
             "planned": people.planned_votes,
+            "votes_left": people.votes_left,
             "finished": people.finished,
             "counting": counting and not people.finished and people.planned_votes is not None,
             "needed": people.verdict.votes_needed if people.verdict and undecided else None,

@@ -435,6 +435,17 @@ def test_a_filter_does_not_get_round_the_stored_plan(folder):
     assert (board.finished, "stored_plan_holds" in notes(board)) == (False, True)
 
 
+def test_the_figures_that_a_revoked_link_changes_are_explained(folder):
+    arena = team(folder, people=3)
+    cast(arena, guest(arena, 1), 1)
+    finish(arena, 2)
+    invitations.revoke(arena.db, ["guest-1"])
+    page = OperatorViews(Results(ArenaVotes(arena)), arena).show("progress", {}, "", {})
+    assert "5 of 12 planned votes. It will end short of that" in page
+    assert "can cast only 4 more" in page
+    assert "to 8 votes, as a revoked link's quota drops out" in " ".join(board_of(arena).notes)
+
+
 def test_the_operator_is_told_when_the_last_votes_are_still_being_counted(folder, monkeypatch):
     monkeypatch.setattr("arena.store.revision.BUSY_SECONDS", 0)
     arena = team(folder, people=2)
