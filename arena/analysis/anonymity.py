@@ -23,6 +23,7 @@ from arena.vote_set import (
     vote_counts,
     voter_columns,
 )
+from ratings.internal import Note
 
 _MOST_VALUES = 200
 _LONGEST_VALUE = 80
@@ -61,6 +62,22 @@ def find_facets(votes: VoteSet) -> Facets:
     frame = votes.frame
     facets = {name: facet for name in attributes(frame) if (facet := _facet(votes, name))}
     return Facets(facets, "time" in frame and bool(frame["time"].notna().any()))
+
+
+def untested_notes(votes: VoteSet, published: pd.DataFrame) -> tuple[Note, ...]:
+    """Names the voters' attributes that are withheld for their small groups, but no value."""
+    frame = votes.frame
+    left_out = frame.columns.difference([*published.columns, *personal_columns(frame)])
+    names = [
+        name
+        for name in left_out
+        if _is_attribute(frame, name) and of_voters(frame, name) and not _facet(votes, name)
+    ]
+    said = (
+        f"Not tested, as each group has fewer than {MIN_VOTERS} people, who could be "
+        f"recognised: {', '.join(names)}."
+    )
+    return (Note(said, code="groups_too_small", columns=names),) if names else ()
 
 
 def attributes(frame: pd.DataFrame) -> list[str]:

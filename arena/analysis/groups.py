@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 import ratings
-from arena.analysis.columns import find_column, missing_label
+from arena.analysis.columns import find_column, missing_label, without_row_numbers
 from arena.analysis.fit import as_arena_errors
 from arena.analysis.query import VoteQuery, judged_by, label_if_llm_judged
 from arena.config import Ranking
@@ -64,6 +64,7 @@ def group_votes(votes: VoteSet, ranking: Ranking, by: str | None = None) -> Grou
     found: ratings.GroupComparison | ratings.GroupSearch
     with as_arena_errors():
         if by is None:
+            frame = without_row_numbers(frame)
             found = search = ratings.find_groups(frame, min_voters=MIN_VOTERS, **shared)
             counts = _with_left_out(counts, search.tree.votes, "a model on both sides")
         else:

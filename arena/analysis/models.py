@@ -7,6 +7,7 @@ import pandas as pd
 
 from arena.analysis.anonymity import attributes
 from arena.analysis.battles import BattleSet
+from arena.analysis.columns import without_row_numbers
 from arena.analysis.fit import as_arena_errors
 from arena.analysis.query import judged_by, label_if_llm_judged
 from arena.config import Ranking
@@ -46,10 +47,10 @@ def profile_votes(
     votes: VoteSet, texts: BattleSet, ranking: Ranking, offered: Iterable[str] | None = None
 ) -> ProfilesResult:
     """Test every model in the slices of the columns ``offered``, by default the attributes."""
-    counts, frame = votes.counts, votes.frame
+    counts, frame = votes.counts, without_row_numbers(votes.frame)
     if not counts.counted:
         raise ArenaError(f"{counts.why_none}, so there is no model to describe.", code="no_votes")
-    names = attributes(frame) if offered is None else list(offered)
+    names = attributes(frame) if offered is None else [n for n in offered if n in frame]
     least = max(min(MIN_VOTERS, number_of_people(frame)), votes.min_voters, 1)
     with as_arena_errors():
         profiles = profile_models(_with_responses(frame, texts), names, least, ranking.confidence)

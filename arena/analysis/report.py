@@ -9,6 +9,7 @@ import pandas as pd
 
 from arena.analysis.advice import advised
 from arena.analysis.agreement import public_agreement
+from arena.analysis.anonymity import untested_notes
 from arena.analysis.assist import with_judge
 from arena.analysis.audit import AuditResult, audit_votes
 from arena.analysis.battles import BattleQuery, select_battles
@@ -105,6 +106,7 @@ def make_report(
     rest = replace(votes, notes=())  # how the votes were read is said once, under the table
     if board.has_no_deciding_criterion:  # the other parts would pool the criteria
         rest = replace(rest, frame=rest.frame.iloc[:0])
+    grouped = replace(rest, notes=untested_notes(given, votes.frame))
     quoted = None
     if examples and not board.has_no_deciding_criterion:
         quoted = _examples(source, query, board)
@@ -119,7 +121,7 @@ def make_report(
         data_hash=data_hash(with_judge(votes.frame, votes.judged), ranking, population),
         board=advised(board),
         history=_or_reason(lambda: advised(history_of_votes(rest, ranking, population))),
-        groups=_or_reason(lambda: advised(group_votes(rest, ranking))),
+        groups=_or_reason(lambda: advised(group_votes(grouped, ranking))),
         camps=_or_reason(lambda: advised(camps_of_votes(rest, ranking))),
         audit=_or_reason(lambda: _audit(rest, source, query, ranking)),
         profiles=_or_reason(lambda: _profiles(rest, source, query, ranking)),

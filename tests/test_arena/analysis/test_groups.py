@@ -8,9 +8,12 @@ from typer.testing import CliRunner
 
 import ratings
 from arena.analysis.arena_votes import ArenaVotes
+from arena.analysis.query import VoteQuery
+from arena.analysis.report import make_report
 from arena.analysis.source import open_source
 from arena.background.results import Results
 from arena.cli.groups import groups
+from arena.config import Ranking
 from arena.web.results.routes import results_router
 
 from .samples import close_at_the_top, surveyed
@@ -41,6 +44,18 @@ def saved(tmp_path):
 def split(saved):
     tastes = {"lay": (0.75, {}), "<b>&_": (0.25, {"m2": 300})}
     return saved(ratings.simulate(3, spread=400, n_votes=3000, n_voters=60, groups=tastes))
+
+
+def test_a_report_names_groups_too_small_to_test_and_nothing_tests_row_numbers(saved):
+    frame = ratings.simulate(2, n_votes=72, n_voters=6, n_prompts=12)
+    frame["team"] = ["Sales" if n % 2 else "Legal" for n in frame["voter"].factorize()[0]]
+    frame["#"] = frame["prompt"].factorize()[0] + 1
+    path = saved(frame)
+    assert json.loads(printed(path, "--format", "json"))["attributes"] == []
+    report = make_report(open_source([path]), VoteQuery(), Ranking(resamples=50), {})
+    said = " ".join(report.groups.notes)
+    assert "fewer than 5 people, who could be recognised: team." in said
+    assert "Sales" not in said
 
 
 def test_both_forms_find_the_planted_group(split):
