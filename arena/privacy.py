@@ -36,7 +36,7 @@ _PERSONAL = re.compile(
     r"|(?:(?:access|auth|session|browser|invite|invitation|api)_)?token(?:_hash)?"
     r"|(?:.*_)?(?:e_?mail|ip|cookie|phone|telephone|address)(?:_?(?:address|addr|hash|number))?)"
 )
-_ADDRESS = re.compile(
+_ADDRESS = (
     r"[^@\s]+@[^@\s]+\.[A-Za-z]{2,}|(?:[0-9]{1,3}\.){3}[0-9]{1,3}(?::[0-9]+)?"
     r"|(?:[0-9a-fA-F]{1,4}:){7}[0-9a-fA-F]{1,4}|[0-9a-fA-F:]+::[0-9a-fA-F:]+"
 )
@@ -138,8 +138,8 @@ def personal_columns(frame: pd.DataFrame) -> list[str]:
 
 
 def _holds_addresses(cells: pd.Series) -> bool:
-    distinct = np.asarray(cells.unique()) if cells.dtype.kind == "O" else ()
-    return any(map(_ADDRESS.fullmatch, map(str, distinct)))
+    # Arrow matches in linear time, where ``re`` is quadratic in a run of colons.
+    return cells.dtype.kind == "O" and bool(_distinct(cells).str.fullmatch(_ADDRESS).any())
 
 
 def _distinct(cells: pd.Series) -> "pd.Series[str]":
