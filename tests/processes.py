@@ -1,6 +1,7 @@
 """The ``arena`` command in a process of its own, forked from one that has done the imports."""
 
 import ctypes
+import gc
 import multiprocessing
 import os
 import re
@@ -19,6 +20,7 @@ _SLOW = [
     "arena.web.server",
     "arena.web.vote.pages",
     "arena.importing.run",
+    *("anyio._backends._asyncio", "chardet", "httptools", "pydantic.v1", "uvloop"),
 ]
 _FORKS = multiprocessing.get_context("spawn" if os.name == "nt" else "forkserver")
 _FORKS.set_forkserver_preload([__name__, *_SLOW])
@@ -84,6 +86,7 @@ class Server(Command):
 
 
 def _run(arguments, environment, log, prepare):
+    gc.freeze()  # or a collection would copy all the pages that it shares with its parent
     os.environ.clear()
     os.environ.update(environment)
     with Path(log).open("a") as file:

@@ -75,7 +75,12 @@ def account_in(html):
     return unescape(re.search(r'class="arena-account">\s*(.*?\)\.)', html, re.DOTALL)[1])
 
 
-@pytest.mark.usefixtures("no_plots", "short_history")
+def account_table(report):
+    rows = re.findall(r">(Cast|Counted|Left out: .*?)</th><td[^>]*>([\d,]+)<", report)
+    return {unescape(label): int(number.replace(",", "")) for label, number in rows}
+
+
+@pytest.mark.usefixtures("table_only", "no_plots", "short_history")
 @settings(max_examples=4, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     seed=st.integers(0, 999),
@@ -125,7 +130,9 @@ def test_every_way_in_gives_the_same_votes_and_the_same_account(
     results.source.close()
 
     run("report", *flags, "-o", "report.html", "--bundle", "bundle")
-    assert account_in((here / "report.html").read_text()) == counts.sentence
+    lines = {"Cast": counts.cast, "Counted": counts.counted}
+    lines |= {f"Left out: {reason}": number for reason, number in counts.left_out.items()}
+    assert account_table((here / "report.html").read_text()) == lines
     assert rated(board) == ratings_of(read_votes("bundle/votes.csv", judges="all"))
 
     run("export", "votes", "all.parquet")
