@@ -21,13 +21,19 @@ os.environ.pop("ARENA_DATABASE_URL", None)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 
+WITH_SERVERS = ("test_browser", "test_faults")
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One worker takes all that start servers, so that their imports are done once."""
+    """A worker takes a whole file, or a whole folder that starts servers, to set it up once.
+
+    Those folders take longest, so they go first.
+    """
+    items.sort(key=lambda item: item.path.parent.name not in WITH_SERVERS)
     for item in items:
-        if item.path.parent.name in ("test_browser", "test_faults"):
-            item.add_marker(pytest.mark.xdist_group("servers"))
+        group = item.path.parent if item.path.parent.name in WITH_SERVERS else item.path
+        item.add_marker(pytest.mark.xdist_group(group.stem))
 
 
 def pytest_collection_finish():

@@ -122,8 +122,8 @@ def main():
     # Without cached bytecode, each process that a test starts would compile the project anew.
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
     # A third worker keeps two cores busy while the browser's tests wait.
-    pytest = [PYTHON, "-m", "pytest", "-n", "3", "--dist", "loadgroup", *sys.argv[1:]]
-    return subprocess.call(pytest, cwd=ROOT, env=environment)
+    pytest = [PYTHON, "-m", "pytest", "-n", "3", "--dist", "loadgroup", "--no-loadscope-reorder"]
+    return subprocess.call([*pytest, *sys.argv[1:]], cwd=ROOT, env=environment)
 
 
 if __name__ == "__main__":

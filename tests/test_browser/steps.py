@@ -46,6 +46,7 @@ def press(page, label):
 
 
 def vote(page, label="A is better", *, total):
+    expect(page.get_by_role("button", name=label, exact=True)).to_be_visible()
     expect(page.locator("html[data-waiting]")).to_have_count(0)  # a request holds the buttons
     press(page, label)
     expect_votes(page, total)

@@ -219,7 +219,7 @@ def test_votes_sent_during_changes_are_neither_lost_nor_doubled(study):
 
     def vote(cookie):
         token = send("show", cookie)[0]
-        while token and not stop.is_set():
+        while token and not stop.wait(0.03):  # unbroken, they would starve the change
             first, again = send("tie", cookie, token), send("tie", cookie, token)
             answers.extend("warning" not in one[2] for one in (first, again))
             acknowledged.append(token)
