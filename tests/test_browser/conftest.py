@@ -10,13 +10,15 @@ UNSEEN = (
     "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,"
     "InitialWebUI,PreloadTopChromeWebUI,WebUIReloadButton,SpareRendererForSitePerProcess"
 )
+# Any call to another host then fails, and watching failures alone is far cheaper than watching all.
+LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE *.localhost"
 
 
 @pytest.fixture(scope="package")
 def browser():
     path = os.environ.get("ARENA_TEST_BROWSER") or shutil.which("chromium")
     with sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=path, args=[UNSEEN])
+        launched = playwright.chromium.launch(executable_path=path, args=[UNSEEN, LOOPBACK_ONLY])
         yield launched
         launched.close()
 
@@ -33,7 +35,7 @@ def visit(browser):
     def open_page(url=None, **options):
         contexts.append(browser.new_context(**options))
         page = contexts[-1].new_page()
-        page.on("request", watch)
+        page.on("requestfailed", watch)
         if url:
             page.goto(url)
         return page
