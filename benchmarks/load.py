@@ -17,7 +17,7 @@ they were due, while ten people each reload the leaderboard every 2 s.
   with names revealed.
 - ``readers`` has others open ``/health``, arrive and vote every 0.3 s for 6 s. The server fits the
   arena of 15,000 votes itself, and leaves the one of 100,000 to its second process.
-- ``memory`` gives the resident memory of both processes while voters come and go. It takes about five
+- ``memory`` gives the resident memory of both processes while voters come and go. It takes five
   minutes with the arena in a RAM-backed folder.
 - ``api`` votes through the page and the API in turns. Recorded votes that arrive together share a
   commit.
