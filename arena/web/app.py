@@ -20,7 +20,7 @@ from arena.rate_limits import RateLimiter, RateLimits
 from arena.services import Services
 from arena.web.api.routes import add_api
 from arena.web.media import media_router
-from arena.web.middleware.rate_limits import HttpRefusal, limit_visitor
+from arena.web.middleware.rate_limits import limit_visitor, no_such_route
 from arena.web.middleware.requests import RequestGuard
 from arena.web.operator.routes import add_operator, recognise_operator
 from arena.web.operator.uploads import expiring_uploads
@@ -79,13 +79,13 @@ def create_app(source: VoteSource, url: str | None = None) -> FastAPI:
     else:
         _add_results(app, results, limits)
         app.add_api_route("/", lambda: RedirectResponse("leaderboard"))
-        app.router.default = _no_such_route
+        app.router.default = _refuse_route
         _add_guard(app, source.config, limits, url)
     return app
 
 
-async def _no_such_route(*_: object) -> None:
-    raise HttpRefusal(404, "no such route", "request.not_found")
+async def _refuse_route(*_: object) -> None:
+    raise no_such_route()
 
 
 def _arena_site(url: str | None, services: Services) -> FastAPI:

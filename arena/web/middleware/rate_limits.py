@@ -46,6 +46,10 @@ class HttpRefusal(Exception):
         return PlainTextResponse(self.message(words), self.status, headers)
 
 
+def no_such_route() -> HttpRefusal:
+    return HttpRefusal(404, "no such route", "request.not_found")
+
+
 def sends_json(scope: Scope) -> bool:
     return Headers(scope=scope).get("content-type", "").startswith("application/json")
 

@@ -19,7 +19,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from arena.rate_limits import RateLimiter
-from arena.web.middleware.rate_limits import HttpRefusal, limit_visitor, sends_json
+from arena.web.middleware.rate_limits import HttpRefusal, limit_visitor, no_such_route, sends_json
 from arena.web.middleware.requests import route_path
 from arena.words import Catalogue
 
@@ -93,7 +93,7 @@ class GradioGuard:
             scope["headers"] = [h for h in scope["headers"] if h[0] != b"accept-encoding"]
             send = _edited(send, self._replaced)
         elif not (method == "GET" and _FILES.fullmatch(path)):
-            raise _not_found()
+            raise no_such_route()
         await app(scope, receive, send)
 
     def _checked_event(self, scope: Scope, path: str, body: bytes) -> tuple[Any, GradioEvent]:
@@ -106,7 +106,7 @@ class GradioGuard:
         name = path.removeprefix(_RUN)
         event = self._named.get(name) if sent.fn_index is None else self.site.fns.get(sent.fn_index)
         if event is None or name not in ("predict", event.api_name):
-            raise _not_found()
+            raise no_such_route()
         limit_visitor(self._limiter(event.api_name), scope, "requests")
         # A handler's arguments after ``request`` have defaults.
         if len(sent.data) < self._request_place[event.api_name]:
@@ -145,10 +145,6 @@ def _edited(send: Send, replaced: Collection[tuple[bytes, bytes]]) -> Send:
         await send({"type": "http.response.body", "body": body})
 
     return sending
-
-
-def _not_found() -> HttpRefusal:
-    return HttpRefusal(404, "no such route", "request.not_found")
 
 
 def _malformed() -> HttpRefusal:
