@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterable, Mapping
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
@@ -27,7 +26,7 @@ from arena.export.battles import export_battles
 from arena.files.columns import TEXTS
 from arena.files.options import ReadOptions
 from arena.folder import is_arena, open_folder
-from arena.importing.run import NOTHING_STORED, dry_run_copy, import_with_config
+from arena.importing.run import NOTHING_STORED, import_with_config
 from arena.privacy import hide_held_out
 from arena.store.settings import api_token, operator_secret
 from arena.vote_set import VoteSet
@@ -128,11 +127,12 @@ class Arena:
         dry_run: bool,
         pool: bool = False,
     ) -> list[str]:
-        config = self._folder.config
+        db, config = self._folder.db, self._folder.config
         several = [given] if isinstance(given, str | PathLike | pd.DataFrame) else given
         tables = [one if isinstance(one, pd.DataFrame) else Path(one) for one in several]
-        with dry_run_copy(self._folder.path) if dry_run else nullcontext(self._folder) as folder:
-            done = import_with_config(folder.db, config, tables, options, expect=kind, to_pool=pool)
+        done = import_with_config(
+            db, config, tables, options, expect=kind, to_pool=pool, dry_run=dry_run
+        )
         return [*done.lines, *[NOTHING_STORED] * dry_run]
 
     def generate(
